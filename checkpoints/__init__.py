@@ -1,0 +1,1 @@
+"""The shipped agents, one safetensors file each."""

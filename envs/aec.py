@@ -1,0 +1,181 @@
+"""Any game as a PettingZoo AEC environment."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from cabriola.envs.checks import MAX_SEED, brief, one_of, whole_number
+from cabriola.envs.engine import REFUSED, REWARDS
+from cabriola.envs.game import Game
+from cabriola.envs.jit import Array
+from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL
+from cabriola.envs.registry import as_game
+from cabriola.envs.rng import STREAM, spread_seed
+from cabriola.envs.state import State
+
+RENDER_MODES = ("ansi",)
+
+
+def aec_env(
+    game: Game | str,
+    *,
+    reward: str = "outcome",
+    illegal: str = "forfeit",
+    render_mode: str | None = None,
+    **options: Any,
+) -> "GameAECEnv":
+    """A PettingZoo AEC environment. Other keywords are the game's options."""
+    return GameAECEnv(as_game(game, **options), reward, illegal, render_mode)
+
+
+def forfeit_rewards(game: Game, reward: str, offender: int) -> list[float]:
+    """The offender gets no more than the worst that legal play could pay, and the others share the gain."""
+    loss = -1.0 if reward == "outcome" else float(game.worst_total_reward(shaped=reward == "shaped"))
+    players = game.num_players()
+    return [loss if seat == offender else -loss / (players - 1) for seat in range(players)]
+
+
+class GameAECEnv(AECEnv):
+    """It does the checks of PettingZoo's usual wrappers itself, which is several times faster."""
+
+    def __init__(self, game: Game, reward: str, illegal: str, render_mode: str | None) -> None:
+        super().__init__()
+        self.game = game
+        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        self.metadata = {
+            "name": f"{game.name}_v{game.encoding_version}",
+            "render_modes": list(RENDER_MODES),
+            "render_fps": 2,
+            "is_parallelizable": False,
+        }
+        self._reward_kind = REWARDS.index(one_of("reward", reward, REWARDS))
+        self._illegal = one_of("illegal", illegal, ("forfeit", "raise"))
+
+        self._size, self._actions = game.observation_layout.size, game.num_distinct_actions()
+        self.possible_agents = [f"player_{seat}" for seat in range(game.num_players())]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(self._actions) for agent in self.possible_agents}
+        self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
+        self.state_space = spaces.Box(0, 1, (game.num_players() * self._size,), np.float32)
+
+        self.agents = []
+        self._state: State | None = None
+        self._forfeited = False
+        self._rng_word = spread_seed(None, 1)
+        self._scratch = game.new_scratch()
+        self._new_events = np.zeros(1 + MAX_CHANCE_RUN, np.int16)
+        self._step_reward = np.zeros(game.num_players())
+
+    @property
+    def game_state(self) -> State:
+        """The live state, hidden cards included."""
+        if self._state is None:
+            raise ValueError("the environment has no game yet: call reset() first")
+        return self._state
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if seed is not None:
+            self._rng_word = np.array([whole_number("seed", seed, 0, MAX_SEED)], np.int64)
+        self._state = state = self.game.new_initial_state()
+        count = self.game.engine.deal(
+            state.record, self._rng_word.view(STREAM), self._scratch, self._new_events
+        )
+        state.extend(self._new_events[:count].tolist())
+        self._forfeited = False
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[state.current_player()]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: {} for agent in self.agents}
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        """The mask is all zeros for a seat that is not to move."""
+        if agent not in self._seats:
+            raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {brief(agent)}")
+        observation, mask = np.zeros(self._size, np.float32), np.zeros(self._actions, np.int8)
+        wanted = mask[:0] if self._forfeited else mask
+        self.game.engine.observe(
+            self.game_state.record, self._seats[agent], observation, wanted, self._scratch
+        )
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise self._no_game()
+        return super().last(observe)
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise self._no_game()
+        mover, state = self.agent_selection, self.game_state
+        if self.terminations[mover] or self.truncations[mover]:
+            self._was_dead_step(action)
+            return
+
+        action = whole_number("an action", action, 0, self._actions - 1)
+        count = self.game.engine.play(
+            state.record,
+            action,
+            self._rng_word.view(STREAM),
+            self._scratch,
+            self._new_events,
+            self._reward_kind,
+            self._step_reward,
+        )
+        if count == REFUSED:
+            rewards = self._forfeit(action)
+        else:
+            state.extend(self._new_events[:count].tolist())
+            rewards = self._step_reward.tolist()
+
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self._cumulative_rewards[mover] = 0.0
+        self._accumulate_rewards()
+        if self._forfeited or state.current_player() == TERMINAL:
+            self.terminations = dict.fromkeys(self.agents, True)
+            self.agent_selection = self.agents[(self._seats[mover] + 1) % len(self.agents)]
+        else:
+            self.agent_selection = self.agents[state.current_player()]
+
+    def state(self) -> Array:
+        """Every seat's observation, in seat order, for a centralised critic."""
+        return np.concatenate([self.game_state.observation_tensor(seat) for seat in self._seats.values()])
+
+    def render(self) -> str | None:
+        """The whole table, hidden cards included."""
+        if self.render_mode is None:
+            warnings.warn("render() does nothing, because render_mode is None", stacklevel=2)
+            return None
+        return str(self.game_state)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _forfeit(self, action: int) -> list[float]:
+        refusal = self.game_state.refusal(action)
+        if self._illegal == "raise":
+            raise refusal
+        warnings.warn(f"{refusal}. {self.agent_selection} forfeits the game.", stacklevel=3)
+        self._forfeited = True
+        return forfeit_rewards(self.game, REWARDS[self._reward_kind], self._seats[self.agent_selection])
+
+    def _no_game(self) -> ValueError:
+        problem = "the environment has no game yet" if self._state is None else "the game is over"
+        return ValueError(f"{problem}: call reset() first")
+
+    def _new_observation_space(self) -> spaces.Dict:
+        return spaces.Dict(
+            observation=spaces.Box(0, 1, (self._size,), np.float32),
+            action_mask=spaces.Box(0, 1, (self._actions,), np.int8),
+        )

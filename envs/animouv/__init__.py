@@ -1,0 +1,147 @@
+"""Animouv, by Martin Nedergaard Andersen (Djeco, 2016): line up the three animals on your secret card."""
+
+from typing import Any, ClassVar
+
+from cabriola.envs.animouv import knowledge, notation, observation, rules
+from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
+from cabriola.envs.animouv.rules import SHAPING_PER_STEP
+from cabriola.envs.animouv.table import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
+from cabriola.envs.bits import bit, bit_at
+from cabriola.envs.checks import brief, whole_number
+from cabriola.envs.game import Game, Options
+from cabriola.envs.jit import Record
+from cabriola.envs.kernels import CHANCE, Rules
+from cabriola.envs.layout import ObservationLayout
+from cabriola.envs.registry import register_game
+from cabriola.envs.state import State
+
+
+@register_game
+class Animouv(Game):
+    name = "animouv"
+    title = "Animouv"
+    defaults: ClassVar[Options] = {
+        "players": 2,
+        "board": ["......", ".####.", ".#..#.", ".#..#.", ".####.", "......"],
+        "stall_limit": 100,
+    }
+    encoding_options = ("board",)
+    state_type = STATE
+    rules = Rules(
+        rules.legal_actions,
+        rules.apply_action,
+        rules.chance_weights,
+        rules.apply_chance,
+        observation.observe,
+        rules.shaping,
+        knowledge.redeal,
+    )
+
+    def num_distinct_actions(self) -> int:
+        return self._squares**2
+
+    def max_legal_actions(self) -> int:
+        return ANIMALS * (self._squares - ANIMALS)
+
+    def max_chance_outcomes(self) -> int:
+        return CARDS
+
+    def max_game_length(self) -> int:
+        return CARDS * self._options["stall_limit"]
+
+    def check_options(self, options: Options) -> Options:
+        return {
+            "players": whole_number("players", options["players"], 2, MAX_PLAYERS),
+            "board": _checked_board(options["board"]),
+            "stall_limit": whole_number("stall_limit", options["stall_limit"], 1, 10_000),
+        }
+
+    def lay_out_observation(self, options: Options) -> ObservationLayout:
+        full, board = options["observation"] == "full", options["board"]
+        return ObservationLayout(
+            PARTS, full, players=options["players"], rows=len(board), columns=len(board[0])
+        )
+
+    def set_up(self, s: Record, options: Options) -> None:
+        s.players, s.stall_limit = options["players"], options["stall_limit"]
+        s.rows, s.columns = len(options["board"]), len(options["board"][0])
+        s.full = options["observation"] == "full"
+        for row, marks in enumerate(options["board"]):
+            for column, mark in enumerate(marks):
+                s.board |= bit(row * MAX_SIDE + column)
+                s.empty_grey |= bit(row * MAX_SIDE + column) if mark == "#" else 0
+        s.player, s.mover = CHANCE, NO_MOVE
+        s.unplaced, s.pile, s.to_draw = bit(ANIMALS) - 1, ALL_CARDS, bit(s.players) - 1
+        s.card[:], s.last_from[:], s.last_to[:] = NO_CARD, NO_MOVE, NO_MOVE
+        self.observation_layout.write_offsets(s.at)
+
+    def worst_total_reward(self, shaped: bool) -> float:
+        own_moves = self.max_game_length() // self.num_players()
+        return -CARDS - shaped * (own_moves + 1) * SHAPING_PER_STEP * MAX_LINE_DISTANCE
+
+    def action_text(self, action: int) -> str:
+        return "-".join(map(notation.cell_name, self._cells(action)))
+
+    def outcome_text(self, outcome: int, position: int) -> str:
+        if position >= ANIMALS:
+            return f"card {outcome}"
+        return notation.ANIMAL_NAMES[outcome] if outcome < ANIMALS else f"animal {outcome}"
+
+    def normal_text(self, text: str) -> str:
+        return "".join(text.casefold().replace("-", " ").split())
+
+    def why_illegal(self, s: Record, action: int) -> str:
+        origin, target = self._cells(action)
+        start, end = notation.cell_name(origin), notation.cell_name(target)
+        if not bit_at(s.occupied, origin):
+            return f"there is no token on {start}"
+        if bit_at(s.occupied, target):
+            return "a move may not end where it began" if origin == target else f"{end} is not free"
+        return f"no step or chain of jumps leads from {start} to {end}"
+
+    def secret_events(self, s: Record, events: list[int], seat: int) -> list[int]:
+        return [events.index(~card, ANIMALS) for card in self.secret_outcomes(s, seat)]
+
+    def secret_outcomes(self, s: Record, seat: int) -> list[int]:
+        return [] if s.card[seat] == NO_CARD else [int(s.card[seat])]
+
+    def table_text(self, s: Record, seat: int | None) -> str:
+        return notation.table_text(s, seat)
+
+    def ending(self, s: Record) -> str:
+        return "completed" if s.won == ALL_CARDS else "stalled"
+
+    def move_path(self, state: State, action: int) -> list[int]:
+        """The squares of a shortest way to make a legal move, both ends included."""
+        if state.game != self or state.is_chance_node() or action not in state.legal_actions():
+            raise ValueError(f"{brief(action)} is not a legal move of this game in this state")
+        s, (origin, target) = state.record[0], self._cells(int(action))
+        cells = notation.shortest_path(origin, target, s.occupied ^ bit(origin), s.board)
+        return [cell // MAX_SIDE * self._columns + cell % MAX_SIDE for cell in cells]
+
+    @property
+    def _columns(self) -> int:
+        return len(self._options["board"][0])
+
+    @property
+    def _squares(self) -> int:
+        return len(self._options["board"]) * self._columns
+
+    def _cells(self, action: int) -> tuple[int, int]:
+        origin, target = divmod(action, self._squares)
+        return notation.cell_of(origin, self._columns), notation.cell_of(target, self._columns)
+
+
+def _checked_board(board: Any) -> list[str]:
+    if not isinstance(board, list | tuple) or not all(isinstance(row, str) for row in board):
+        raise ValueError(f"board must be a list of strings, one a row, not {brief(board)}")
+    if not 4 <= len(board) <= MAX_SIDE or not 4 <= len(board[0]) <= MAX_SIDE:
+        raise ValueError(f"board must have 4 to {MAX_SIDE} squares a side, unlike {brief(board)}")
+    if any(len(row) != len(board[0]) for row in board):
+        raise ValueError("board must be a rectangle, but its rows differ in length")
+    marks = "".join(board)
+    if strays := set(marks) - {"#", "."}:
+        raise ValueError(f"board may hold only '#' and '.', not {min(strays)!r}")
+    if marks.count("#") != ANIMALS:
+        raise ValueError(f"board must have exactly {ANIMALS} grey squares ('#'), not {marks.count('#')}")
+    return [str(row) for row in board]

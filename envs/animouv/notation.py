@@ -1,0 +1,75 @@
+"""Animouv in words: the names of squares, animals and moves, and the table as text."""
+
+import string
+
+import numpy as np
+
+from cabriola.envs.animouv.geometry import ANIMALS, CARD_ANIMALS, MAX_SIDE, jump_landings, neighbours
+from cabriola.envs.animouv.table import NO_CARD, NO_MOVE
+from cabriola.envs.bits import bit, bit_at, count_bits, set_bits
+from cabriola.envs.jit import Record, entry_kernel
+from cabriola.envs.kernels import CHANCE, TERMINAL
+
+ANIMAL_NAMES = ("ant", "bee", "cat", "dog", "elk", "fox", "gnu", "hen", "koi", "owl", "pig", "ram")
+
+
+def cell_name(cell: int) -> str:
+    row, column = divmod(int(cell), MAX_SIDE)
+    return f"{string.ascii_lowercase[column]}{row + 1}"
+
+
+def cell_of(square: int, columns: int) -> int:
+    row, column = divmod(square, columns)
+    return row * MAX_SIDE + column
+
+
+def card_name(card: int) -> str:
+    return f"card {card} ({' '.join(ANIMAL_NAMES[animal] for animal in CARD_ANIMALS[card])})"
+
+
+@entry_kernel("animouv")
+def _steps_and_jumps(cell: int, others: int, board: int) -> tuple[int, int]:
+    return neighbours(bit(cell)) & board & ~others, jump_landings(bit(cell), others, board)
+
+
+def shortest_path(origin: int, target: int, others: int, board: int) -> list[int]:
+    """The cells that a token touches on its way, both ends included; none if it can't get there."""
+    others, board = np.int64(others), np.int64(board)  # type: ignore[assignment]
+    if bit_at(_steps_and_jumps(origin, others, board)[0], target):
+        return [origin, target]
+    paths, queue = {origin: [origin]}, [origin]
+    for cell in queue:
+        for landing in set_bits(_steps_and_jumps(cell, others, board)[1]):
+            if landing not in paths:
+                paths[landing] = [*paths[cell], landing]
+                queue.append(landing)
+    return paths.get(target, []) if target != origin else []
+
+
+def last_path(s: Record) -> list[int]:
+    """The cells of the latest move; none before the first."""
+    if s.mover == NO_MOVE:
+        return []
+    origin, target = int(s.last_from[s.mover]), int(s.last_to[s.mover])
+    return shortest_path(origin, target, s.occupied ^ bit(target), s.board)
+
+
+def table_text(s: Record, viewer: int | None) -> str:
+    tokens = {int(s.cell[a]): ANIMAL_NAMES[a] for a in range(ANIMALS) if not bit_at(s.unplaced, a)}
+    lines = ["   " + "   ".join(string.ascii_lowercase[: s.columns])]
+    for row in range(s.rows):
+        squares = (tokens.get(row * MAX_SIDE + column, " . ") for column in range(s.columns))
+        lines.append(f"{row + 1} {' '.join(squares)}".rstrip())
+    for seat in range(s.players):
+        if s.card[seat] == NO_CARD:
+            holding = "no card"
+        else:
+            holding = card_name(s.card[seat]) if viewer in (None, seat) else "a hidden card"
+        lines.append(f"seat {seat}: {s.score[seat]} won, holds {holding}")
+    lines.append(f"pile {count_bits(s.pile)}, {s.stall} of {s.stall_limit} moves without a card won")
+    if s.won:
+        lines.append(f"cards won: {' '.join(map(str, set_bits(s.won)))}")
+    if path := last_path(s):
+        lines.append(f"last move: seat {s.mover}, {' > '.join(map(cell_name, path))}")
+    lines.append({CHANCE: "dealing", TERMINAL: "game over"}.get(s.player, f"seat {s.player} to move"))
+    return "\n".join(lines)

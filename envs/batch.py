@@ -1,0 +1,271 @@
+"""Many games, stepped by one compiled call."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cabriola.envs.batch_kernels import Buffers, build_batch_kernels, first_illegal, pick_random
+from cabriola.envs.checks import MAX_SEED, numbers_in_range, one_of, whole_number, whole_numbers
+from cabriola.envs.engine import REWARDS
+from cabriola.envs.game import Game
+from cabriola.envs.jit import Array
+from cabriola.envs.kernels import MAX_CHANCE_RUN
+from cabriola.envs.registry import as_game
+from cabriola.envs.rng import STREAM, spread_seed, streams
+from cabriola.envs.state import State
+from cabriola.envs.threads import MAX_THREADS, in_parallel
+
+MAX_GAMES = 262_144
+SNAPSHOT_VERSION = 1
+
+_FIRST_HISTORY_LENGTH = 4 * MAX_CHANCE_RUN
+_ACTION_STREAM = 1
+
+
+class Step(NamedTuple):
+    """Read-only views of a batch's buffers, one row a game. The next step overwrites them."""
+
+    observation: Array
+    """What the seat to move sees."""
+    action_mask: Array
+    player: Array
+    reward: Array
+    """What the step paid, in seat order."""
+    done: Array
+    """Where the step ended a game. The three arrays before `reward` already show the next one."""
+    returns: Array
+    """The returns of the latest game to finish in each row."""
+    scores: Array
+    """That game's scores."""
+
+
+class BatchEnv:
+    """`num_envs` games that restart as they finish. Results depend on the seed, never on `threads`."""
+
+    def __init__(
+        self, game: Game | str, num_envs: int, seed: int | None = 0, reward: str = "outcome", threads: int = 1
+    ) -> None:
+        self.game = as_game(game)
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
+        self.reward = one_of("reward", reward, REWARDS)
+        self.threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._kernels = build_batch_kernels(self.game.name, self.game.rules, self.game.engine)
+        self._buffers = _allocate(self.game, self.num_envs)
+        self._step = Step(*(_read_only(getattr(self._buffers, field)) for field in Step._fields))
+        self._everywhere = np.ones(self.num_envs, np.bool_)
+        self._started = False
+        self._seed(seed, self._everywhere)
+
+    @property
+    def current(self) -> Step:
+        """What the latest `reset` or `step` returned."""
+        self._check_started()
+        return self._step
+
+    @property
+    def records(self) -> Array:
+        """The games' raw states, hidden cards included, for compiled agents. They must not write to it."""
+        self._check_started()
+        return self._buffers.states
+
+    def reset(self, seed: int | Sequence[int] | Array | None = None, where: Array | None = None) -> Step:
+        """Start new games: all, or those that `where` marks.
+
+        `seed` is one number for the batch or one a game. Without it, the random streams carry on.
+        """
+        active = self._active(where)
+        if where is not None:
+            self._check_started()
+        if seed is not None:
+            self._seed(seed, active)
+        self._kernels.reset(self._buffers, active, True, self.game.new_scratch())
+        self._started = True
+        return self._step
+
+    def step(self, actions: Array | Sequence[int], where: Array | None = None) -> Step:
+        """Apply one action a game, or only in those that `where` marks. One bad action changes nothing."""
+        self._check_started()
+        checked, active = whole_numbers("actions", actions, self.num_envs), self._active(where)
+        buffers, kind = self._buffers, REWARDS.index(self.reward)
+        culprit = first_illegal(buffers.action_mask, checked, active)
+        if culprit >= 0:
+            try:
+                self.state(culprit).apply_action(np.asarray(actions)[culprit])
+            except ValueError as error:
+                raise ValueError(f"game {culprit} of the batch: {error}") from None
+
+        def step_share(start: int, stop: int) -> int:
+            return self._kernels.step(buffers, checked, active, kind, self.game.new_scratch(), start, stop)
+
+        self._make_room(max(in_parallel(step_share, self.num_envs, self.threads)))
+        return self._step
+
+    def random_actions(self) -> Array:
+        """A uniformly random legal action for each game. It does not disturb the deals."""
+        self._check_started()
+        buffers, actions = self._buffers, np.empty(self.num_envs, np.int64)
+        pick_random(buffers.legal, buffers.legal_count, buffers.action_rng, actions)
+        return actions
+
+    def observe(self, seat: int | Array, games: Array | None = None, final: bool = False) -> Array:
+        """What a seat sees, in all games or the listed ones. `seat` is one number, or one for each of them.
+
+        With `final`, it is the last observation of the latest game to finish in each row.
+        """
+        rows = self.check_games(games)
+        seats = np.full(len(rows), seat) if np.ndim(seat) == 0 else seat
+        seats = numbers_in_range("seat", seats, len(rows), 0, self.game.num_players() - 1)
+        out = np.zeros((len(rows), self.game.observation_layout.size), np.float32)
+        self._kernels.observe(self._states(rows, final), rows, seats, out)
+        return out
+
+    def state(self, index: int, final: bool = False) -> State:
+        """A copy of one game, or with `final` of the latest to finish in that row."""
+        index = whole_number("the game's index", index, 0, self.num_envs - 1)
+        buffers, record = self._buffers, self._states(index, final)[index : index + 1].copy()
+        if final:
+            return State(
+                self.game, record, buffers.final_events[index, : buffers.final_event_count[index]].tolist()
+            )
+        return State(self.game, record, buffers.events[index, : buffers.event_count[index]].tolist())
+
+    def check_games(self, games: Array | Sequence[int] | None) -> Array:
+        """Indices into the batch as an int64 array; all of them for `None`."""
+        if games is None:
+            return np.arange(self.num_envs)
+        return numbers_in_range("games", games, np.size(games), 0, self.num_envs - 1)
+
+    def snapshot(self) -> dict[str, Array]:
+        """The games in progress and the random streams, as plain arrays."""
+        self._check_started()
+        buffers = self._buffers
+        in_history = np.arange(buffers.events.shape[1]) < buffers.event_count[:, None]
+        return {
+            "header": self._snapshot_header(),
+            "events": buffers.events[in_history],
+            "event_count": buffers.event_count.copy(),
+            "chance_rng": buffers.chance_rng["word"].copy(),
+            "action_rng": buffers.action_rng["word"].copy(),
+        }
+
+    def restore(self, snapshot: Mapping[str, Array]) -> Step:
+        """Go back to a snapshot of a batch like this one. Its games are replayed, so it is checked in full."""
+        if not isinstance(snapshot, Mapping) or not np.array_equal(
+            snapshot.get("header", ()), self._snapshot_header()
+        ):
+            raise ValueError(f"this is not a version {SNAPSHOT_VERSION} snapshot of a batch of {self.game!r}")
+
+        def part(name: str, count: int, low: int, high: int) -> Array:
+            return numbers_in_range(f"the snapshot's {name}", snapshot.get(name), count, low, high)
+
+        counts = part("event_count", self.num_envs, 0, 2**31)
+        events = part("events", counts.sum(), -(2**15), 2**15 - 1)
+        words = [part(name, self.num_envs, ~MAX_SEED, MAX_SEED) for name in ("chance_rng", "action_rng")]
+        histories = np.split(events, np.cumsum(counts)[:-1])
+        states, scratch = np.repeat(self.game.undealt, self.num_envs), self.game.new_scratch()
+        for i, history in enumerate(histories):
+            if (
+                self.game.engine.replay(states[i : i + 1], history, scratch) < len(history)
+                or states["player"][i] < 0
+            ):
+                raise ValueError(f"game {i} of the snapshot is not a legal game in progress")
+
+        self._make_room(counts.max())
+        buffers = self._buffers
+        buffers.states[:], buffers.event_count[:], buffers.final_event_count[:] = states, counts, 0
+        buffers.events[np.arange(buffers.events.shape[1]) < counts[:, None]] = events
+        buffers.chance_rng["word"], buffers.action_rng["word"] = words
+        buffers.returns[:] = buffers.scores[:] = 0
+        self._kernels.reset(buffers, self._everywhere, False, scratch)
+        self._started = True
+        return self._step
+
+    def _snapshot_header(self) -> Array:
+        header = {"version": SNAPSHOT_VERSION, "game": self.game.name, "options": self.game.get_parameters()}
+        return np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8).copy()
+
+    def _seed(self, seed: Any, active: Array) -> None:
+        if np.ndim(seed) == 0:
+            seeds = spread_seed(seed, self.num_envs)
+        else:
+            seeds = numbers_in_range("seeds", seed, self.num_envs, 0, MAX_SEED)
+        self._buffers.chance_rng[active] = streams(seeds)[active]
+        self._buffers.action_rng[active] = streams(seeds ^ spread_seed(0, 1, _ACTION_STREAM))[active]
+
+    def _active(self, where: Array | None) -> Array:
+        if where is None:
+            return self._everywhere
+        active = np.array(where)
+        if active.dtype != np.bool_ or active.shape != (self.num_envs,):
+            raise ValueError(
+                f"where must be {self.num_envs} booleans, not {active.dtype} of shape {active.shape}"
+            )
+        return active
+
+    def _states(self, rows: Array | int, final: bool) -> Array:
+        self._check_started()
+        if final and not np.all(self._buffers.final_event_count[rows]):
+            raise ValueError("final=True asks for a row in which no game has finished yet")
+        return self._buffers.final_states if final else self._buffers.states
+
+    def _make_room(self, longest: int) -> None:
+        """Widen the histories, so that the next step fits whatever it brings."""
+        buffers = self._buffers
+        if longest + MAX_CHANCE_RUN >= buffers.events.shape[1]:
+            more = ((0, 0), (0, longest // 2 + MAX_CHANCE_RUN + max(0, longest - buffers.events.shape[1])))
+            self._buffers = buffers._replace(
+                events=np.pad(buffers.events, more), final_events=np.pad(buffers.final_events, more)
+            )
+
+    def _check_started(self) -> None:
+        if not self._started:
+            raise ValueError("the batch has no games yet: call reset() first")
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.game, self.num_envs, self.reward, self.threads, self._buffers, self._started
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        # Copying into new buffers keeps the read-only views tied to them.
+        game, num_envs, reward, threads, buffers, started = saved
+        BatchEnv.__init__(self, game, num_envs, 0, reward, threads)
+        self._buffers = self._buffers._replace(
+            events=buffers.events.copy(), final_events=buffers.final_events.copy()
+        )
+        for mine, theirs in zip(self._buffers, buffers, strict=True):
+            mine[...] = theirs
+        self._started = started
+
+
+def _allocate(game: Game, count: int) -> Buffers:
+    def rows(dtype: Any, *shape: int) -> Array:
+        return np.zeros((count, *shape), dtype)
+
+    players, actions = game.num_players(), game.num_distinct_actions()
+    return Buffers(
+        undealt=game.undealt.copy(),
+        states=rows(game.state_type),
+        events=rows(np.int16, _FIRST_HISTORY_LENGTH),
+        event_count=rows(np.int64),
+        chance_rng=rows(STREAM),
+        action_rng=rows(STREAM),
+        legal=rows(np.int32, game.max_legal_actions()),
+        legal_count=rows(np.int64),
+        observation=rows(np.float32, game.observation_layout.size),
+        action_mask=rows(np.int8, actions),
+        player=rows(np.int64),
+        reward=rows(np.float32, players),
+        done=rows(np.bool_),
+        final_states=rows(game.state_type),
+        final_events=rows(np.int16, _FIRST_HISTORY_LENGTH),
+        final_event_count=rows(np.int64),
+        returns=rows(np.float64, players),
+        scores=rows(np.int64, players),
+    )
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

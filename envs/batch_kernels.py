@@ -1,0 +1,136 @@
+"""The kernels that step many games in one call."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cabriola.envs.engine import Engine, write_returns
+from cabriola.envs.jit import Array, Record, entry_kernel, fill, inline_kernel, kernel
+from cabriola.envs.kernels import TERMINAL, Rules
+from cabriola.envs.rng import below
+
+
+class Buffers(NamedTuple):
+    """Everything that a batch stores. All but `undealt` have one row a game."""
+
+    undealt: Array
+    states: Array
+    events: Array
+    event_count: Array
+    chance_rng: Array
+    action_rng: Array
+    legal: Array
+    legal_count: Array
+    # What a step reports.
+    observation: Array
+    action_mask: Array
+    player: Array
+    reward: Array
+    done: Array
+    # The latest game to finish in each row.
+    final_states: Array
+    final_events: Array
+    final_event_count: Array
+    returns: Array
+    scores: Array
+
+
+@entry_kernel("batch")
+def first_illegal(action_mask: Array, actions: Array, active: Array) -> int:
+    """The first active game whose action is not legal, or -1."""
+    for i in range(len(actions)):
+        if active[i] and not (0 <= actions[i] < action_mask.shape[1] and action_mask[i, actions[i]]):
+            return i
+    return -1
+
+
+@entry_kernel("batch")
+def pick_random(legal: Array, legal_count: Array, rng: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = legal[i, below(rng[i], legal_count[i])]
+
+
+class BatchKernels(NamedTuple):
+    reset: Callable[..., None]
+    step: Callable[..., int]
+    observe: Callable[..., None]
+
+
+@functools.cache
+def build_batch_kernels(name: str, rules: Rules, engine: Engine) -> BatchKernels:
+    legal_actions, write_observation = rules.legal_actions, rules.observe
+    sample_chance, transition = engine.sample_chance, engine.transition
+    entry = entry_kernel(name)
+
+    @inline_kernel
+    def restart(b: Buffers, i: int, scratch: Array) -> None:
+        b.states[i] = b.undealt[0]
+        b.event_count[i] = sample_chance(b.states[i], b.chance_rng[i], scratch, b.events[i], 0)
+
+    @inline_kernel
+    def keep_result(b: Buffers, i: int) -> None:
+        b.final_states[i] = b.states[i]
+        b.final_event_count[i] = b.event_count[i]
+        for position in range(b.event_count[i]):
+            b.final_events[i, position] = b.events[i, position]
+        write_returns(b.states[i], b.returns[i])
+        for seat in range(b.states[i].players):
+            b.scores[i, seat] = b.states[i].score[seat]
+
+    @kernel
+    def show(s: Record, observation: Array, mask: Array, legal: Array) -> int:
+        """Write the mover's observation, mask and list of legal actions. Return the list's length."""
+        fill(observation, 0)
+        fill(mask, 0)
+        write_observation(s, s.player, observation)
+        count = legal_actions(s, legal)
+        for k in range(count):
+            mask[np.uint32(legal[k])] = 1
+        return count
+
+    @inline_kernel
+    def publish(b: Buffers, i: int) -> None:
+        b.player[i] = b.states[i].player
+        b.legal_count[i] = show(b.states[i], b.observation[i], b.action_mask[i], b.legal[i])
+
+    @entry
+    def reset(b: Buffers, active: Array, deal: bool, scratch: Array) -> None:
+        """Start new games, or only publish the states that are there."""
+        for i in range(len(active)):
+            if active[i]:
+                if deal:
+                    restart(b, i, scratch)
+                fill(b.reward[i], 0)
+                b.done[i] = False
+                publish(b, i)
+
+    @entry
+    def step(
+        b: Buffers, actions: Array, active: Array, kind: int, scratch: Array, start: int, stop: int
+    ) -> int:
+        """Return the length of the longest history among the games that moved."""
+        longest = 0
+        for i in range(start, stop):
+            if not active[i]:
+                fill(b.reward[i], 0)
+                b.done[i] = False
+                continue
+            s, rng = b.states[i], b.chance_rng[i]
+            count = transition(s, actions[i], rng, scratch, b.events[i], b.event_count[i], kind, b.reward[i])
+            b.event_count[i] = count
+            longest = max(longest, count)
+            b.done[i] = s.player == TERMINAL
+            if b.done[i]:
+                keep_result(b, i)
+                restart(b, i, scratch)
+            publish(b, i)
+        return longest
+
+    @entry
+    def observe(states: Array, games: Array, seats: Array, out: Array) -> None:
+        for row in range(len(games)):
+            write_observation(states[games[row]], seats[row], out[row])
+
+    return BatchKernels(reset, step, observe)

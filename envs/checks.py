@@ -1,0 +1,82 @@
+"""Checks on values from outside. Kernels check no bounds, so everything passes here first."""
+
+import difflib
+import importlib.util
+import reprlib
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cabriola.envs.jit import Array
+
+MAX_SEED = 2**63 - 1
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 120
+
+
+class MissingExtraError(ImportError):
+    """A feature needs packages that the base install leaves out."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtraError(
+                f'This needs {module}. In a clone of Cabriola, run: pip install ".[{extra}]"', name=module
+            )
+
+
+def brief(value: Any) -> str:
+    """A value as an error message shows it, however large it is."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a huge number"
+    return _BRIEF.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, np.ndarray) and value.shape == ():
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
+    return int(value)
+
+
+def whole_numbers(name: str, values: Any, count: int) -> Array:
+    """`count` whole numbers as a fresh int64 array. Their range is the caller's to check."""
+    listed_booleans = isinstance(values, list | tuple) and any(isinstance(v, bool | np.bool_) for v in values)
+    array = np.asarray(values)
+    if array.shape != (count,):
+        raise ValueError(f"{name} must have the shape ({count},), not {array.shape}")
+    if listed_booleans or (count and array.dtype.kind not in "iu"):
+        raise ValueError(f"{name} must be whole numbers, not {'bool' if listed_booleans else array.dtype}")
+    return array.astype(np.int64)
+
+
+def numbers_in_range(name: str, values: Any, count: int, low: int, high: int) -> Array:
+    array = whole_numbers(name, values, count)
+    if count and (array.min() < low or array.max() > high):
+        culprit = np.asarray(values)[(array < low) | (array > high)][0]
+        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {culprit}")
+    return array
+
+
+def boolean(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, not {brief(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, choices: Sequence[Any]) -> Any:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {brief(value)}")
+    return value
+
+
+def unknown(kind: str, name: Any, known: Iterable[str]) -> ValueError:
+    """The error for a name that is not among the known ones. It suggests the nearest."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(str(name)[:100], choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return ValueError(f"unknown {kind} {brief(name)}.{hint} Choose from: {', '.join(choices) or 'none'}")

@@ -1,0 +1,156 @@
+"""The base class of every game."""
+
+import copy
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cabriola.envs.checks import one_of, unknown
+from cabriola.envs.engine import build_engine
+from cabriola.envs.jit import Array, Record
+from cabriola.envs.kernels import Foresight, MoveFeatures, MoveRater, Rules
+from cabriola.envs.layout import ObservationLayout
+from cabriola.envs.saved_state import load_state
+from cabriola.envs.state import State
+
+Options = dict[str, Any]
+
+
+class Game(ABC):
+    """A game with its options fixed. The methods that users call have OpenSpiel's names and meanings."""
+
+    # What a game's subclass sets.
+    name: ClassVar[str]
+    title: ClassVar[str]
+    defaults: ClassVar[Options]
+    """Every option but `observation`. One of them is `players`."""
+    state_type: ClassVar[np.dtype]
+    rules: ClassVar[Rules]
+    scripted: ClassVar[Mapping[str, MoveRater]] = {}
+    """The scripted agents, by the name that `load_agent` takes."""
+    move_features: ClassVar[MoveFeatures | None] = None
+    foresight: ClassVar[Foresight | None] = None
+    encoding_version: ClassVar[int] = 0
+    """Goes up when actions, observations or move features change meaning."""
+    encoding_options: ClassVar[tuple[str, ...]] = ()
+    """The options, besides `players` and `observation`, that a checkpoint must share with the game."""
+
+    def __init__(self, /, **options: Any) -> None:
+        defaults = {**self.defaults, "observation": "full"}
+        for key in options.keys() - defaults.keys():
+            raise unknown(f"{self.name} option", key, defaults)
+        options = {**defaults, **options}
+        one_of("observation", options["observation"], ("full", "basic"))
+        self._options = {**options, **self.check_options(options)}
+        self.observation_layout = self.lay_out_observation(self._options)
+        self.undealt = np.zeros(1, self.state_type)
+        self.set_up(self.undealt[0], self._options)
+        self.engine = build_engine(self.name, self.rules, self.max_chance_outcomes())
+        self.scratch_size = max(self.num_distinct_actions(), self.max_chance_outcomes())
+
+    def num_players(self) -> int:
+        return self._options["players"]
+
+    def observation_tensor_shape(self) -> list[int]:
+        return [self.observation_layout.size]
+
+    def get_parameters(self) -> Options:
+        return copy.deepcopy(self._options)
+
+    def new_initial_state(self) -> State:
+        """The state at the first chance node."""
+        return State(self, self.undealt.copy(), [])
+
+    def deserialize_state(self, text: str) -> State:
+        """The state that `State.serialize` saved. Its moves are replayed, so it is always a legal one."""
+        return load_state(self, text)
+
+    @abstractmethod
+    def num_distinct_actions(self) -> int: ...
+
+    @abstractmethod
+    def max_chance_outcomes(self) -> int: ...
+
+    @abstractmethod
+    def max_game_length(self) -> int:
+        """An upper bound on the number of decisions."""
+
+    # What a game's subclass supplies to the rest of the library.
+
+    @abstractmethod
+    def check_options(self, options: Options) -> Options:
+        """The game's own options as plain JSON values. Raise `ValueError` for a bad one."""
+
+    @abstractmethod
+    def lay_out_observation(self, options: Options) -> ObservationLayout: ...
+
+    @abstractmethod
+    def set_up(self, s: Record, options: Options) -> None:
+        """Turn a record of zeros into the state before the first chance node."""
+
+    @abstractmethod
+    def worst_total_reward(self, shaped: bool) -> float:
+        """A lower bound on the score reward, or the shaped one, that a seat collects from any position on."""
+
+    @abstractmethod
+    def action_text(self, action: int) -> str: ...
+
+    @abstractmethod
+    def outcome_text(self, outcome: int, position: int) -> str:
+        """The name of a chance outcome that comes at `position` in the history."""
+
+    @abstractmethod
+    def secret_events(self, s: Record, events: list[int], seat: int) -> list[int]:
+        """The positions in the history of the chance outcomes that only `seat` knows."""
+
+    @abstractmethod
+    def secret_outcomes(self, s: Record, seat: int) -> list[int]:
+        """The outcomes at those positions according to the state, in any order."""
+
+    @abstractmethod
+    def table_text(self, s: Record, seat: int | None) -> str:
+        """The table as one seat sees it, or with every card shown for `None`."""
+
+    def max_legal_actions(self) -> int:
+        """An upper bound on the actions that are legal at once. A tight one saves memory."""
+        return self.num_distinct_actions()
+
+    def normal_text(self, text: str) -> str:
+        """One spelling for all the ways to type a move."""
+        return " ".join(text.casefold().split())
+
+    def why_illegal(self, s: Record, action: int) -> str:
+        """Why the mover may not take an action, from what it sees."""
+        return "the rules do not allow it here"
+
+    def ending(self, s: Record) -> str:
+        """One word for how a finished game ended."""
+        return "completed"
+
+    @functools.cached_property
+    def actions_by_text(self) -> dict[str, int]:
+        actions = range(self.num_distinct_actions())
+        return {self.normal_text(self.action_text(action)): action for action in actions}
+
+    def new_scratch(self) -> Array:
+        return np.empty(self.scratch_size, np.int32)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Game) and (self.name, self._options) == (other.name, other._options)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), **self._options), ()
+
+    def __repr__(self) -> str:
+        changed = {
+            key: value
+            for key, value in self._options.items()
+            if key == "players" or value != self.defaults.get(key, "full")
+        }
+        return f"{self.name}({', '.join(f'{key}={value!r}' for key, value in changed.items())})"

@@ -1,0 +1,120 @@
+"""Goat 'n' Goat, by Hisashi Hayashi (OKAZU brand, 2019): stack goats in rising order to claim mountains."""
+
+from typing import Any, ClassVar
+
+from cabriola.envs.checks import boolean, brief, whole_number
+from cabriola.envs.game import Game, Options
+from cabriola.envs.goat_n_goat import knowledge, notation, observation, rules
+from cabriola.envs.goat_n_goat.cards import (
+    ACTIONS,
+    COLOURS,
+    COPIES,
+    DECK_SIZE,
+    GOATS,
+    HEIGHTS,
+    LOWEST_MOUNTAIN,
+    MAX_MOUNTAINS,
+    NO_PLAY,
+    STARTING_HANDS,
+)
+from cabriola.envs.goat_n_goat.rules import SHAPING_PER_GOAT
+from cabriola.envs.goat_n_goat.table import DEAL, MAX_PLAYERS, PARTS, STATE
+from cabriola.envs.jit import Record
+from cabriola.envs.kernels import CHANCE, Rules
+from cabriola.envs.layout import ObservationLayout
+from cabriola.envs.registry import register_game
+
+
+@register_game
+class GoatNGoat(Game):
+    name = "goat_n_goat"
+    title = "Goat 'n' Goat"
+    defaults: ClassVar[Options] = {
+        "players": 2,
+        "claim_margin": 1,
+        "final_round": False,
+        "mountains": [3, 4, 5, 6, 7, 8, 9],
+    }
+    state_type = STATE
+    rules = Rules(
+        rules.legal_actions,
+        rules.apply_action,
+        rules.chance_weights,
+        rules.apply_chance,
+        observation.observe,
+        rules.shaping,
+        knowledge.redeal,
+    )
+
+    def num_distinct_actions(self) -> int:
+        return ACTIONS
+
+    def max_legal_actions(self) -> int:
+        # Eight goats of one value, split 3-3-2, allow 4 * 4 * 3 - 1 plays. Listing them uses one slot more.
+        return 4 * 4 * 3
+
+    def max_chance_outcomes(self) -> int:
+        return GOATS
+
+    def max_game_length(self) -> int:
+        # In a pass, a goat is taken once at most, then played or discarded, and each play allows one claim.
+        return 3 * DECK_SIZE * self._passes
+
+    def check_options(self, options: Options) -> Options:
+        return {
+            "players": whole_number("players", options["players"], 2, MAX_PLAYERS),
+            "claim_margin": whole_number("claim_margin", options["claim_margin"], 0, 1),
+            "final_round": boolean("final_round", options["final_round"]),
+            "mountains": _checked_mountains(options["mountains"]),
+        }
+
+    def lay_out_observation(self, options: Options) -> ObservationLayout:
+        return ObservationLayout(PARTS, options["observation"] == "full", players=options["players"])
+
+    def set_up(self, s: Record, options: Options) -> None:
+        s.players, s.claim_margin = options["players"], options["claim_margin"]
+        s.final_round, s.full = options["final_round"], options["observation"] == "full"
+        for value in options["mountains"]:
+            s.mountains[:, value - LOWEST_MOUNTAIN] += 1
+        s.mountain_copies, s.mountain_total = s.mountains.max(), COLOURS * sum(options["mountains"])
+        s.player, s.step, s.passes_left = CHANCE, DEAL, self._passes
+        s.deck[:], s.deck_size, s.last_play[:] = COPIES, DECK_SIZE, NO_PLAY
+        self.observation_layout.write_offsets(s.at)
+
+    def worst_total_reward(self, shaped: bool) -> float:
+        return -DECK_SIZE - COLOURS * sum(self._options["mountains"]) - shaped * SHAPING_PER_GOAT * DECK_SIZE
+
+    def action_text(self, action: int) -> str:
+        return notation.action_text(action)
+
+    def outcome_text(self, outcome: int, position: int) -> str:
+        return notation.goat_name(outcome)
+
+    def normal_text(self, text: str) -> str:
+        """The goats of a play may come in any order."""
+        words = text.casefold().split()
+        return " ".join(words[:1] + sorted(words[1:]))
+
+    def why_illegal(self, s: Record, action: int) -> str:
+        return notation.why_illegal(s, action)
+
+    def secret_events(self, s: Record, events: list[int], seat: int) -> list[int]:
+        first = sum(STARTING_HANDS[:seat])
+        return list(range(first, min(first + STARTING_HANDS[seat], len(events))))
+
+    def secret_outcomes(self, s: Record, seat: int) -> list[int]:
+        return notation.listed(s.hand[seat] - s.known[seat] + s.shown[seat])
+
+    def table_text(self, s: Record, seat: int | None) -> str:
+        return notation.table_text(s, seat)
+
+    @property
+    def _passes(self) -> int:
+        return 1 if self.num_players() == 2 else 2
+
+
+def _checked_mountains(mountains: Any) -> list[int]:
+    if not isinstance(mountains, list | tuple) or not 1 <= len(mountains) <= MAX_MOUNTAINS:
+        raise ValueError(f"mountains must be a list of 1 to {MAX_MOUNTAINS} values, not {brief(mountains)}")
+    highest = LOWEST_MOUNTAIN + HEIGHTS - 1
+    return [whole_number("each of mountains", value, LOWEST_MOUNTAIN, highest) for value in mountains]

@@ -1,0 +1,253 @@
+"""The rules of Goat 'n' Goat, in the order of docs/goat_n_goat.md."""
+
+from cabriola.envs.goat_n_goat.cards import (
+    COLOURS,
+    FIRST_CLAIM,
+    FIRST_DISCARD,
+    FIRST_TAKE,
+    GOATS,
+    HAND_LIMIT,
+    HEIGHTS,
+    LOWEST_MOUNTAIN,
+    NO_PLAY,
+    PASS,
+    PLAY_NUMBERS,
+    PLAYS,
+    ROW_SIZE,
+    STARTING_HANDS,
+    VALUES,
+)
+from cabriola.envs.goat_n_goat.table import CLAIM, DEAL, DISCARD, PLAY, REFILL, TAKE
+from cabriola.envs.jit import Array, Record, inline_kernel, kernel
+from cabriola.envs.kernels import CHANCE, TERMINAL
+from cabriola.envs.layout import seat_after
+
+SHAPING_PER_GOAT = 0.5
+
+
+# What the mover may do
+
+
+@kernel
+def legal_actions(s: Record, out: Array) -> int:
+    if s.step == PLAY:
+        return _list_plays(s.hand[s.mover], out)
+    if s.step == TAKE:
+        return _list_goats(s.row, FIRST_TAKE, out)
+    if s.step == DISCARD:
+        return _list_goats(s.hand[s.mover], FIRST_DISCARD, out)
+    count = 0
+    for colour in range(COLOURS):
+        for height in range(HEIGHTS):
+            out[count] = FIRST_CLAIM + colour * HEIGHTS + height
+            count += _can_claim(s, colour, height)
+    out[count] = PASS
+    return count + 1
+
+
+@inline_kernel
+def _list_plays(hand: Array, out: Array) -> int:
+    count = 0
+    for value in range(1, VALUES + 1):
+        for red in range(hand[value - 1] + 1):
+            for green in range(hand[VALUES + value - 1] + 1):
+                for blue in range(hand[2 * VALUES + value - 1] + 1):
+                    out[count] = PLAY_NUMBERS[value, red, green, blue]
+                    count += out[count] != NO_PLAY
+    return count
+
+
+@inline_kernel
+def _list_goats(pile: Array, first_action: int, out: Array) -> int:
+    count = 0
+    for goat in range(GOATS):  # Write every action and keep only the legal ones: no branch to mispredict.
+        out[count] = first_action + goat
+        count += pile[goat] > 0
+    return count
+
+
+@inline_kernel
+def _can_claim(s: Record, colour: int, height: int) -> bool:
+    needed = LOWEST_MOUNTAIN + height + s.claim_margin
+    return (s.mountains[colour, height] > 0) & (s.flock_size[s.mover, colour] >= needed)
+
+
+# A turn
+
+
+@kernel
+def apply_action(s: Record, action: int) -> None:
+    if action < FIRST_TAKE:
+        _play(s, action)
+    elif action < FIRST_DISCARD:
+        _take(s, action - FIRST_TAKE)
+    elif action < FIRST_CLAIM:
+        _spend(s, action - FIRST_DISCARD, 1)
+        _penalise(s, 1)
+    else:
+        if action != PASS:
+            _claim(s, (action - FIRST_CLAIM) // HEIGHTS, (action - FIRST_CLAIM) % HEIGHTS)
+        _refill_or_end_turn(s)
+        return
+
+    if s.takes_left:
+        s.step = TAKE
+    elif s.hand_size[s.mover] > HAND_LIMIT:
+        s.step = DISCARD
+    elif _has_claim(s):
+        s.step = CLAIM
+    else:
+        _refill_or_end_turn(s)
+
+
+@inline_kernel
+def _play(s: Record, play: int) -> None:
+    seat, value = s.mover, PLAYS[play, 0]
+    for colour in range(COLOURS):
+        count, goat = PLAYS[play, 1 + colour], colour * VALUES + value - 1
+        if count:
+            if s.flock_top[seat, colour] > value:
+                _penalise(s, s.flock_size[seat, colour])
+                _empty_flock(s, colour)
+            _spend(s, goat, count)
+            s.flocks[seat, goat] += count
+            s.flock_size[seat, colour] += count
+            s.flock_top[seat, colour] = value
+    s.takes_left = min(value, s.row_size)
+    s.last_play[seat] = play
+    for goat in range(GOATS):
+        s.last_takes[seat, goat] = 0
+
+
+@inline_kernel
+def _take(s: Record, goat: int) -> None:
+    s.row[goat] -= 1
+    s.row_size -= 1
+    s.takes_left -= 1
+    s.hand[s.mover, goat] += 1
+    s.hand_size[s.mover] += 1
+    s.known[s.mover, goat] += 1
+    s.last_takes[s.mover, goat] += 1
+
+
+@inline_kernel
+def _has_claim(s: Record) -> bool:
+    found = False
+    for colour in range(COLOURS):
+        for height in range(HEIGHTS):
+            found |= _can_claim(s, colour, height)
+    return found
+
+
+@inline_kernel
+def _claim(s: Record, colour: int, height: int) -> None:
+    s.mountains[colour, height] -= 1
+    s.score[s.mover] += LOWEST_MOUNTAIN + height
+    for goat in range(colour * VALUES, (colour + 1) * VALUES):
+        s.discards[goat] += s.flocks[s.mover, goat]
+    _empty_flock(s, colour)
+
+
+@inline_kernel
+def _spend(s: Record, goat: int, count: int) -> None:
+    """Goats leave the mover's hand, in view of all."""
+    expected = min(count, s.known[s.mover, goat])
+    s.known[s.mover, goat] -= expected
+    s.shown[s.mover, goat] += count - expected
+    s.hand[s.mover, goat] -= count
+    s.hand_size[s.mover] -= count
+
+
+@inline_kernel
+def _penalise(s: Record, cards: int) -> None:
+    s.penalties[s.mover] += cards
+    s.score[s.mover] -= cards
+
+
+@inline_kernel
+def _empty_flock(s: Record, colour: int) -> None:
+    s.flock_size[s.mover, colour] = s.flock_top[s.mover, colour] = 0
+    for goat in range(colour * VALUES, (colour + 1) * VALUES):
+        s.flocks[s.mover, goat] = 0
+
+
+# Set-up, refills and the end
+
+
+@kernel
+def chance_weights(s: Record, out: Array) -> None:
+    for goat in range(GOATS):
+        out[goat] = s.deck[goat]
+
+
+@kernel
+def apply_chance(s: Record, goat: int) -> None:
+    s.deck[goat] -= 1
+    s.deck_size -= 1
+    if s.step == DEAL:
+        _deal(s, goat)
+        return
+    s.row[goat] += 1
+    s.row_size += 1
+    if not s.deck_size:
+        _end_pass(s)
+    _refill_or_end_turn(s)
+
+
+@inline_kernel
+def _deal(s: Record, goat: int) -> None:
+    s.hand[s.mover, goat] += 1
+    s.hand_size[s.mover] += 1
+    if s.hand_size[s.mover] == STARTING_HANDS[s.mover]:
+        if s.mover == s.players - 1:
+            s.step = REFILL  # Filling the row counts as the last seat's refill, so seat 0 comes next.
+        else:
+            s.mover += 1
+
+
+@inline_kernel
+def _end_pass(s: Record) -> None:
+    s.passes_left -= 1
+    if s.passes_left:
+        s.reshuffled = 1
+        for goat in range(GOATS):
+            s.deck[goat], s.discards[goat] = s.discards[goat], 0
+            s.deck_size += s.deck[goat]
+    if not s.deck_size:
+        s.passes_left = 0
+        s.final_turns = 1 + s.players * s.final_round  # This turn, which is about to end, counts too.
+
+
+@inline_kernel
+def _refill_or_end_turn(s: Record) -> None:
+    if s.passes_left and s.row_size < ROW_SIZE:
+        s.step, s.player = REFILL, CHANCE
+        return
+    if not s.passes_left:
+        s.final_turns -= 1
+        if not s.final_turns:
+            s.player = TERMINAL
+            return
+    s.step = PLAY
+    s.player = s.mover = seat_after(s.mover, 1, s.players)
+
+
+# The shaped reward
+
+
+@inline_kernel
+def goats_lost(s: Record, play: int, colour: int) -> int:
+    """How many goats a play turns into penalty cards in one of the mover's flocks."""
+    topples = PLAYS[play, 1 + colour] > 0 and s.flock_top[s.mover, colour] > PLAYS[play, 0]
+    return s.flock_size[s.mover, colour] if topples else 0
+
+
+@kernel
+def shaping(s: Record, action: int) -> float:
+    growth = 0
+    if action < FIRST_TAKE:
+        for colour in range(COLOURS):
+            growth += PLAYS[action, 1 + colour] - goats_lost(s, action, colour)
+    elif FIRST_CLAIM <= action < PASS:
+        growth -= s.flock_size[s.mover, (action - FIRST_CLAIM) // HEIGHTS]
+    return SHAPING_PER_GOAT * growth

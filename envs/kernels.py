@@ -1,0 +1,65 @@
+"""What a game supplies to the generic engine, agents and search.
+
+Every kernel takes the game's state, `s`: one record with the options and the position. Generic code reads
+three of its fields: `players`, `player` (a seat, `CHANCE` or `TERMINAL`) and `score` (one number a seat).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cabriola.envs.jit import Array, Record
+
+CHANCE = -1
+TERMINAL = -4
+
+MAX_CHANCE_RUN = 64
+"""The most chance nodes that may follow one another."""
+
+
+class Rules(NamedTuple):
+    legal_actions: Callable[[Record, Array], int]
+    """`(s, out)`: write the mover's legal actions in rising order, and return how many there are."""
+    apply_action: Callable[[Record, int], None]
+    """`(s, action)`: make a legal decision."""
+    chance_weights: Callable[[Record, Array], None]
+    """`(s, out)`: write a whole-number weight for every chance outcome, 0 if it is impossible."""
+    apply_chance: Callable[[Record, int], None]
+    """`(s, outcome)`: resolve a chance node."""
+    observe: Callable[[Record, int, Array], None]
+    """`(s, seat, out)`: write what the seat sees into an array of zeros."""
+    shaping: Callable[[Record, int], float]
+    """`(s, action)`: the mover's extra reward under `reward="shaped"`, before the action is applied."""
+    redeal: Callable[[Record, int, Record], None]
+    """`(s, seat, rng)`: deal afresh what the seat cannot see, by its probability given what it has seen."""
+
+
+MoveRater = Callable[[Record, Record, Array, Array], None]
+"""`(s, trial, actions, out)`: rate the legal actions from what the mover sees; the highest get played.
+
+`trial` is a copy of `s` to scribble on.
+"""
+
+
+class MoveFeatures(NamedTuple):
+    """The inputs of the `move_scorer` network. They come from an observation, never from the state."""
+
+    position_size: int
+    move_size: int
+    read_observation: Callable[[Array, Record], None]
+    """`(observation, s)`: fill an undealt state with what the observer sees, seated at seat 0.
+
+    Any finite observation must give a state that is safe to run kernels on.
+    """
+    describe: Callable[[Record, Record, Array, Array, Array], None]
+    """`(s, trial, actions, position, moves)`: write the position's features, and a row for each action."""
+
+
+class Foresight(NamedTuple):
+    """What a search needs, since random play-outs say little about these games."""
+
+    estimate: Callable[[Record, Array], None]
+    """`(s, out)`: guess each seat's final score, with every card known."""
+    spread: float
+    """A lead of this many points makes a seat about e times as likely to win as its rival."""
+    guess_hidden: Callable[[Record, int, Record], None]
+    """`(s, seat, rng)`: like `Rules.redeal`, but it may favour the cards that the others' moves suggest."""

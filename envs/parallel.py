@@ -1,0 +1,74 @@
+"""Any game through PettingZoo's parallel API."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from cabriola.envs.aec import GameAECEnv, aec_env
+from cabriola.envs.game import Game
+from cabriola.envs.jit import Array
+from cabriola.envs.state import State
+
+
+def parallel_env(game: Game | str, **arguments: Any) -> "GameParallelEnv":
+    """A PettingZoo parallel environment, with the arguments of `aec_env`."""
+    return GameParallelEnv(aec_env(game, **arguments))
+
+
+class GameParallelEnv(ParallelEnv):
+    """Every seat observes every step, and only the mover's action counts."""
+
+    def __init__(self, turns: GameAECEnv) -> None:
+        self._turns = turns
+        self.game = turns.game
+        self.metadata = turns.metadata
+        self.render_mode = turns.render_mode
+        self.possible_agents = turns.possible_agents
+        self.observation_spaces = turns.observation_spaces
+        self.action_spaces = turns.action_spaces
+        self.state_space = turns.state_space
+        self.agents = []
+
+    @property
+    def game_state(self) -> State:
+        return self._turns.game_state
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict, dict]:
+        self._turns.reset(seed, options)
+        self.agents = self.possible_agents.copy()
+        return self._observations(), self._infos()
+
+    def step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
+        turns = self._turns
+        if not self.agents:
+            raise ValueError("no game is in progress: call reset() first")
+        if not isinstance(actions, Mapping) or turns.agent_selection not in actions:
+            raise ValueError(f"actions must be a dict with an action for the mover, {turns.agent_selection}")
+        turns.step(actions[turns.agent_selection])
+        if any(turns.terminations.values()):
+            self.agents = []
+        ended = dict(turns.terminations), dict(turns.truncations)
+        return self._observations(), dict(turns.rewards), *ended, self._infos()
+
+    def state(self) -> Array:
+        return self._turns.state()
+
+    def render(self) -> Any:
+        return self._turns.render()
+
+    def close(self) -> None:
+        self._turns.close()
+
+    def _observations(self) -> dict[str, dict[str, Array]]:
+        return {agent: self._turns.observe(agent) for agent in self.possible_agents}
+
+    def _infos(self) -> dict[str, dict[str, Any]]:
+        return {agent: {} for agent in self.possible_agents}
