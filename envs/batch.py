@@ -151,7 +151,7 @@ class BatchEnv:
         }
 
     def restore(self, snapshot: Mapping[str, Array]) -> Step:
-        """Go back to a snapshot of a batch like this one. Its games are replayed, so it is checked in full."""
+        """Go back to a snapshot of a batch like this one. Its games are replayed, which checks it."""
         if not isinstance(snapshot, Mapping) or not np.array_equal(
             snapshot.get("header", ()), self._snapshot_header()
         ):

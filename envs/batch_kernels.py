@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cabriola.envs.engine import Engine, write_returns
-from cabriola.envs.jit import Array, Record, entry_kernel, fill, inline_kernel, kernel
+from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel
 from cabriola.envs.kernels import TERMINAL, Rules
+from cabriola.envs.memory import fill
 from cabriola.envs.rng import below
 
 

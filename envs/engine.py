@@ -7,8 +7,9 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cabriola.envs.jit import Array, Record, entry_kernel, fill, inline_kernel, kernel
+from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel
 from cabriola.envs.kernels import CHANCE, TERMINAL, Rules
+from cabriola.envs.memory import fill
 from cabriola.envs.rng import weighted
 
 REWARDS = ("outcome", "score", "shaped")

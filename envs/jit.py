@@ -57,12 +57,6 @@ def entry_kernel(owner: str) -> Callable[[Function], Function]:
     return compile_lazily
 
 
-@inline_kernel
-def fill(array: Array, value: float) -> None:
-    for i in range(len(array)):
-        array[i] = value
-
-
 class _CallGraphCache(FunctionCache):
     """numba's cache watches a kernel's own file. This one watches everything that the kernel uses."""
 

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from cabriola.envs.animouv import knowledge, notation, observation, rules
+from cabriola.envs.animouv import features, knowledge, notation, observation, rules, scripted
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
 from cabriola.envs.animouv.rules import SHAPING_PER_STEP
 from cabriola.envs.animouv.table import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
@@ -10,7 +10,7 @@ from cabriola.envs.bits import bit, bit_at
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.game import Game, Options
 from cabriola.envs.jit import Record
-from cabriola.envs.kernels import CHANCE, Rules
+from cabriola.envs.kernels import CHANCE, MoveFeatures, Rules
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.registry import register_game
 from cabriola.envs.state import State
@@ -35,6 +35,10 @@ class Animouv(Game):
         observation.observe,
         rules.shaping,
         knowledge.redeal,
+    )
+    scripted: ClassVar = {"greedy": scripted.greedy}
+    move_features = MoveFeatures(
+        features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe
     )
 
     def num_distinct_actions(self) -> int:

@@ -137,6 +137,15 @@ def move_token(s: Record, animal: int, target: int) -> None:
     survey(s)
 
 
+@inline_kernel
+def try_move(s: Record, trial: Record, animal: int, target: int) -> None:
+    """Give `trial` the tokens of `s` after a move. No card is won."""
+    trial.occupied = s.occupied
+    for other in range(ANIMALS):
+        trial.cell[other] = s.cell[other]
+    move_token(trial, animal, target)
+
+
 @kernel
 def apply_action(s: Record, action: int) -> None:
     origin, target = cells_of(s, action)

@@ -37,7 +37,7 @@ PARTS = (
     Part(
         "possible",
         ("players", CARDS),
-        "The cards that each other seat can still hold; in my own row, those that I can hold by public knowledge",
+        "The cards that each other seat can still hold; in my own row, those that I publicly can",
         full_only=True,
     ),
     Part(

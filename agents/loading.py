@@ -1,0 +1,73 @@
+"""Agents by name or path."""
+
+import os
+from importlib import resources
+from pathlib import Path
+from typing import TypeAlias
+
+from cabriola.agents.base import Agent
+from cabriola.agents.scripted import ScriptedAgent
+from cabriola.envs import Game
+from cabriola.envs.checks import brief, require_extra, unknown
+from cabriola.envs.registry import as_game
+
+AgentSpec: TypeAlias = "str | os.PathLike[str] | Agent"
+
+
+def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent:
+    """An agent for a game, from a built-in name, a checkpoint file or a run's folder.
+
+    An `Agent` is returned as it is, so whatever takes a spec also takes your own agent.
+    """
+    game = as_game(game)
+    if isinstance(spec, Agent):
+        spec.check_game(game)
+        return spec
+    if not isinstance(spec, str | os.PathLike):
+        raise ValueError(f"an agent is a name, a path or an instance of Agent, not {brief(spec)}")
+    agent = _load(spec, game, seed)
+    agent.name = os.fspath(spec)
+    return agent
+
+
+def agent_names(game: Game) -> list[str]:
+    return ["random", *game.scripted, "ppo"]
+
+
+def is_agent_name(spec: str, game: Game) -> bool:
+    """Whether a spec is a built-in agent, as opposed to a path."""
+    return spec in agent_names(game)
+
+
+def _load(spec: "str | os.PathLike[str]", game: Game, seed: int | None) -> Agent:
+    if spec == "ppo":
+        return _load_shipped(game, seed)
+    if isinstance(spec, str) and is_agent_name(spec, game):
+        return ScriptedAgent(game, spec, seed)
+    path = Path(os.path.expanduser(spec))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+    if not os.fspath(spec) or not (os.path.exists(path) or path.suffix or len(path.parts) > 1):  # noqa: PTH110
+        raise ValueError(f"{unknown('agent', os.fspath(spec), agent_names(game))}, or a checkpoint's path")
+    return _load_checkpoint(path / "final.safetensors" if path.is_dir() else path, game, seed)
+
+
+def _load_shipped(game: Game, seed: int | None) -> Agent:
+    path = (
+        Path(str(resources.files("cabriola.checkpoints"))) / f"{game.name}-{game.num_players()}p.safetensors"
+    )
+    remedy = "To train one, put the game and its options in a config and run `cabriola train CONFIG`"
+    if not path.is_file():
+        raise ValueError(f"no shipped checkpoint fits {game!r}. {remedy}")
+    try:
+        return _load_checkpoint(path, game, seed)
+    except ValueError as error:
+        raise ValueError(f"no shipped checkpoint fits {game!r} ({error}). {remedy}") from None
+
+
+def _load_checkpoint(path: Path, game: Game, seed: int | None) -> Agent:
+    if not path.is_file():
+        raise ValueError(f"there is no checkpoint at {path}")
+    require_extra("train", "torch", "safetensors")
+    from cabriola.agents.checkpoint import load_checkpoint
+    from cabriola.agents.neural import NetworkAgent
+
+    return NetworkAgent(game, load_checkpoint(path, game), seed)

@@ -1,0 +1,72 @@
+"""Agents that play by a compiled rule of thumb."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from cabriola.agents.base import Agent
+from cabriola.envs import BatchEnv, Game, State
+from cabriola.envs.jit import Array, Record, entry_kernel, kernel
+from cabriola.envs.kernels import MoveRater, Rules
+
+
+@kernel
+def _indifferent(s: Record, trial: Record, actions: Array, out: Array) -> None:
+    for i in range(len(actions)):
+        out[i] = 0
+
+
+@functools.cache
+def _build_chooser(owner: str, rules: Rules, rate: MoveRater) -> Callable[..., int]:
+    legal_actions = rules.legal_actions
+
+    @entry_kernel(owner)
+    def choose(
+        states: Array, games: Array, draws: Array, trial: Array, best: Array, ratings: Array, out: Array
+    ) -> int:
+        """Pick among each game's best-rated actions. The last game's stay in `best`; return their number."""
+        ties = 0
+        for row in range(len(games)):
+            s = trial[0] = states[games[row]]
+            count = legal_actions(s, best)
+            rate(s, trial[0], best[:count], ratings)
+            highest, ties = -np.inf, 0
+            for i in range(count):
+                if ratings[i] > highest:
+                    highest, ties = ratings[i], 0
+                if ratings[i] == highest:
+                    best[ties] = best[i]
+                    ties += 1
+            out[row] = best[int(draws[row] * ties)]
+        return ties
+
+    return choose
+
+
+class ScriptedAgent(Agent):
+    """Plays one of the moves that its script rates highest, at random."""
+
+    game: Game
+
+    def __init__(self, game: Game, script: str, seed: int | None = 0) -> None:
+        super().__init__(game, seed)
+        self.name = self._script = script
+
+    def action_probabilities(self, state: State) -> dict[int, float]:
+        self.check_state(state)
+        best = self._choose(state.record, np.zeros(1, np.int64), np.zeros(1))[1]
+        return dict.fromkeys(best.tolist(), 1 / len(best))
+
+    def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
+        self.check_game(batch.game)
+        games = batch.check_games(games)
+        return self._choose(batch.records, games, self.rng.random(len(games)))[0]
+
+    def _choose(self, states: Array, games: Array, draws: Array) -> tuple[Array, Array]:
+        game = self.game
+        rate = _indifferent if self._script == "random" else game.scripted[self._script]
+        choose = _build_chooser(f"{game.name}.{self._script}", game.rules, rate)
+        best, actions = game.new_scratch(), np.empty(len(games), np.int64)
+        ties = choose(states, games, draws, game.undealt.copy(), best, np.empty(len(best)), actions)
+        return actions, best[:ties]

@@ -1,0 +1,26 @@
+"""Asking several agents for their moves in one batch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cabriola.agents.base import Agent
+from cabriola.envs import BatchEnv
+from cabriola.envs.checks import numbers_in_range
+from cabriola.envs.jit import Array
+
+NOBODY = -1
+
+
+def ask_agents(batch: BatchEnv, agents: Sequence[Agent], movers: Array) -> Array:
+    """One action a game, from the agent whose index `movers` gives. Games marked `NOBODY` get 0."""
+    actions = np.zeros(batch.num_envs, np.int64)
+    for index in np.unique(movers[movers != NOBODY]):
+        agent, games = agents[index], np.flatnonzero(movers == index)
+        label, highest = f"the actions of the agent {agent.name}", batch.game.num_distinct_actions() - 1
+        chosen = actions[games] = numbers_in_range(
+            label, agent.act_batch(batch, games), len(games), 0, highest
+        )
+        for game in games[batch.current.action_mask[games, chosen] == 0][:1]:
+            raise ValueError(f"the agent {agent.name} chose an {batch.state(game).refusal(actions[game])}")
+    return actions

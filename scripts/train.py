@@ -1,0 +1,20 @@
+"""`cabriola train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cabriola.scripts.options import Settings, parse_settings
+
+
+def train(
+    config: Annotated[str, typer.Argument(help="A config file, or a shipped recipe such as animouv-quick.")],
+    out: Annotated[Path | None, typer.Option(help="The run's folder.  [default: runs/NAME]")] = None,
+    settings: Settings = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Carry on the run in that folder.")] = False,
+) -> None:
+    """Train an agent by self-play PPO, and print the path of its checkpoint."""
+    from cabriola import training
+
+    print(training.train(config, out, overrides=parse_settings(settings), resume=resume, progress=True))

@@ -1,0 +1,32 @@
+"""Playing given deals to the end, with given agents in the seats."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cabriola.agents import Agent
+from cabriola.agents.seating import NOBODY, ask_agents
+from cabriola.envs import BatchEnv, Game, State
+from cabriola.envs.jit import Array
+
+
+def play_games(game: Game, agents: Sequence[Agent], deals: Array, seats: Array) -> list[State]:
+    """The final state of each game. `deals` has its seed, and `seats` the index of the agent in each seat."""
+    batch = BatchEnv(game, len(deals))
+    step, playing, rows = batch.reset(seed=deals), np.ones(len(deals), np.bool_), np.arange(len(deals))
+    while playing.any():
+        movers = np.where(playing, seats[rows, step.player], NOBODY)
+        step = batch.step(ask_agents(batch, agents, movers), where=playing)
+        playing &= ~step.done
+    return [batch.state(row, final=True) for row in range(len(deals))]
+
+
+def rotations(players: int) -> Array:
+    """One row a game: the agent in each seat, so that every agent sits in every seat once."""
+    return (np.arange(players) - np.arange(players)[:, None]) % players
+
+
+def win_shares(returns: Array) -> Array:
+    """1 for a win, 1/k for a tie among k, and 0 for a loss. Seats are the last axis."""
+    winners = returns == returns.max(axis=-1, keepdims=True)
+    return winners / winners.sum(axis=-1, keepdims=True)

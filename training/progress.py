@@ -1,0 +1,25 @@
+"""The progress bar of every long job."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+
+@contextlib.contextmanager
+def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[..., None]]:
+    """Gives `update(completed, note="")`. It draws on stderr, which leaves stdout to the results."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+        TextColumn("{task.fields[note]}", markup=False),
+    )
+    if not shown:
+        yield lambda completed, note="": None
+        return
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=2, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total, note="")
+        yield lambda completed, note="": bar.update(task, completed=min(completed, total), note=note)
