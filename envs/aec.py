@@ -101,7 +101,7 @@ class GameAECEnv(AECEnv):
 
     def observe(self, agent: str) -> dict[str, Array]:
         """The mask is all zeros for a seat that is not to move."""
-        if agent not in self._seats:
+        if agent not in self.possible_agents:
             raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {brief(agent)}")
         observation, mask = np.zeros(self._size, np.float32), np.zeros(self._actions, np.int8)
         wanted = mask[:0] if self._forfeited else mask
