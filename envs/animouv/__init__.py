@@ -117,9 +117,10 @@ class Animouv(Game):
 
     def move_path(self, state: State, action: int) -> list[int]:
         """The squares of a shortest way to make a legal move, both ends included."""
+        action = whole_number("an action", action, 0, self.num_distinct_actions() - 1)
         if state.game != self or state.is_chance_node() or action not in state.legal_actions():
             raise ValueError(f"{brief(action)} is not a legal move of this game in this state")
-        s, (origin, target) = state.record[0], self._cells(int(action))
+        s, (origin, target) = state.record[0], self._cells(action)
         cells = notation.shortest_path(origin, target, s.occupied ^ bit(origin), s.board)
         return [cell // MAX_SIDE * self._columns + cell % MAX_SIDE for cell in cells]
 
