@@ -1,6 +1,4 @@
-"""Plain, slow models of the rules, in move strings. They share no code with the engine."""
+"""What the engine is checked against: plain models of the rules, invariants, and a suite for any game.
 
-from reference.animouv import AnimouvModel
-from reference.goat_n_goat import GoatModel
-
-MODELS = {"animouv": AnimouvModel, "goat_n_goat": GoatModel}
+The models work in move strings, and share no code with the engine.
+"""

@@ -51,7 +51,7 @@ class AnimouvModel(Model):
         self.stall_limit, self.stall = stall_limit, 0
         self.at = {}
         self.pile = set(range(24))
-        self.card = [None] * players
+        self.card, self.drawn_at = [None] * players, {}
         self.won = [[] for _ in self.seats]
         self.drawers = list(self.seats)
         self.turn = 0
@@ -81,7 +81,7 @@ class AnimouvModel(Model):
                 self.survey()
             return
         seat = self.drawers.pop(0)
-        self.card[seat] = outcome
+        self.card[seat], self.drawn_at[seat] = outcome, len(self.history)
         self.pile.remove(outcome)
         if self.aligned(outcome):
             self.reached.add("aligned when drawn")
@@ -164,6 +164,10 @@ class AnimouvModel(Model):
     def shaping(self, move):
         card = self.card[self.turn]
         return 0 if card is None else 0.1 * self.gain(card, move)
+
+    def secrets(self, viewer):
+        """For each other seat that holds a card, where in the history it drew it."""
+        return {s: [self.drawn_at[s]] for s in self.seats if s != viewer and self.card[s] is not None}
 
     def completions(self, card):
         """The moves of the card's own animals that align it."""

@@ -140,7 +140,16 @@ class GoatModel(Model):
 
     def shaping(self, move):
         verb, *cards = move.split()
-        return 0.5 * len(cards) if verb == "play" else 0
+        flocks = self.flocks[self.turn]
+        if verb == "play":
+            toppled = {c for c, v in cards if flocks[c] and value(flocks[c][-1]) > int(v)}
+            return 0.5 * (len(cards) - sum(len(flocks[colour]) for colour in toppled))
+        return -0.5 * len(flocks[cards[0][0]]) if verb == "claim" else 0
+
+    def secrets(self, viewer):
+        """For each other seat, where in the history it was dealt its goats."""
+        dealt = [seat for seat in self.seats for _ in range(HAND_SIZES[seat])][: len(self.history)]
+        return {s: [i for i, to in enumerate(dealt) if to == s] for s in self.seats if s != viewer}
 
     def observation(self, viewer):
         order, players = self.seats_from(viewer), len(self.seats)
@@ -151,7 +160,9 @@ class GoatModel(Model):
             "hand": shares(self.hands[viewer]),
             "row": shares(self.row),
             "discards": shares(self.discards),
-            "mountains": [[self.mountains[f"{c}{height}"] / most for height in range(3, 10)] for c in COLOURS],
+            "mountains": [
+                [self.mountains[f"{c}{height}"] / most for height in range(3, 10)] for c in COLOURS
+            ],
             "step": [self.step == step for step in ("play", "take", "discard", "claim")],
             "takes_left": [self.takes_left / 5],
             "deck_size": [self.deck.total() / 84],

@@ -6,12 +6,18 @@ CHANCE, TERMINAL = -1, -4
 
 
 class Model:
-    """A subclass has `player`, `moves`, `chances`, `play`, `draw`, `scores`, `shaping` and `observation`."""
+    """A subclass adds the rules (`player`, `moves`, `chances`, `play`, `draw`, `scores`) and the views."""
 
     def __init__(self, players, observation):
         self.seats = range(players)
         self.full = observation == "full"
+        self.history = []
         self.reached = set()  # The names of the rare branches that this game went through.
+
+    def apply(self, event):
+        """A chance outcome's number, or a move's string."""
+        (self.draw if self.player == CHANCE else self.play)(event)
+        self.history.append(event)
 
     def returns(self):
         scores, n = self.scores(), len(self.seats)
