@@ -4,7 +4,10 @@ import sys
 
 import typer
 
+from cabriola.scripts.analyse import analyse
 from cabriola.scripts.evaluate import evaluate
+from cabriola.scripts.play import play
+from cabriola.scripts.replay import replay
 from cabriola.scripts.train import train
 
 app = typer.Typer(
@@ -16,6 +19,9 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(evaluate)
+app.command()(play)
+app.command()(replay)
+app.command()(analyse)
 
 
 def main() -> None:

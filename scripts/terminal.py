@@ -1,0 +1,231 @@
+"""Playing at the terminal."""
+
+import contextlib
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+from rich.columns import Columns
+from rich.console import Console
+from rich.text import Text
+
+from cabriola.agents import Agent, load_agent
+from cabriola.agents.loading import AgentSpec
+from cabriola.envs import Game
+from cabriola.envs.checks import brief
+from cabriola.envs.registry import as_game
+from cabriola.scripts.save_file import SaveFile
+from cabriola.training.analysis import ask, default_agent
+from cabriola.training.commentary import printable, result_line
+from cabriola.training.records import FilePath, GameRecord, as_path, read_records
+from cabriola.training.sitting import HUMAN, Sitting
+
+HELP = """\
+Type a move, such as {example}, or one of these:
+  moves        list your legal moves; `moves TEXT` lists those that contain TEXT
+  hint         ask an agent
+  undo         take back your last move
+  table        show the table again
+  log          list the moves so far
+  save [FILE]  the game is saved as you play; this tells where, or gives it a new name
+  resign       give the game up
+  quit         stop, to continue later"""
+
+CLEAR_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
+_HINTED_MOVES = 3
+
+
+def play(
+    game: Game | str | None = None,
+    seats: Sequence[AgentSpec] | None = None,
+    *,
+    resume: "FilePath | None" = None,
+    save: "FilePath | None" = None,
+    hint: "AgentSpec | None" = None,
+    seed: int | None = None,
+) -> GameRecord:
+    """Play on standard input and output, and return the game as it ends or is left.
+
+    Each seat is `"human"` or an agent. By default a person starts against `expert`, and a game that
+    `resume` names keeps its seats. The game is kept in `save`, in `resume` or in a new file in runs/games/.
+    """
+    if resume is not None:
+        saved = _game_to_continue(resume)
+        if game is not None and as_game(game).name != saved.state.game.name:
+            raise ValueError(f"{resume} holds a game of {saved.state.game.name}, not {as_game(game).name}")
+        if isinstance(game, Game) and game != saved.state.game:
+            raise ValueError(f"{resume} holds a game of {saved.state.game!r}, not {game!r}")
+        sitting = Sitting(saved.state, seats or saved.agents, seed)
+    elif game is None:
+        raise ValueError("name a game to play, or a saved one to resume")
+    else:
+        game = as_game(game, players=len(seats)) if seats and isinstance(game, str) else as_game(game)
+        seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
+        sitting = Sitting(game.new_initial_state(), seats, seed)
+
+    game = sitting.state.game
+    adviser = load_agent(default_agent(game) if hint is None else hint, game, seed)
+    file = SaveFile(None if resume is None else as_path(resume))
+    if save is not None:
+        file.move_to(as_path(save), sitting.record)
+    _Terminal(sitting, adviser, file).run()
+    return sitting.record
+
+
+def _game_to_continue(path: FilePath) -> GameRecord:
+    records = list(islice(read_records(path), 2))
+    if len(records) != 1:
+        raise ValueError(f"{path} must hold one game to continue; copy that game's line to a file of its own")
+    if records[0].state.is_terminal() or records[0].resigned is not None:
+        raise ValueError(f"the game in {path} is over; see it with `cabriola replay`")
+    return records[0]
+
+
+class _Quit(Exception):  # noqa: N818 - not an error
+    pass
+
+
+class _Terminal:
+    def __init__(self, sitting: Sitting, adviser: Agent, file: SaveFile) -> None:
+        self.sitting, self.adviser, self.file = sitting, adviser, file
+        self.shared = len(sitting.people) > 1
+        self.viewer: int | None = None
+        """The seat whose cards may be on the screen."""
+        self.commands: dict[str, Callable[[], None]] = {
+            "moves": self._list_moves,
+            "hint": self._hint,
+            "undo": self._undo,
+            "table": self._show_table,
+            "log": lambda: print(*sitting.log or ["Nobody has moved yet."], sep="\n"),
+            "save": self._save_as,
+            "resign": sitting.resign,
+            "help": self._help,
+            "?": self._help,
+        }
+
+    def run(self) -> None:
+        sitting = self.sitting
+        _reset_line_editing()
+        print(sitting.title + ". Type `help` for the commands." * bool(sitting.people))
+        try:
+            while not sitting.over:
+                if sitting.state.current_player() in sitting.people:
+                    self._take_turn()
+                else:
+                    sitting.move_agent()
+                    print(sitting.log[-1], flush=True)
+        except (_Quit, EOFError, KeyboardInterrupt):
+            pass
+        finally:
+            self._save()
+            self._hide_cards()
+            self._say_goodbye()
+
+    def _take_turn(self) -> None:
+        sitting, seat = self.sitting, self.sitting.state.current_player()
+        self._save()
+        if self.shared and self.viewer != seat:
+            while self._read(f"Seat {seat}: press Enter when nobody else is looking. "):
+                print("Enter alone shows the cards, and `quit` stops.")
+        self.viewer, before = seat, sitting.record
+        self._show_table()
+        while sitting.record is before:
+            line = self._read(f"seat {seat}> ")
+            try:
+                self._obey(line)
+            except (ValueError, OSError) as error:
+                print(f"Not done: {error}.")
+        if sitting.state.current_player() != seat:
+            self._hide_cards()
+
+    def _obey(self, line: str) -> None:
+        word, _, rest = " ".join(line.split()).partition(" ")
+        word = word.casefold()
+        if word in self.commands and not rest:
+            self.commands[word]()
+        elif word == "moves":
+            self._list_moves(rest)
+        elif word == "save":
+            self._save_as(line[len(word) :].strip())
+        elif line:
+            self.sitting.move(self.sitting.state.string_to_action(line))
+            print(self.sitting.log[-1])
+
+    def _read(self, prompt: str) -> str:
+        try:
+            line = input(prompt).strip()
+        except (EOFError, KeyboardInterrupt):
+            print()
+            raise
+        if line.casefold() in ("quit", "exit", "q"):
+            raise _Quit
+        return line
+
+    def _hide_cards(self) -> None:
+        """At a shared keyboard, wipe what one person saw and typed, then repeat the latest moves."""
+        if self.shared and self.viewer is not None:
+            self.viewer = None
+            _reset_line_editing()
+            recent = self.sitting.log[-max(1, shutil.get_terminal_size().lines - 4) :]
+            print(CLEAR_SCREEN_AND_SCROLLBACK, end="")
+            print(self.sitting.title, *recent, sep="\n", flush=True)
+
+    def _show_table(self) -> None:
+        print(f"\n{self.sitting.state.observation_string(self.viewer)}")
+
+    def _help(self) -> None:
+        state = self.sitting.state
+        print(HELP.format(example=state.action_to_string(state.legal_actions()[0])))
+
+    def _list_moves(self, part: str = "") -> None:
+        state = self.sitting.state
+        moves = map(state.action_to_string, state.legal_actions())
+        if matches := [Text(move) for move in moves if part.casefold() in move.casefold()]:
+            Console().print(Columns(matches, padding=(0, 2)))
+        else:
+            print(f"No legal move contains {brief(part)}.")
+
+    def _hint(self) -> None:
+        opinion = ask(self.adviser, self.sitting.state, len(self.sitting.log) + 1)
+        print(f"{printable(self.adviser.name)} would play:\n{opinion.text(_HINTED_MOVES)}")
+
+    def _undo(self) -> None:
+        redealt = self.sitting.undo()
+        print(f"Back before move {len(self.sitting.log) + 1}.")
+        if redealt:
+            print("Cards had come to light since then, so those that you cannot see are dealt afresh.")
+
+    def _save_as(self, name: str = "") -> None:
+        if name:
+            self.file.move_to(as_path(name), self.sitting.record)
+        else:
+            self.file.write(self.sitting.record)
+        print(f"Saved in {self.file.path}.")
+
+    def _save(self) -> None:
+        if self.sitting.record.moves or self.file.path:
+            self.file.write(self.sitting.record)
+
+    def _say_goodbye(self) -> None:
+        state, people = self.sitting.state, self.sitting.people
+        if state.is_terminal() and not self.shared:
+            print(f"\n{state.observation_string(people[0]) if people else state}")
+        print(result_line(self.sitting.record))
+        if self.file.path:
+            advice = (
+                "To see it again: cabriola replay"
+                if self.sitting.over
+                else "To go on: cabriola play --resume"
+            )
+            print(f"It is saved. {advice} {shlex.quote(str(self.file.path))}")
+
+
+def _reset_line_editing() -> None:
+    """Importing readline gives `input` arrow keys. Its history would tell the next person what was typed."""
+    if sys.stdin.isatty():
+        with contextlib.suppress(ImportError):
+            import readline
+
+            readline.clear_history()

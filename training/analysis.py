@@ -1,0 +1,149 @@
+"""What an agent thinks of the moves of a recorded game."""
+
+import dataclasses
+import heapq
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from cabriola.agents import Agent, load_agent
+from cabriola.agents.loading import AgentSpec, agent_names
+from cabriola.envs import Game, State
+from cabriola.envs.checks import whole_number
+from cabriola.training.commentary import printable
+from cabriola.training.progress import progress_bar
+from cabriola.training.records import FilePath, GameRecord, as_record
+
+
+@dataclasses.dataclass(frozen=True)
+class Opinion:
+    """An agent's view of one position, from the mover's seat."""
+
+    move: int
+    """The number of the move to be made, counting from 1."""
+    seat: int
+    ranking: list[tuple[str, float]]
+    """The moves that the agent might make and their probabilities, likeliest first."""
+    value: float | None
+    """What the agent expects for the mover, if it has a `value` method."""
+    played: str | None
+    """The move that was made, if the game got that far."""
+    table: str
+    """The position as the mover saw it."""
+
+    @property
+    def played_probability(self) -> float | None:
+        return None if self.played is None else dict(self.ranking).get(self.played, 0.0)
+
+    @property
+    def disagreement(self) -> float:
+        """How much likelier the agent's first choice is than the move that was made."""
+        played = self.played_probability
+        return 0.0 if played is None else self.ranking[0][1] - played
+
+    def text(self, top: int) -> str:
+        """The likeliest moves, and the one that was made wherever it ranks."""
+        shown = dict(self.ranking[:top])
+        if self.played is not None:
+            shown[self.played] = self.played_probability or 0.0
+        lines = [f"{p:7.1%}  {move}{'  <- played' * (move == self.played)}" for move, p in shown.items()]
+        if rest := [p for move, p in self.ranking if move not in shown]:
+            lines.append(f"{sum(rest):7.1%}  {len(rest)} more")
+        if self.value is not None:
+            lines.append(f"value for seat {self.seat}: {self.value:+.2f}")
+        return "\n".join(lines)
+
+
+@dataclasses.dataclass(frozen=True)
+class Analysis:
+    agent: str
+    opinions: list[Opinion]
+    """Of the one position that was asked about, or of the disputed moves, worst first."""
+    reviewed: int | None = None
+    """In a review, how many moves had an alternative."""
+    disputed: int | None = None
+    """How many of them were not a first choice of the agent."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `cabriola analyse --json` prints."""
+        opinions = [
+            {
+                **dataclasses.asdict(opinion),
+                "ranking": [{"move": move, "probability": p} for move, p in opinion.ranking],
+                "played_probability": opinion.played_probability,
+                "disagreement": opinion.disagreement,
+            }
+            for opinion in self.opinions
+        ]
+        return {"version": 1, **vars(self), "opinions": opinions}
+
+
+def analyse(
+    record: "GameRecord | FilePath",
+    agent: "AgentSpec | None" = None,
+    *,
+    move: int | None = None,
+    seat: int | None = None,
+    top: int = 5,
+    seed: int = 0,
+    progress: bool = False,
+) -> Analysis:
+    """An agent's opinion at one `move`, or the `top` moves of a `seat` that it most disagrees with.
+
+    With neither, a game that can go on is judged where it stands, and any other is reviewed for all seats.
+    """
+    record = as_record(record)
+    game, moves = record.state.game, record.moves
+    top = whole_number("top", top, 1, 10**6)
+    if move is not None and seat is not None:
+        raise ValueError("give a move or a seat, not both: a move is judged for the seat that made it")
+    can_go_on = record.state.current_player() >= 0
+    if not moves + can_go_on:
+        raise ValueError("there is nothing to analyse: the game has not been dealt")
+    if move is not None:
+        move = whole_number("move", move, 1, moves + can_go_on)
+    elif seat is not None:
+        seat = whole_number("seat", seat, 0, game.num_players() - 1)
+    elif can_go_on and record.resigned is None:
+        move = moves + 1
+    judge = load_agent(default_agent(game) if agent is None else agent, game, seed)
+
+    if move is not None:
+        state, action = next(islice(record.decisions(), move - 1, None), (record.state, None))
+        return Analysis(judge.name, [ask(judge, state, move, action)])
+    opinions = list(_review(record, judge, seat, progress))
+    disputed = [opinion for opinion in opinions if opinion.disagreement > 0]
+    worst = heapq.nlargest(top, disputed, key=lambda opinion: opinion.disagreement)
+    return Analysis(judge.name, worst, len(opinions), len(disputed))
+
+
+def default_agent(game: Game) -> str:
+    """The best agent that needs neither torch nor a checkpoint."""
+    return next(name for name in ("expert", "greedy", "random") if name in agent_names(game))
+
+
+def ask(agent: Agent, state: State, move: int, played: int | None = None) -> Opinion:
+    seat = state.current_player()
+    # With the hidden cards dealt afresh, not even an agent that peeks can give them away.
+    disguised = state.resample_from_infostate(seat, agent.rng.random)
+    policy, legal = agent.action_probabilities(disguised.clone()), set(state.legal_actions())
+    likely = sorted((action for action, p in policy.items() if p > 0), key=lambda action: -policy[action])
+    if not likely or not legal.issuperset(likely):
+        raise ValueError(f"the agent {printable(agent.name)} gave no policy over the legal moves")
+    value = getattr(agent, "value", None)
+    return Opinion(
+        move,
+        seat,
+        [(state.action_to_string(action), float(policy[action])) for action in likely],
+        float(value(disguised)) if callable(value) else None,
+        None if played is None else state.action_to_string(played),
+        state.observation_string(seat),
+    )
+
+
+def _review(record: GameRecord, agent: Agent, seat: int | None, progress: bool) -> Iterator[Opinion]:
+    with progress_bar("moves", record.moves, progress) as show:
+        for number, (state, action) in enumerate(record.decisions(), 1):
+            if seat in (None, state.current_player()) and len(state.legal_actions()) > 1:
+                yield ask(agent, state, number, action)
+            show(number)
