@@ -7,8 +7,9 @@ import numpy as np
 
 from cabriola.agents.base import Agent
 from cabriola.envs import BatchEnv, Game, State
+from cabriola.envs.engine import Engine
 from cabriola.envs.jit import Array, Record, entry_kernel, kernel
-from cabriola.envs.kernels import MoveRater, Rules
+from cabriola.envs.kernels import MoveRater
 
 
 @kernel
@@ -18,8 +19,8 @@ def _indifferent(s: Record, trial: Record, actions: Array, out: Array) -> None:
 
 
 @functools.cache
-def _build_chooser(owner: str, rules: Rules, rate: MoveRater) -> Callable[..., int]:
-    legal_actions = rules.legal_actions
+def _build_chooser(owner: str, engine: Engine, rate: MoveRater) -> Callable[..., int]:
+    legal_actions = engine.legal_actions
 
     @entry_kernel(owner)
     def choose(
@@ -66,7 +67,7 @@ class ScriptedAgent(Agent):
     def _choose(self, states: Array, games: Array, draws: Array) -> tuple[Array, Array]:
         game = self.game
         rate = _indifferent if self._script == "random" else game.scripted[self._script]
-        choose = _build_chooser(f"{game.name}.{self._script}", game.rules, rate)
+        choose = _build_chooser(f"{game.name}.{self._script}", game.engine, rate)
         best, actions = game.new_scratch(), np.empty(len(games), np.int64)
         ties = choose(states, games, draws, game.undealt.copy(), best, np.empty(len(best)), actions)
         return actions, best[:ties]

@@ -65,7 +65,6 @@ class GameAECEnv(AECEnv):
         self._state: State | None = None
         self._forfeited = False
         self._rng_word = spread_seed(None, 1)
-        self._scratch = game.new_scratch()
         self._new_events = np.zeros(1 + MAX_CHANCE_RUN, np.int16)
         self._step_reward = np.zeros(game.num_players())
 
@@ -86,9 +85,7 @@ class GameAECEnv(AECEnv):
         if seed is not None:
             self._rng_word = np.array([whole_number("seed", seed, 0, MAX_SEED)], np.int64)
         self._state = state = self.game.new_initial_state()
-        count = self.game.engine.deal(
-            state.record, self._rng_word.view(STREAM), self._scratch, self._new_events
-        )
+        count = self.game.engine.deal(state.record, self._rng_word.view(STREAM), self._new_events)
         state.extend(self._new_events[:count].tolist())
         self._forfeited = False
         self.agents = self.possible_agents.copy()
@@ -105,9 +102,7 @@ class GameAECEnv(AECEnv):
             raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {brief(agent)}")
         observation, mask = np.zeros(self._size, np.float32), np.zeros(self._actions, np.int8)
         wanted = mask[:0] if self._forfeited else mask
-        self.game.engine.observe(
-            self.game_state.record, self._seats[agent], observation, wanted, self._scratch
-        )
+        self.game.engine.observe(self.game_state.record, self._seats[agent], observation, wanted)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -128,7 +123,6 @@ class GameAECEnv(AECEnv):
             state.record,
             action,
             self._rng_word.view(STREAM),
-            self._scratch,
             self._new_events,
             self._reward_kind,
             self._step_reward,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cabriola.envs.action_sets import words_for
 from cabriola.envs.batch_kernels import Buffers, build_batch_kernels, first_illegal, pick_random
 from cabriola.envs.checks import MAX_SEED, numbers_in_range, one_of, whole_number, whole_numbers
 from cabriola.envs.engine import REWARDS
@@ -80,7 +81,7 @@ class BatchEnv:
             self._check_started()
         if seed is not None:
             self._seed(seed, active)
-        self._kernels.reset(self._buffers, active, True, self.game.new_scratch())
+        self._kernels.reset(self._buffers, active, True)
         self._started = True
         return self._step
 
@@ -89,7 +90,7 @@ class BatchEnv:
         self._check_started()
         checked, active = whole_numbers("actions", actions, self.num_envs), self._active(where)
         buffers, kind = self._buffers, REWARDS.index(self.reward)
-        culprit = first_illegal(buffers.action_mask, checked, active)
+        culprit = first_illegal(buffers.legal, checked, active)
         if culprit >= 0:
             try:
                 self.state(culprit).apply_action(np.asarray(actions)[culprit])
@@ -97,7 +98,7 @@ class BatchEnv:
                 raise ValueError(f"game {culprit} of the batch: {error}") from None
 
         def step_share(start: int, stop: int) -> int:
-            return self._kernels.step(buffers, checked, active, kind, self.game.new_scratch(), start, stop)
+            return self._kernels.step(buffers, checked, active, kind, start, stop)
 
         self._make_room(max(in_parallel(step_share, self.num_envs, self.threads)))
         return self._step
@@ -106,7 +107,7 @@ class BatchEnv:
         """A uniformly random legal action for each game. It does not disturb the deals."""
         self._check_started()
         buffers, actions = self._buffers, np.empty(self.num_envs, np.int64)
-        pick_random(buffers.legal, buffers.legal_count, buffers.action_rng, actions)
+        pick_random(buffers.legal, buffers.action_rng, actions, 0, self.num_envs)
         return actions
 
     def observe(self, seat: int | Array, games: Array | None = None, final: bool = False) -> Array:
@@ -164,12 +165,9 @@ class BatchEnv:
         events = part("events", counts.sum(), -(2**15), 2**15 - 1)
         words = [part(name, self.num_envs, ~MAX_SEED, MAX_SEED) for name in ("chance_rng", "action_rng")]
         histories = np.split(events, np.cumsum(counts)[:-1])
-        states, scratch = np.repeat(self.game.undealt, self.num_envs), self.game.new_scratch()
+        states = np.repeat(self.game.undealt, self.num_envs)
         for i, history in enumerate(histories):
-            if (
-                self.game.engine.replay(states[i : i + 1], history, scratch) < len(history)
-                or states["player"][i] < 0
-            ):
+            if self.game.engine.replay(states[i : i + 1], history) < len(history) or states["player"][i] < 0:
                 raise ValueError(f"game {i} of the snapshot is not a legal game in progress")
 
         self._make_room(counts.max())
@@ -178,7 +176,7 @@ class BatchEnv:
         buffers.events[np.arange(buffers.events.shape[1]) < counts[:, None]] = events
         buffers.chance_rng["word"], buffers.action_rng["word"] = words
         buffers.returns[:] = buffers.scores[:] = 0
-        self._kernels.reset(buffers, self._everywhere, False, scratch)
+        self._kernels.reset(buffers, self._everywhere, False)
         self._started = True
         return self._step
 
@@ -250,8 +248,7 @@ def _allocate(game: Game, count: int) -> Buffers:
         event_count=rows(np.int64),
         chance_rng=rows(STREAM),
         action_rng=rows(STREAM),
-        legal=rows(np.int32, game.max_legal_actions()),
-        legal_count=rows(np.int64),
+        legal=rows(np.int64, words_for(actions)),
         observation=rows(np.float32, game.observation_layout.size),
         action_mask=rows(np.int8, actions),
         player=rows(np.int64),

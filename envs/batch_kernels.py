@@ -4,13 +4,11 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
+from cabriola.envs.action_sets import is_allowed, random_member, write_mask
 from cabriola.envs.engine import Engine, write_returns
 from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel
 from cabriola.envs.kernels import TERMINAL, Rules
 from cabriola.envs.memory import fill
-from cabriola.envs.rng import below
 
 
 class Buffers(NamedTuple):
@@ -23,7 +21,6 @@ class Buffers(NamedTuple):
     chance_rng: Array
     action_rng: Array
     legal: Array
-    legal_count: Array
     # What a step reports.
     observation: Array
     action_mask: Array
@@ -39,18 +36,18 @@ class Buffers(NamedTuple):
 
 
 @entry_kernel("batch")
-def first_illegal(action_mask: Array, actions: Array, active: Array) -> int:
+def first_illegal(legal: Array, actions: Array, active: Array) -> int:
     """The first active game whose action is not legal, or -1."""
     for i in range(len(actions)):
-        if active[i] and not (0 <= actions[i] < action_mask.shape[1] and action_mask[i, actions[i]]):
+        if active[i] and not is_allowed(legal[i], actions[i]):
             return i
     return -1
 
 
 @entry_kernel("batch")
-def pick_random(legal: Array, legal_count: Array, rng: Array, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = legal[i, below(rng[i], legal_count[i])]
+def pick_random(legal: Array, rng: Array, out: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        out[i] = random_member(legal[i], rng[i])
 
 
 class BatchKernels(NamedTuple):
@@ -61,14 +58,14 @@ class BatchKernels(NamedTuple):
 
 @functools.cache
 def build_batch_kernels(name: str, rules: Rules, engine: Engine) -> BatchKernels:
-    legal_actions, write_observation = rules.legal_actions, rules.observe
+    mark_legal, write_observation = rules.mark_legal, rules.observe
     sample_chance, transition = engine.sample_chance, engine.transition
     entry = entry_kernel(name)
 
     @inline_kernel
-    def restart(b: Buffers, i: int, scratch: Array) -> None:
+    def restart(b: Buffers, i: int) -> None:
         b.states[i] = b.undealt[0]
-        b.event_count[i] = sample_chance(b.states[i], b.chance_rng[i], scratch, b.events[i], 0)
+        b.event_count[i] = sample_chance(b.states[i], b.chance_rng[i], b.events[i], 0)
 
     @inline_kernel
     def keep_result(b: Buffers, i: int) -> None:
@@ -81,36 +78,31 @@ def build_batch_kernels(name: str, rules: Rules, engine: Engine) -> BatchKernels
             b.scores[i, seat] = b.states[i].score[seat]
 
     @kernel
-    def show(s: Record, observation: Array, mask: Array, legal: Array) -> int:
-        """Write the mover's observation, mask and list of legal actions. Return the list's length."""
+    def show(s: Record, observation: Array, mask: Array, legal: Array) -> None:
+        fill(legal, 0)
+        mark_legal(s, legal)
         fill(observation, 0)
-        fill(mask, 0)
         write_observation(s, s.player, observation)
-        count = legal_actions(s, legal)
-        for k in range(count):
-            mask[np.uint32(legal[k])] = 1
-        return count
+        write_mask(legal, mask)
 
     @inline_kernel
     def publish(b: Buffers, i: int) -> None:
         b.player[i] = b.states[i].player
-        b.legal_count[i] = show(b.states[i], b.observation[i], b.action_mask[i], b.legal[i])
+        show(b.states[i], b.observation[i], b.action_mask[i], b.legal[i])
 
     @entry
-    def reset(b: Buffers, active: Array, deal: bool, scratch: Array) -> None:
+    def reset(b: Buffers, active: Array, deal: bool) -> None:
         """Start new games, or only publish the states that are there."""
         for i in range(len(active)):
             if active[i]:
                 if deal:
-                    restart(b, i, scratch)
+                    restart(b, i)
                 fill(b.reward[i], 0)
                 b.done[i] = False
                 publish(b, i)
 
     @entry
-    def step(
-        b: Buffers, actions: Array, active: Array, kind: int, scratch: Array, start: int, stop: int
-    ) -> int:
+    def step(b: Buffers, actions: Array, active: Array, kind: int, start: int, stop: int) -> int:
         """Return the length of the longest history among the games that moved."""
         longest = 0
         for i in range(start, stop):
@@ -119,13 +111,13 @@ def build_batch_kernels(name: str, rules: Rules, engine: Engine) -> BatchKernels
                 b.done[i] = False
                 continue
             s, rng = b.states[i], b.chance_rng[i]
-            count = transition(s, actions[i], rng, scratch, b.events[i], b.event_count[i], kind, b.reward[i])
+            count = transition(s, actions[i], rng, b.events[i], b.event_count[i], kind, b.reward[i])
             b.event_count[i] = count
             longest = max(longest, count)
             b.done[i] = s.player == TERMINAL
             if b.done[i]:
                 keep_result(b, i)
-                restart(b, i, scratch)
+                restart(b, i)
             publish(b, i)
         return longest
 

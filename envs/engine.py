@@ -7,9 +7,12 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
+from cabriola.envs.action_sets import is_allowed, words_for, write_list, write_mask
 from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel
 from cabriola.envs.kernels import CHANCE, TERMINAL, Rules
-from cabriola.envs.memory import fill
+from cabriola.envs.memory import fill, local_zeros
 from cabriola.envs.rng import weighted
 
 REWARDS = ("outcome", "score", "shaped")
@@ -45,9 +48,10 @@ def _add_leads(s: Record, sign: int, out: Array) -> None:
 
 class Engine(NamedTuple):
     # For other kernels; these take a record.
+    legal_actions: Callable[[Record, Array], int]
     sample_chance: Callable[..., int]
     transition: Callable[..., int]
-    # For Python; these take an array of one record, and a scratch array of one int32 an option.
+    # For Python; these take an array of one record.
     options: Callable[..., int]
     apply: Callable[..., int]
     replay: Callable[..., int]
@@ -61,14 +65,21 @@ class Engine(NamedTuple):
 @functools.cache
 def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
     """Specialise the generic kernels for one game. Each is compiled when it is first called."""
-    legal_actions, apply_action, chance_weights, apply_chance, write_observation, shaping, deal_afresh = rules
-    entry = entry_kernel(name)
+    _, mark_legal, apply_action, chance_weights, apply_chance, write_observation, shaping, deal_afresh = rules
+    entry, words = entry_kernel(name), words_for(rules.max_actions)
 
     @kernel
-    def sample_chance(s: Record, rng: Record, scratch: Array, events: Array, count: int) -> int:
+    def legal_actions(s: Record, out: Array) -> int:
+        """Write the mover's actions in rising order, and return how many there are."""
+        legal = local_zeros(words, np.int64)
+        mark_legal(s, legal)
+        return write_list(legal, out)
+
+    @kernel
+    def sample_chance(s: Record, rng: Record, events: Array, count: int) -> int:
         """Resolve chance up to the next decision. Append to `count` events, and return the new count."""
         while s.player == CHANCE:
-            weights = scratch[:outcomes]
+            weights = local_zeros(outcomes, np.int32)
             chance_weights(s, weights)
             outcome = weighted(rng, weights)
             apply_chance(s, outcome)
@@ -83,7 +94,6 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
         s: Record,
         action: int,
         rng: Record,
-        scratch: Array,
         events: Array,
         count: int,
         kind: int,
@@ -98,7 +108,7 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
         events[count] = action
         count += 1
         if s.player == CHANCE:
-            count = sample_chance(s, rng, scratch, events, count)
+            count = sample_chance(s, rng, events, count)
         if kind != OUTCOME:
             _add_leads(s, 1, reward)
             for seat in range(s.players):
@@ -111,20 +121,20 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
         return count
 
     @kernel
-    def is_legal(s: Record, action: int, scratch: Array) -> bool:
+    def is_legal(s: Record, action: int) -> bool:
         if s.player == TERMINAL:
             return False
         if s.player == CHANCE:
-            chance_weights(s, scratch[:outcomes])
-            return 0 <= action < outcomes and scratch[action] > 0
-        found = False
-        for i in range(legal_actions(s, scratch)):
-            found |= scratch[i] == action
-        return found
+            weights = local_zeros(outcomes, np.int32)
+            chance_weights(s, weights)
+            return 0 <= action < outcomes and weights[action] > 0
+        legal = local_zeros(words, np.int64)
+        mark_legal(s, legal)
+        return is_allowed(legal, action)
 
     @kernel
-    def try_action(s: Record, action: int, scratch: Array) -> bool:
-        if not is_legal(s, action, scratch):
+    def try_action(s: Record, action: int) -> bool:
+        if not is_legal(s, action):
             return False
         if s.player == CHANCE:
             apply_chance(s, action)
@@ -141,40 +151,39 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
         return legal_actions(state[0], out) if state[0].player >= 0 else 0
 
     @entry
-    def apply(state: Array, action: int, scratch: Array) -> int:
+    def apply(state: Array, action: int) -> int:
         """Return the next player."""
-        return state[0].player if try_action(state[0], action, scratch) else REFUSED
+        return state[0].player if try_action(state[0], action) else REFUSED
 
     @entry
-    def replay(state: Array, events: Array, scratch: Array) -> int:
+    def replay(state: Array, events: Array) -> int:
         """Apply events up to the first one that is not legal, and return how many were."""
         for i in range(len(events)):
             by_chance = events[i] < 0
             action = ~events[i] if by_chance else events[i]
-            if by_chance != (state[0].player == CHANCE) or not try_action(state[0], action, scratch):
+            if by_chance != (state[0].player == CHANCE) or not try_action(state[0], action):
                 return i
         return len(events)
 
     @entry
-    def deal(state: Array, rng: Array, scratch: Array, events: Array) -> int:
-        return sample_chance(state[0], rng[0], scratch, events, 0)
+    def deal(state: Array, rng: Array, events: Array) -> int:
+        return sample_chance(state[0], rng[0], events, 0)
 
     @entry
-    def play(
-        state: Array, action: int, rng: Array, scratch: Array, events: Array, kind: int, reward: Array
-    ) -> int:
+    def play(state: Array, action: int, rng: Array, events: Array, kind: int, reward: Array) -> int:
         """Return how many events followed."""
-        if state[0].player < 0 or not is_legal(state[0], action, scratch):
+        if state[0].player < 0 or not is_legal(state[0], action):
             return REFUSED
-        return transition(state[0], action, rng[0], scratch, events, 0, kind, reward)
+        return transition(state[0], action, rng[0], events, 0, kind, reward)
 
     @entry
-    def observe(state: Array, seat: int, observation: Array, mask: Array, scratch: Array) -> None:
+    def observe(state: Array, seat: int, observation: Array, mask: Array) -> None:
         """Write into arrays of zeros. An empty `mask` is left alone."""
         write_observation(state[0], seat, observation)
         if len(mask) and state[0].player == seat:
-            for i in range(legal_actions(state[0], scratch)):
-                mask[scratch[i]] = 1
+            legal = local_zeros(words, np.int64)
+            mark_legal(state[0], legal)
+            write_mask(legal, mask)
 
     @entry
     def returns(state: Array, out: Array) -> None:
@@ -184,4 +193,6 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
     def redeal(state: Array, seat: int, rng: Array) -> None:
         deal_afresh(state[0], seat, rng[0])
 
-    return Engine(sample_chance, transition, options, apply, replay, deal, play, observe, returns, redeal)
+    return Engine(
+        legal_actions, sample_chance, transition, options, apply, replay, deal, play, observe, returns, redeal
+    )

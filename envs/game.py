@@ -114,10 +114,6 @@ class Game(ABC):
     def table_text(self, s: Record, seat: int | None) -> str:
         """The table as one seat sees it, or with every card shown for `None`."""
 
-    def max_legal_actions(self) -> int:
-        """An upper bound on the actions that are legal at once. A tight one saves memory."""
-        return self.num_distinct_actions()
-
     def normal_text(self, text: str) -> str:
         """One spelling for all the ways to type a move."""
         return " ".join(text.casefold().split())

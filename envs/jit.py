@@ -62,7 +62,8 @@ class _CallGraphCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
-        digest.update(_source(__file__))
+        for toolkit_file in ("jit.py", "lanes.py"):  # Kernels use these without naming them.
+            digest.update(_source(str(Path(__file__).with_name(toolkit_file))))
         for ingredient in _ingredients(self._py_func, set()):
             digest.update(ingredient)
         self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, digest.digest())

@@ -17,8 +17,10 @@ MAX_CHANCE_RUN = 64
 
 
 class Rules(NamedTuple):
-    legal_actions: Callable[[Record, Array], int]
-    """`(s, out)`: write the mover's legal actions in rising order, and return how many there are."""
+    max_actions: int
+    """The number of distinct actions under the options that have most."""
+    mark_legal: Callable[[Record, Array], None]
+    """`(s, legal)`: add the mover's legal actions to an empty set, with the kernels of `action_sets`."""
     apply_action: Callable[[Record, int], None]
     """`(s, action)`: make a legal decision."""
     chance_weights: Callable[[Record, Array], None]

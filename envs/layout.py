@@ -30,8 +30,20 @@ def seat_after(seat: int, turns: int, players: int) -> int:
 
 
 @inline_kernel
+def place_of(seat: int, observer: int, players: int) -> int:
+    """How many turns after the observer a seat sits."""
+    return seat - observer + players * (seat < observer)
+
+
+@inline_kernel
+def share(count: int, scale: int) -> float:
+    """`count / scale`. A constant scale spares the division, and float32 hides the difference."""
+    return count * (1 / scale)
+
+
+@inline_kernel
 def read_count(value: float, scale: int) -> int:
-    """The count that was written as `count / scale`."""
+    """The count that was written as a `share` of `scale`."""
     return int(min(max(float(value), 0.0), 1.0) * scale + 0.5)
 
 

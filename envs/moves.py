@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cabriola.envs.engine import Engine
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array, entry_kernel
-from cabriola.envs.kernels import MoveFeatures, Rules
+from cabriola.envs.kernels import MoveFeatures
 from cabriola.envs.threads import in_parallel
 
 
@@ -73,7 +74,7 @@ def move_features(game: Game, observation: Array, mask: Array, threads: int = 1)
         position=np.zeros((len(listed.position), spec.position_size), np.float32),
         features=np.zeros((len(listed.action), spec.move_size), np.float32),
     )
-    describe = _build_kernels(game.name, game.rules, spec)[0]
+    describe = _build_kernels(game.name, game.engine, spec)[0]
 
     def describe_share(start: int, stop: int) -> bool:
         room = np.repeat(game.undealt, 3)
@@ -89,7 +90,7 @@ def implied_masks(game: Game, observation: Array) -> Array:
     spec = _features_of(game)
     masks = np.zeros((len(observation), game.num_distinct_actions()), np.int8)
     checked = list_moves(game, observation, np.ones_like(masks)).position
-    _build_kernels(game.name, game.rules, spec)[1](
+    _build_kernels(game.name, game.engine, spec)[1](
         np.repeat(game.undealt, 2), checked, masks, game.new_scratch()
     )
     return masks
@@ -107,11 +108,11 @@ def _starts(counts: Array) -> Array:
 
 @functools.cache
 def _build_kernels(
-    name: str, rules: Rules, spec: MoveFeatures
+    name: str, engine: Engine, spec: MoveFeatures
 ) -> tuple[Callable[..., bool], Callable[..., None]]:
     """Both take `room`: the undealt state, and then spare records."""
     legal_actions, read_observation, describe_position = (
-        rules.legal_actions,
+        engine.legal_actions,
         spec.read_observation,
         spec.describe,
     )

@@ -67,7 +67,7 @@ class State:
         game = self.game
         if type(action) is not int or not 0 <= action < game.scratch_size:
             action = self._checked(action)
-        player = game.engine.apply(self.record, action, game.new_scratch())
+        player = game.engine.apply(self.record, action)
         if player == REFUSED:
             raise self.refusal(action)
         self.events.append(~action if self._player == CHANCE else action)
@@ -88,7 +88,7 @@ class State:
         """What a seat sees now; by default, the mover."""
         game = self.game
         observation = np.zeros(game.observation_layout.size, np.float32)
-        game.engine.observe(self.record, self._seat(player), observation, _NO_MASK, game.new_scratch())
+        game.engine.observe(self.record, self._seat(player), observation, _NO_MASK)
         return observation
 
     def information_state_string(self, player: int | None = None) -> str:

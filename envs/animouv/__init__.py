@@ -28,7 +28,8 @@ class Animouv(Game):
     encoding_options = ("board",)
     state_type = STATE
     rules = Rules(
-        rules.legal_actions,
+        MAX_SIDE**4,
+        rules.mark_legal,
         rules.apply_action,
         rules.chance_weights,
         rules.apply_chance,
@@ -43,9 +44,6 @@ class Animouv(Game):
 
     def num_distinct_actions(self) -> int:
         return self._squares**2
-
-    def max_legal_actions(self) -> int:
-        return ANIMALS * (self._squares - ANIMALS)
 
     def max_chance_outcomes(self) -> int:
         return CARDS

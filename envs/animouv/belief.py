@@ -1,7 +1,7 @@
 """How likely each seat is to hold each card, judging by its moves.
 
 A card's odds are multiplied by a fixed factor for each clue. The factors' logarithms are the *trust* that
-the clues get.
+the clues get. A belief is one lane a card.
 """
 
 import math
@@ -10,37 +10,48 @@ import numpy as np
 
 from cabriola.envs.animouv.geometry import CARDS
 from cabriola.envs.animouv.table import CLUES
-from cabriola.envs.bits import bit_at, lowest_bit, without_lowest_bit
+from cabriola.envs.bits import bit_at
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
+from cabriola.envs.lanes import Lanes, floats, load, store, total, unpack
+from cabriola.envs.memory import local_zeros
 
 # Closer, farther, set up, passed up.
 TRUSTING = np.array([0.9, -1.2, 1.3, -5.0], np.float32)
 WARY = np.array([0.3, -0.3, 0.5, -4.0], np.float32)
 
+TINY = np.float32(1e-30)
+
 
 @kernel
 def write_belief(s: Record, seat: int, cards: int, trust: Array, out: Array) -> None:
     """The probability that the seat holds each card, given that it holds one of `cards`."""
-    highest = np.float32(-np.inf)
+    evidence = floats(load(s.clues[seat, 0], CARDS)) * trust[0]
+    for clue in range(1, CLUES):
+        evidence += floats(load(s.clues[seat, clue], CARDS)) * trust[clue]
+    store(evidence, out, 0)
+    highest = np.float32(-1e9)
     for card in range(CARDS):
-        out[card] = 0
-        for clue in range(CLUES):
-            out[card] += trust[clue] * np.float32(s.clues[seat, clue, card])
-        if bit_at(cards, card):
-            highest = max(highest, out[card])
-    total = np.float32(1e-30)
+        highest = max(highest, out[card] if bit_at(cards, card) else highest)
     for card in range(CARDS):
         # The floor keeps every possible card in mind, and keeps slow subnormal numbers out.
-        out[card] = math.exp(max(out[card] - highest, np.float32(-20))) if bit_at(cards, card) else 0
-        total += out[card]
-    for card in range(CARDS):
-        out[card] /= total
+        out[card] = math.exp(min(max(out[card] - highest, np.float32(-20)), np.float32(0)))
+    odds = load(out, CARDS) * floats(unpack(cards, CARDS))
+    store(odds * (1 / (total(odds) + TINY)), out, 0)
 
 
 @inline_kernel
-def chance_of(belief: Array, cards: int) -> float:
-    total = np.float32(0)
-    while cards:
-        total += belief[lowest_bit(cards)]
-        cards = without_lowest_bit(cards)
-    return float(total)
+def belief_about(s: Record, seat: int, cards: int, trust: Array) -> Lanes:
+    belief = local_zeros(CARDS, np.float32)
+    write_belief(s, seat, cards, trust, belief)
+    return load(belief, CARDS)
+
+
+@inline_kernel
+def chance_of(belief: Lanes, cards: int) -> np.float32:
+    return total(belief * unpack(cards, CARDS))
+
+
+@inline_kernel
+def reweighed(belief: Lanes, cards: int, factor: float) -> Lanes:
+    """The odds after those of some cards are multiplied by a factor."""
+    return belief * (floats(unpack(cards, CARDS)) * (factor - 1) + 1)

@@ -5,30 +5,51 @@ and shifts serves every board. A *cell* is a bit's index; a *square* is the rule
 """
 
 import itertools
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from cabriola.envs.bits import bit, shift_down, shift_up, signed
+from cabriola.envs.bits import bit, shift_down, shift_up, signed, wrapping_add
 from cabriola.envs.jit import Array, inline_kernel
+
+Cells: TypeAlias = Any
+"""One bitboard, or lanes of them."""
 
 ANIMALS = 12
 CARDS = 24
 ALL_CARDS = (1 << CARDS) - 1
 MAX_SIDE = 8
 
+_PATTERNS = ((0, 1, 3), (0, 4, 9))
 CARD_ANIMALS = np.array(
-    [sorted((i + gap) % ANIMALS for gap in gaps) for gaps in ((0, 1, 3), (0, 4, 9)) for i in range(ANIMALS)],
+    [[(i + gap) % ANIMALS for gap in gaps] for gaps in _PATTERNS for i in range(ANIMALS)], np.uint8
+)
+
+# An animal has each of the three places on the cards of each pattern once: its six *roles*.
+ROLES = 6
+ROLE_GAPS = np.array(_PATTERNS).ravel()
+ROLE_CARDS = np.array(
+    [
+        [role // 3 * ANIMALS + (animal - ROLE_GAPS[role]) % ANIMALS for role in range(ROLES)]
+        for animal in range(ANIMALS)
+    ],
     np.uint8,
 )
-CARDS_WITH = np.array(
-    [np.flatnonzero((animal == CARD_ANIMALS).any(1)) for animal in range(ANIMALS)], np.uint8
+"""For each animal and role, the card."""
+PARTNER_ROLES = np.array(
+    [[role // 3 * 3 + (role + i) % 3 for i in (1, 2)] for role in range(ROLES)], np.uint8
 )
+PARTNERS = CARD_ANIMALS[ROLE_CARDS[..., None], PARTNER_ROLES % 3]
+"""For each animal and role, the card's two other animals. Theirs are the `PARTNER_ROLES`."""
 
 _LINE_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _NOT_FIRST_COLUMN = signed(0xFEFEFEFEFEFEFEFE)
 _NOT_LAST_COLUMN = signed(0x7F7F7F7F7F7F7F7F)
 _ANYWHERE = -1
+_SIX_BY_SIX = 0x3F3F3F3F3F3F
 _GAPS = 2 * MAX_SIDE - 1
+_SPACED = np.array([row * _GAPS + column for row in range(MAX_SIDE) for column in range(MAX_SIDE)])
+"""The cells on a grid so wide that each difference of two stands for one gap in rows and columns."""
 
 
 def _third_cells() -> Array:
@@ -71,9 +92,15 @@ def third_cells(a: int, b: int) -> int:
 
 
 @inline_kernel
+def cards_of(animals: int, role: int) -> int:
+    """The set of cards on which a set of animals have a role."""
+    turned = (animals | animals << ANIMALS) >> ROLE_GAPS[role]
+    return (turned & (1 << ANIMALS) - 1) << (role // 3 * ANIMALS)
+
+
+@inline_kernel
 def _gap(origin: int, cell: int) -> int:
-    down, across = (cell >> 3) - (origin >> 3), (cell & 7) - (origin & 7)
-    return (down + MAX_SIDE - 1) * _GAPS + across + MAX_SIDE - 1
+    return _SPACED[np.uint64(cell)] - _SPACED[np.uint64(origin)] + _GAPS**2 // 2
 
 
 @inline_kernel
@@ -83,33 +110,37 @@ def line_distance(a: int, b: int, c: int) -> int:
 
 
 @inline_kernel
-def _shift(cells: int, by: int) -> int:
+def _shift(cells: Cells, by: int) -> Cells:
     return shift_up(cells, by) if by > 0 else shift_down(cells, -by)
 
 
 @inline_kernel
-def neighbours(cells: int) -> int:
+def neighbours(cells: Cells) -> Cells:
     sideways = _shift(cells, 1) & _NOT_FIRST_COLUMN | _shift(cells, -1) & _NOT_LAST_COLUMN
     return sideways | _shift(cells, MAX_SIDE) | _shift(cells, -MAX_SIDE)
 
 
 @inline_kernel
-def _behind_runs(origins: int, tokens: int, step: int, unwrapped: int) -> int:
+def _behind_runs(origins: Cells, tokens: Cells, step: int, unwrapped: int, long_runs: bool) -> Cells:
     """The cells one `step` past each token of the runs that start next to the origins."""
-    tokens &= unwrapped
-    pairs = tokens & _shift(tokens, step)
+    tokens = tokens & unwrapped
     run = _shift(origins, step) & tokens
+    if step == 1:  # Adding to a run's lowest bit carries past its end.
+        return wrapping_add(tokens, run) & unwrapped
+    pairs = tokens & _shift(tokens, step)
     run |= _shift(run, step) & tokens
     run |= _shift(run, 2 * step) & pairs
-    run |= _shift(run, 2 * step) & pairs  # Six tokens now: the longest run with room at both ends.
+    if long_runs:
+        run |= _shift(run, 2 * step) & pairs
     return _shift(run, step) & unwrapped
 
 
 @inline_kernel
-def jump_landings(origins: int, tokens: int, board: int) -> int:
+def jump_landings(origins: Cells, tokens: Cells, board: int) -> Cells:
     """Where one jump over `tokens` can land, from any of the origins."""
-    behind = _behind_runs(origins, tokens, 1, _NOT_FIRST_COLUMN)
-    behind |= _behind_runs(origins, tokens, -1, _NOT_LAST_COLUMN)
-    behind |= _behind_runs(origins, tokens, MAX_SIDE, _ANYWHERE)
-    behind |= _behind_runs(origins, tokens, -MAX_SIDE, _ANYWHERE)
+    long_runs = board & ~_SIX_BY_SIX != 0  # Only a larger board has room to jump five or six tokens.
+    behind = _behind_runs(origins, tokens, 1, _NOT_FIRST_COLUMN, long_runs)
+    behind |= _behind_runs(origins, tokens, -1, _NOT_LAST_COLUMN, long_runs)
+    behind |= _behind_runs(origins, tokens, MAX_SIDE, _ANYWHERE, long_runs)
+    behind |= _behind_runs(origins, tokens, -MAX_SIDE, _ANYWHERE, long_runs)
     return behind & board & ~tokens

@@ -4,6 +4,7 @@ from cabriola.envs.animouv.geometry import ALL_CARDS
 from cabriola.envs.animouv.table import NO_CARD
 from cabriola.envs.bits import bit, bit_at, count_bits, nth_bit
 from cabriola.envs.jit import Record, inline_kernel, kernel
+from cabriola.envs.layout import seat_after
 from cabriola.envs.rng import below
 
 
@@ -23,8 +24,9 @@ def _unrefuted(s: Record, seat: int, observer: int) -> int:
 def possible_cards(s: Record, seat: int, observer: int) -> int:
     """The cards that `seat` holds in some deal that fits all that another seat has seen."""
     spoken_for = between_them = rivals = 0
-    for other in range(s.players):
-        if other != seat and other != observer and s.card[other] != NO_CARD:
+    for turns in range(1, s.players):
+        other = seat_after(observer, turns, s.players)
+        if other != seat and s.card[other] != NO_CARD:
             cards = _unrefuted(s, other, observer)
             spoken_for |= cards if count_bits(cards) == 1 else 0
             between_them |= cards

@@ -24,7 +24,7 @@ def cell_of(square: int, columns: int) -> int:
 
 
 def card_name(card: int) -> str:
-    return f"card {card} ({' '.join(ANIMAL_NAMES[animal] for animal in CARD_ANIMALS[card])})"
+    return f"card {card} ({' '.join(ANIMAL_NAMES[animal] for animal in sorted(CARD_ANIMALS[card]))})"
 
 
 @entry_kernel("animouv")

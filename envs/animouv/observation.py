@@ -2,55 +2,55 @@
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARD_ANIMALS, CARDS, MAX_SIDE
+from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARD_ANIMALS, CARDS
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
-from cabriola.envs.animouv.rules import completions, square_of, survey
+from cabriola.envs.animouv.rules import cell_of, completions, put_token, square_of, survey
 from cabriola.envs.animouv.table import CLUES, MAX_CLUE, NO_CARD, NO_MOVE
 from cabriola.envs.bits import bit, bit_at, count_bits, lowest_bit, without_lowest_bit
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.layout import read_count, seat_after
+from cabriola.envs.lanes import floats, load, store, unpack
+from cabriola.envs.layout import place_of, read_count, seat_after, share
 
+_CLUE_COUNT = CLUES * CARDS
 _CLUE_UNIT = np.float32(1 / MAX_CLUE)
 
 
 @kernel
 def observe(s: Record, observer: int, out: Array) -> None:
     at, squares = s.at, s.rows * s.columns
+    animals, occupied = out[at.animals :], out[at.occupied :]
     for animal in range(ANIMALS):
         if not bit_at(s.unplaced, animal):
             square = square_of(s, s.cell[animal])
-            out[at.animals + animal * squares + square] = 1
-            out[at.occupied + square] = 1
+            animals[np.uint64(animal * squares + square)] = occupied[np.uint64(square)] = 1
     if s.card[observer] != NO_CARD:
         _write_my_card(s, s.card[observer], out)
-    _write_cards(s.won, out, at.won)
-    out[at.pile] = count_bits(s.pile) / CARDS
+    store(unpack(s.won, CARDS), out, at.won)
+    out[at.pile] = share(count_bits(s.pile), CARDS)
     out[at.stall] = s.stall / s.stall_limit
+    if s.player >= 0:
+        out[at.to_move + place_of(s.player, observer, s.players)] = 1
 
     for place in range(s.players):
         seat = seat_after(observer, place, s.players)
-        out[at.scores + place] = s.score[seat] / CARDS
+        out[at.scores + place] = share(s.score[seat], CARDS)
         out[at.holding + place] = s.card[seat] != NO_CARD
-        out[at.to_move + place] = s.player == seat
         if s.last_to[seat] != NO_MOVE:
             _write_cell(s, s.last_from[seat], 2 * place, out)
             _write_cell(s, s.last_to[seat], 2 * place + 1, out)
         if s.full:
             cards = possible_cards(s, seat, observer) if place else publicly_possible(s, seat)
-            _write_cards(cards, out, at.possible + place * CARDS)
-            _write_clues(s.clues[seat], out, at.clues + place * CLUES * CARDS)
+            store(unpack(cards, CARDS), out, at.possible + place * CARDS)
+            store(floats(load(s.clues[seat], _CLUE_COUNT)) * _CLUE_UNIT, out, at.clues + place * _CLUE_COUNT)
 
 
 @inline_kernel
 def _write_my_card(s: Record, card: int, out: Array) -> None:
     out[s.at.my_card + card] = 1
-    for i in range(3):
-        animal = CARD_ANIMALS[card, i]
-        square = square_of(s, s.cell[animal])
+    for place in range(3):
+        square = square_of(s, s.cell[CARD_ANIMALS[card, place]])
         out[s.at.my_tokens + square] = 1
-        targets = (
-            completions(s, animal, CARD_ANIMALS[card, i - 1], CARD_ANIMALS[card, i - 2]) if s.full else 0
-        )
+        targets = completions(s, card, place) if s.full else 0
         while targets:
             out[s.at.completions + square] = 1
             out[s.at.completions + s.rows * s.columns + square_of(s, lowest_bit(targets))] = 1
@@ -59,21 +59,8 @@ def _write_my_card(s: Record, card: int, out: Array) -> None:
 
 @inline_kernel
 def _write_cell(s: Record, cell: int, slot: int, out: Array) -> None:
-    out[s.at.last_rows + slot * s.rows + (cell >> 3)] = 1
-    out[s.at.last_columns + slot * s.columns + (cell & 7)] = 1
-
-
-@inline_kernel
-def _write_cards(cards: int, out: Array, start: int) -> None:
-    for card in range(CARDS):
-        out[start + card] = bit_at(cards, card)
-
-
-@inline_kernel
-def _write_clues(clues: Array, out: Array, start: int) -> None:
-    for clue in range(CLUES):
-        for card in range(CARDS):
-            out[start + clue * CARDS + card] = np.float32(clues[clue, card]) * _CLUE_UNIT
+    out[np.uint64(s.at.last_rows + slot * s.rows + (cell >> 3))] = 1
+    out[np.uint64(s.at.last_columns + slot * s.columns + (cell & 7))] = 1
 
 
 @kernel
@@ -83,8 +70,7 @@ def read_observation(observation: Array, s: Record) -> None:
     s.player = s.unplaced = s.empty_grey = s.to_draw = 0
     for animal in range(ANIMALS):
         square = _hottest(observation, at.animals + animal * squares, squares)
-        s.cell[animal] = square // s.columns * MAX_SIDE + square % s.columns
-        s.occupied |= bit(s.cell[animal])
+        put_token(s, animal, cell_of(s, square))
     survey(s)
     s.won = _read_cards(observation, at.won)
     s.pile = bit(read_count(observation[at.pile], CARDS)) - 1

@@ -1,21 +1,31 @@
 """The rules of Animouv, in the order of docs/animouv.md."""
 
+import numpy as np
+
+from cabriola.envs.action_sets import allow_many
 from cabriola.envs.animouv.geometry import (
     ALL_CARDS,
     ANIMALS,
     CARD_ANIMALS,
     CARDS,
-    CARDS_WITH,
+    MAX_SIDE,
+    PARTNER_ROLES,
+    PARTNERS,
+    ROLE_CARDS,
+    ROLES,
+    cards_of,
     jump_landings,
     line_distance,
     neighbours,
     third_cells,
 )
 from cabriola.envs.animouv.table import CLOSER, CLUES, FARTHER, MAX_CLUE, NO_CARD, PASSED_UP, SET_UP
-from cabriola.envs.bits import bit, bit_at, lowest_bit, without_lowest_bit
+from cabriola.envs.bits import bit, bit_at, lowest_bit, shift_down, shift_up, without_lowest_bit
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.kernels import CHANCE, TERMINAL
+from cabriola.envs.lanes import load, pack, store, unpack
 from cabriola.envs.layout import seat_after
+from cabriola.envs.memory import fill, local_zeros
 
 SHAPING_PER_STEP = 0.1
 
@@ -25,9 +35,7 @@ SHAPING_PER_STEP = 0.1
 
 @kernel
 def chance_weights(s: Record, out: Array) -> None:
-    choices = s.unplaced if s.unplaced else s.pile
-    for outcome in range(CARDS):
-        out[outcome] = bit_at(choices, outcome)
+    store(unpack(s.unplaced if s.unplaced else s.pile, CARDS), out, 0)
 
 
 @kernel
@@ -40,9 +48,8 @@ def apply_chance(s: Record, outcome: int) -> None:
 
 @inline_kernel
 def _place(s: Record, animal: int) -> None:
-    s.cell[animal] = lowest_bit(s.empty_grey)
+    put_token(s, animal, lowest_bit(s.empty_grey))
     s.empty_grey = without_lowest_bit(s.empty_grey)
-    s.occupied |= bit(s.cell[animal])
     s.unplaced ^= bit(animal)
     if not s.unplaced:
         survey(s)
@@ -64,76 +71,78 @@ def _draw(s: Record, card: int) -> None:
 
 @inline_kernel
 def square_of(s: Record, cell: int) -> int:
-    return (cell >> 3) * s.columns + (cell & 7)
+    return cell - shift_down(cell, 3) * (MAX_SIDE - s.columns)
+
+
+@inline_kernel
+def cell_of(s: Record, square: int) -> int:
+    return square + np.int64(np.uint32(square) // np.uint32(s.columns)) * (MAX_SIDE - s.columns)
 
 
 @inline_kernel
 def cells_of(s: Record, action: int) -> tuple[int, int]:
     """The cells that a move leaves and reaches."""
-    origin, target = divmod(action, s.rows * s.columns)
-    return origin + origin // s.columns * (8 - s.columns), target + target // s.columns * (8 - s.columns)
+    origin = np.uint32(action) // np.uint32(s.rows * s.columns)  # Unsigned division is the quickest.
+    return cell_of(s, np.int64(origin)), cell_of(s, action - np.int64(origin) * s.rows * s.columns)
 
 
 @inline_kernel
 def animal_on(s: Record, cell: int) -> int:
-    found = 0
-    for animal in range(ANIMALS):
-        found |= animal if s.cell[animal] == cell else 0
-    return found
+    return lowest_bit(pack(load(s.cell, ANIMALS) == cell))
 
 
 @kernel
 def survey(s: Record) -> None:
-    """Work out where each token can move, and how every card stands."""
-    occupied, board = s.occupied, s.board
-    for animal in range(ANIMALS):
-        s.reach[animal] = bit(s.cell[animal])
-    grew = 1
-    while grew:  # All twelve chains grow by a jump at once, which the compiler turns into vector code.
-        grew = 0
-        for animal in range(ANIMALS):
-            others = occupied ^ bit(s.cell[animal])  # The start is free during the chain.
-            landings = jump_landings(s.reach[animal], others, board) & ~s.reach[animal]
-            s.reach[animal] |= landings
-            grew |= landings
-    for animal in range(ANIMALS):
-        s.reach[animal] = (s.reach[animal] | neighbours(bit(s.cell[animal]))) & board & ~occupied
+    """Work out where each token can move, one lane a token, and how every card stands."""
+    starts = bit(load(s.cell, ANIMALS))
+    others = starts ^ s.occupied  # A token's start is free during its chain.
+    chains, growing = starts, True
+    while growing:
+        longer = chains | jump_landings(chains, others, s.board)
+        chains, growing = longer, pack(longer != chains) != 0
+    reach = (chains | neighbours(starts)) & (s.board & ~s.occupied)
+    store(reach, s.reach, 0)
 
-    aligned = ready = 0
-    for card in range(CARDS):
-        a, b, c = CARD_ANIMALS[card, 0], CARD_ANIMALS[card, 1], CARD_ANIMALS[card, 2]
-        aligned |= bit_at(third_cells(s.cell[a], s.cell[b]), s.cell[c]) << card
-        ready |= (
-            int((completions(s, a, b, c) | completions(s, b, c, a) | completions(s, c, a, b)) != 0) << card
-        )
-    s.aligned, s.ready = aligned, ready | aligned
+    s.aligned = cards_of(pack(starts & load(s.wanted[0], ANIMALS) != 0), 0)
+    s.aligned |= cards_of(pack(starts & load(s.wanted[3], ANIMALS) != 0), 3)
+    s.ready = s.aligned
+    for role in range(ROLES):
+        s.ready |= cards_of(pack(reach & load(s.wanted[role], ANIMALS) != 0), role)
 
 
 @inline_kernel
-def completions(s: Record, animal: int, second: int, third: int) -> int:
-    """The cells to which `animal` can move to stand in line with the other two."""
-    return s.reach[animal] & third_cells(s.cell[second], s.cell[third])
+def completions(s: Record, card: int, place: int) -> int:
+    """The cells to which the animal in one of a card's three places can move to complete it."""
+    animal = CARD_ANIMALS[card, place]
+    return s.reach[animal] & s.wanted[3 * (card >= ANIMALS) + place, animal]
 
 
 @kernel
-def legal_actions(s: Record, out: Array) -> int:
-    count, squares = 0, s.rows * s.columns
-    origins = s.occupied
-    while origins:
-        origin = lowest_bit(origins)
-        first_action, targets = square_of(s, origin) * squares, s.reach[animal_on(s, origin)]
-        while targets:
-            out[count] = first_action + square_of(s, lowest_bit(targets))
-            count += 1
-            targets = without_lowest_bit(targets)
-        origins = without_lowest_bit(origins)
-    return count
+def mark_legal(s: Record, legal: Array) -> None:
+    reach, one_row = load(s.reach, ANIMALS), bit(s.columns) - 1
+    squares = reach & one_row
+    for row in range(1, s.rows):  # Close the gaps between the rows, which turns cells into squares.
+        squares |= shift_up(shift_down(reach, row * MAX_SIDE) & one_row, row * s.columns)
+    targets = local_zeros(ANIMALS, np.int64)
+    store(squares, targets, 0)
+    for animal in range(ANIMALS):
+        allow_many(legal, square_of(s, s.cell[animal]) * s.rows * s.columns, targets[animal])
+
+
+@inline_kernel
+def put_token(s: Record, animal: int, cell: int) -> None:
+    s.cell[animal] = cell
+    s.occupied |= bit(cell)
+    for role in range(ROLES):
+        b, c = PARTNERS[animal, role, 0], PARTNERS[animal, role, 1]
+        s.wanted[PARTNER_ROLES[role, 0], b] = third_cells(cell, s.cell[c])
+        s.wanted[PARTNER_ROLES[role, 1], c] = third_cells(cell, s.cell[b])
 
 
 @inline_kernel
 def move_token(s: Record, animal: int, target: int) -> None:
-    s.occupied ^= bit(s.cell[animal]) | bit(target)
-    s.cell[animal] = target
+    s.occupied ^= bit(s.cell[animal])
+    put_token(s, animal, target)
     survey(s)
 
 
@@ -141,8 +150,9 @@ def move_token(s: Record, animal: int, target: int) -> None:
 def try_move(s: Record, trial: Record, animal: int, target: int) -> None:
     """Give `trial` the tokens of `s` after a move. No card is won."""
     trial.occupied = s.occupied
-    for other in range(ANIMALS):
-        trial.cell[other] = s.cell[other]
+    store(load(s.cell, ANIMALS), trial.cell, 0)
+    for role in range(ROLES):
+        store(load(s.wanted[role], ANIMALS), trial.wanted[role], 0)
     move_token(trial, animal, target)
 
 
@@ -152,9 +162,12 @@ def apply_action(s: Record, action: int) -> None:
     animal, was_ready = animal_on(s, origin), s.ready
     s.mover = s.player
     s.last_from[s.mover], s.last_to[s.mover] = origin, target
-    _note_distances(s, animal, target)
+    closer, farther = changed_distances(s, animal, target)
     move_token(s, animal, target)
-    _note_chances(s, was_ready)
+    _note(s, CLOSER, closer)
+    _note(s, FARTHER, farther)
+    _note(s, SET_UP, s.ready & ~was_ready)
+    _note(s, PASSED_UP, was_ready & ~s.aligned)
     _win_cards(s)
     _go_on(s)
 
@@ -196,51 +209,41 @@ def card_distance(s: Record, card: int) -> int:
 
 
 @inline_kernel
-def steps_gained(s: Record, card: int, animal: int, target: int) -> int:
-    """How much closer to a line a card gets if `animal` moves to `target`."""
-    a, b, c = CARD_ANIMALS[card, 0], CARD_ANIMALS[card, 1], CARD_ANIMALS[card, 2]
-    after = line_distance(
-        target if a == animal else s.cell[a],
-        target if b == animal else s.cell[b],
-        target if c == animal else s.cell[c],
-    )
-    return card_distance(s, card) - after
+def steps_gained(s: Record, animal: int, role: int, target: int) -> int:
+    """How much closer to a line one of the animal's cards gets if the animal moves to `target`."""
+    b, c = s.cell[PARTNERS[animal, role, 0]], s.cell[PARTNERS[animal, role, 1]]
+    return line_distance(b, c, s.cell[animal]) - line_distance(b, c, target)
 
 
 @inline_kernel
-def _add_clue(s: Record, clue: int, card: int, seen: int) -> None:
-    s.clues[s.mover, clue, card] = min(s.clues[s.mover, clue, card] + seen, MAX_CLUE)
+def changed_distances(s: Record, animal: int, target: int) -> tuple[int, int]:
+    """The sets of cards that a move brings closer to a line, and takes farther from one."""
+    closer = farther = 0
+    for role in range(ROLES):
+        gain = steps_gained(s, animal, role, target)
+        closer |= int(gain > 0) << ROLE_CARDS[animal, role]
+        farther |= int(gain < 0) << ROLE_CARDS[animal, role]
+    return closer, farther
 
 
 @inline_kernel
-def _note_distances(s: Record, animal: int, target: int) -> None:
-    for i in range(CARDS_WITH.shape[1]):
-        card = CARDS_WITH[animal, i]
-        gain = steps_gained(s, card, animal, target)
-        _add_clue(s, CLOSER, card, int(gain > 0))
-        _add_clue(s, FARTHER, card, int(gain < 0))
-
-
-@inline_kernel
-def _note_chances(s: Record, was_ready: int) -> None:
-    set_up, passed_up = s.ready & ~was_ready, was_ready & ~s.aligned
-    for card in range(CARDS):
-        _add_clue(s, SET_UP, card, bit_at(set_up, card))
-        _add_clue(s, PASSED_UP, card, bit_at(passed_up, card))
+def _note(s: Record, clue: int, cards: int) -> None:
+    counts = load(s.clues[s.mover, clue], CARDS)
+    store(counts + (unpack(cards, CARDS) & (counts < MAX_CLUE)), s.clues[s.mover, clue], 0)
 
 
 @inline_kernel
 def _forget(s: Record, seat: int) -> None:
     s.ruled_out[seat] = 0
     for clue in range(CLUES):
-        for card in range(CARDS):
-            s.clues[seat, clue, card] = 0
+        fill(s.clues[seat, clue], 0)
 
 
 @kernel
 def shaping(s: Record, action: int) -> float:
-    card = s.card[s.player]
-    if card == NO_CARD:
-        return 0.0
     origin, target = cells_of(s, action)
-    return SHAPING_PER_STEP * steps_gained(s, card, animal_on(s, origin), target)
+    animal = animal_on(s, origin)
+    for role in range(ROLES):
+        if ROLE_CARDS[animal, role] == s.card[s.player]:
+            return SHAPING_PER_STEP * steps_gained(s, animal, role, target)
+    return 0.0

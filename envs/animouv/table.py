@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ANIMALS, CARDS
+from cabriola.envs.animouv.geometry import ANIMALS, CARDS, ROLES
 from cabriola.envs.jit import record_type
 from cabriola.envs.layout import Part, offsets_type
 
@@ -68,6 +68,7 @@ STATE = record_type(
     cell=(np.int64, ANIMALS),
     occupied=np.int64,
     reach=(np.int64, ANIMALS),  # The cells that each token can move to.
+    wanted=(np.int64, (ROLES, ANIMALS)),  # The cells where a token would line up with its two partners.
     # Cards. All but `card` are sets of cards.
     card=(np.int64, MAX_PLAYERS),
     pile=np.int64,

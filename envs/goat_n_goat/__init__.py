@@ -14,7 +14,6 @@ from cabriola.envs.goat_n_goat.cards import (
     HEIGHTS,
     LOWEST_MOUNTAIN,
     MAX_MOUNTAINS,
-    NO_PLAY,
     STARTING_HANDS,
 )
 from cabriola.envs.goat_n_goat.rules import SHAPING_PER_GOAT
@@ -37,7 +36,8 @@ class GoatNGoat(Game):
     }
     state_type = STATE
     rules = Rules(
-        rules.legal_actions,
+        ACTIONS,
+        rules.mark_legal,
         rules.apply_action,
         rules.chance_weights,
         rules.apply_chance,
@@ -52,10 +52,6 @@ class GoatNGoat(Game):
 
     def num_distinct_actions(self) -> int:
         return ACTIONS
-
-    def max_legal_actions(self) -> int:
-        # Eight goats of one value, split 3-3-2, allow 4 * 4 * 3 - 1 plays. Listing them uses one slot more.
-        return 4 * 4 * 3
 
     def max_chance_outcomes(self) -> int:
         return GOATS
@@ -82,7 +78,7 @@ class GoatNGoat(Game):
             s.mountains[:, value - LOWEST_MOUNTAIN] += 1
         s.mountain_copies, s.mountain_total = s.mountains.max(), COLOURS * sum(options["mountains"])
         s.player, s.step, s.passes_left = CHANCE, DEAL, self._passes
-        s.deck[:], s.deck_size, s.last_play[:] = COPIES, DECK_SIZE, NO_PLAY
+        s.deck[:], s.deck_size = COPIES, DECK_SIZE
         self.observation_layout.write_offsets(s.at)
 
     def worst_total_reward(self, shaped: bool) -> float:

@@ -2,16 +2,17 @@
 
 from cabriola.envs.goat_n_goat.cards import GOATS
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
+from cabriola.envs.lanes import Lanes, load
 from cabriola.envs.rng import uniform, weighted
 
 
 @inline_kernel
-def unseen(s: Record, observer: int, goat: int) -> int:
-    """How many of a goat are in the deck or in the unknown parts of the others' hands."""
-    count = s.deck[goat] - s.hand[observer, goat] + s.known[observer, goat]
+def unseen(s: Record, observer: int) -> Lanes:
+    """The goats in the deck or in the unknown parts of the others' hands."""
+    goats = load(s.deck, GOATS)
     for seat in range(s.players):
-        count += s.hand[seat, goat] - s.known[seat, goat]
-    return count
+        goats += (load(s.hand[seat], GOATS) - load(s.known[seat], GOATS)) * int(seat != observer)
+    return goats
 
 
 @kernel

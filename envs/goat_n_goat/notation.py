@@ -11,7 +11,7 @@ from cabriola.envs.goat_n_goat.cards import (
     HEIGHTS,
     LOWEST_MOUNTAIN,
     PASS,
-    PLAYS,
+    PLAY_PILES,
     VALUES,
 )
 from cabriola.envs.goat_n_goat.table import CLAIM, DISCARD, PLAY, TAKE
@@ -35,20 +35,13 @@ def listed(counts: Array) -> list[int]:
     return np.repeat(np.arange(counts.size), counts.ravel()).tolist()
 
 
-def goats_of(play: int) -> Array:
-    """A play as a pile."""
-    pile = np.zeros(GOATS, np.int32)
-    pile[PLAYS[play, 0] - 1 :: VALUES] = PLAYS[play, 1:]
-    return pile
-
-
 def step_of(action: int) -> int:
     return PLAY + sum(action >= first for first in (FIRST_TAKE, FIRST_DISCARD, FIRST_CLAIM))
 
 
 def action_text(action: int) -> str:
     if action < FIRST_TAKE:
-        return f"play {_pile_text(goats_of(action))}"
+        return f"play {_pile_text(PLAY_PILES[action])}"
     if action < FIRST_DISCARD:
         return f"take {goat_name(action - FIRST_TAKE)}"
     if action < FIRST_CLAIM:
@@ -60,7 +53,7 @@ def why_illegal(s: Record, action: int) -> str:
     if step_of(action) != s.step:
         return f"it is time to {STEP_NAMES[s.step]}"
     if s.step == PLAY:
-        return f"the hand lacks {_pile_text(np.maximum(goats_of(action) - s.hand[s.mover], 0))}"
+        return f"the hand lacks {_pile_text(np.maximum(PLAY_PILES[action] - s.hand[s.mover], 0))}"
     if s.step == TAKE:
         return f"there is no {goat_name(action - FIRST_TAKE)} in the row"
     if s.step == DISCARD:

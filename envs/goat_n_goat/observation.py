@@ -5,11 +5,20 @@ A pile is written as each goat's count divided by its number of copies in the ga
 
 import numpy as np
 
-from cabriola.envs.goat_n_goat.cards import COLOURS, COPIES, DECK_SIZE, GOATS, HEIGHTS, NO_PLAY, PLAYS, VALUES
+from cabriola.envs.goat_n_goat.cards import (
+    COLOURS,
+    COPIES,
+    DECK_SIZE,
+    GOATS,
+    HEIGHTS,
+    MOUNTAINS,
+    VALUES,
+)
 from cabriola.envs.goat_n_goat.knowledge import unseen
 from cabriola.envs.goat_n_goat.table import DECISIONS, FLOCK_SCALE, HAND_SCALE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.layout import read_count, seat_after
+from cabriola.envs.lanes import floats, load, store, unpack
+from cabriola.envs.layout import place_of, read_count, seat_after, share
 
 _SHARE = (1 / COPIES).astype(np.float32)
 
@@ -20,20 +29,17 @@ def observe(s: Record, observer: int, out: Array) -> None:
     _write_pile(s.hand[observer], out, at.hand)
     _write_pile(s.row, out, at.row)
     _write_pile(s.discards, out, at.discards)
-    for colour in range(COLOURS):
-        for height in range(HEIGHTS):
-            out[at.mountains + colour * HEIGHTS + height] = s.mountains[colour, height] / s.mountain_copies
+    store(floats(load(s.mountains, MOUNTAINS)) * (1 / s.mountain_copies), out, at.mountains)
     if s.player >= 0:
-        out[at.step + s.step] = 1
-    out[at.takes_left] = s.takes_left / VALUES
-    out[at.deck_size] = s.deck_size / DECK_SIZE
+        out[at.step + s.step] = out[at.to_move + place_of(s.player, observer, s.players)] = 1
+    out[at.takes_left] = share(s.takes_left, VALUES)
+    out[at.deck_size] = share(s.deck_size, DECK_SIZE)
     out[at.passes_left] = s.passes_left / 2
     out[at.final_turns] = s.final_turns / s.players
     for place in range(s.players):
         _write_seat(s, seat_after(observer, place, s.players), place, out)
     if s.full:
-        for goat in range(GOATS):
-            out[at.unseen + goat] = np.float32(unseen(s, observer, goat)) * _SHARE[goat]
+        store(floats(unseen(s, observer)) * load(_SHARE, GOATS), out, at.unseen)
         if s.reshuffled:
             _write_pile(s.deck, out, at.deck)
 
@@ -41,18 +47,17 @@ def observe(s: Record, observer: int, out: Array) -> None:
 @inline_kernel
 def _write_seat(s: Record, seat: int, place: int, out: Array) -> None:
     at, pile = s.at, place * GOATS
-    out[at.to_move + place] = s.player == seat
-    out[at.hand_sizes + place] = s.hand_size[seat] / HAND_SCALE
+    out[at.hand_sizes + place] = share(s.hand_size[seat], HAND_SCALE)
     out[at.claimed + place] = (s.score[seat] + s.penalties[seat]) / s.mountain_total
-    out[at.penalties + place] = s.penalties[seat] / DECK_SIZE
-    play = s.last_play[seat]
+    out[at.penalties + place] = share(s.penalties[seat], DECK_SIZE)
+    tops = 0
     for colour in range(COLOURS):
-        out[at.flock_sizes + place * COLOURS + colour] = s.flock_size[seat, colour] / FLOCK_SCALE
-        top = s.flock_top[seat, colour]
-        out[at.flock_tops + pile + colour * VALUES + max(top - 1, 0)] = top > 0
-        if play != NO_PLAY:
-            goat = colour * VALUES + PLAYS[play, 0] - 1
-            out[at.last_play + pile + goat] = np.float32(PLAYS[play, 1 + colour]) * _SHARE[goat]
+        out[np.uint64(at.flock_sizes + place * COLOURS + colour)] = share(
+            s.flock_size[seat, colour], FLOCK_SCALE
+        )
+        tops |= (1 << s.flock_top[seat, colour] >> 1) << (colour * VALUES)
+    store(unpack(tops, GOATS), out, at.flock_tops + pile)
+    _write_pile(s.last_play[seat], out, at.last_play + pile)
     _write_pile(s.flocks[seat], out, at.flocks + pile)
     _write_pile(s.last_takes[seat], out, at.last_takes + pile)
     if s.full:
@@ -61,8 +66,7 @@ def _write_seat(s: Record, seat: int, place: int, out: Array) -> None:
 
 @inline_kernel
 def _write_pile(pile: Array, out: Array, start: int) -> None:
-    for goat in range(GOATS):
-        out[start + goat] = np.float32(pile[goat]) * _SHARE[goat]
+    store(floats(load(pile, GOATS)) * load(_SHARE, GOATS), out, start)
 
 
 @kernel
@@ -81,8 +85,8 @@ def read_observation(observation: Array, s: Record) -> None:
     _read_pile(observation, at.discards, s.discards)
     for colour in range(COLOURS):
         for height in range(HEIGHTS):
-            share = observation[at.mountains + colour * HEIGHTS + height]
-            s.mountains[colour, height] = read_count(share, s.mountain_copies)
+            copies = observation[at.mountains + colour * HEIGHTS + height]
+            s.mountains[colour, height] = read_count(copies, s.mountain_copies)
     for seat in range(s.players):
         _read_seat(observation, s, seat)
     _read_pile(observation, at.hand, s.hand[0])

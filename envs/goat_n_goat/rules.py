@@ -1,5 +1,7 @@
 """The rules of Goat 'n' Goat, in the order of docs/goat_n_goat.md."""
 
+from cabriola.envs.action_sets import allow, allow_many
+from cabriola.envs.bits import bit
 from cabriola.envs.goat_n_goat.cards import (
     COLOURS,
     FIRST_CLAIM,
@@ -8,11 +10,14 @@ from cabriola.envs.goat_n_goat.cards import (
     GOATS,
     HAND_LIMIT,
     HEIGHTS,
+    HOLDINGS,
     LOWEST_MOUNTAIN,
-    NO_PLAY,
+    MOUNTAINS,
     PASS,
-    PLAY_NUMBERS,
+    PLAY_PILES,
+    PLAY_WORDS,
     PLAYS,
+    PLAYS_WITHIN,
     ROW_SIZE,
     STARTING_HANDS,
     VALUES,
@@ -20,6 +25,7 @@ from cabriola.envs.goat_n_goat.cards import (
 from cabriola.envs.goat_n_goat.table import CLAIM, DEAL, DISCARD, PLAY, REFILL, TAKE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.kernels import CHANCE, TERMINAL
+from cabriola.envs.lanes import load, pack, store
 from cabriola.envs.layout import seat_after
 
 SHAPING_PER_GOAT = 0.5
@@ -29,47 +35,32 @@ SHAPING_PER_GOAT = 0.5
 
 
 @kernel
-def legal_actions(s: Record, out: Array) -> int:
+def mark_legal(s: Record, legal: Array) -> None:
+    hand = s.hand[s.mover]
     if s.step == PLAY:
-        return _list_plays(s.hand[s.mover], out)
-    if s.step == TAKE:
-        return _list_goats(s.row, FIRST_TAKE, out)
-    if s.step == DISCARD:
-        return _list_goats(s.hand[s.mover], FIRST_DISCARD, out)
-    count = 0
+        plays = load(legal, PLAY_WORDS)
+        for i in range(VALUES):
+            plays |= load(
+                PLAYS_WITHIN[HOLDINGS[i + 1, hand[i], hand[VALUES + i], hand[2 * VALUES + i]]], PLAY_WORDS
+            )
+        store(plays, legal, 0)
+    elif s.step == TAKE:
+        allow_many(legal, FIRST_TAKE, pack(load(s.row, GOATS) > 0))
+    elif s.step == DISCARD:
+        allow_many(legal, FIRST_DISCARD, pack(load(hand, GOATS) > 0))
+    else:
+        allow_many(legal, FIRST_CLAIM, _claimable(s))
+        allow(legal, PASS)
+
+
+@inline_kernel
+def _claimable(s: Record) -> int:
+    """The set of mountains that the mover can claim."""
+    low_enough = 0
     for colour in range(COLOURS):
-        for height in range(HEIGHTS):
-            out[count] = FIRST_CLAIM + colour * HEIGHTS + height
-            count += _can_claim(s, colour, height)
-    out[count] = PASS
-    return count + 1
-
-
-@inline_kernel
-def _list_plays(hand: Array, out: Array) -> int:
-    count = 0
-    for value in range(1, VALUES + 1):
-        for red in range(hand[value - 1] + 1):
-            for green in range(hand[VALUES + value - 1] + 1):
-                for blue in range(hand[2 * VALUES + value - 1] + 1):
-                    out[count] = PLAY_NUMBERS[value, red, green, blue]
-                    count += out[count] != NO_PLAY
-    return count
-
-
-@inline_kernel
-def _list_goats(pile: Array, first_action: int, out: Array) -> int:
-    count = 0
-    for goat in range(GOATS):  # Write every action and keep only the legal ones: no branch to mispredict.
-        out[count] = first_action + goat
-        count += pile[goat] > 0
-    return count
-
-
-@inline_kernel
-def _can_claim(s: Record, colour: int, height: int) -> bool:
-    needed = LOWEST_MOUNTAIN + height + s.claim_margin
-    return (s.mountains[colour, height] > 0) & (s.flock_size[s.mover, colour] >= needed)
+        heights = s.flock_size[s.mover, colour] - s.claim_margin - LOWEST_MOUNTAIN + 1
+        low_enough |= (bit(min(max(heights, 0), HEIGHTS)) - 1) << (colour * HEIGHTS)
+    return low_enough & pack(load(s.mountains, MOUNTAINS) > 0)
 
 
 # A turn
@@ -94,7 +85,7 @@ def apply_action(s: Record, action: int) -> None:
         s.step = TAKE
     elif s.hand_size[s.mover] > HAND_LIMIT:
         s.step = DISCARD
-    elif _has_claim(s):
+    elif _claimable(s):
         s.step = CLAIM
     else:
         _refill_or_end_turn(s)
@@ -114,7 +105,7 @@ def _play(s: Record, play: int) -> None:
             s.flock_size[seat, colour] += count
             s.flock_top[seat, colour] = value
     s.takes_left = min(value, s.row_size)
-    s.last_play[seat] = play
+    store(load(PLAY_PILES[play], GOATS), s.last_play[seat], 0)
     for goat in range(GOATS):
         s.last_takes[seat, goat] = 0
 
@@ -128,15 +119,6 @@ def _take(s: Record, goat: int) -> None:
     s.hand_size[s.mover] += 1
     s.known[s.mover, goat] += 1
     s.last_takes[s.mover, goat] += 1
-
-
-@inline_kernel
-def _has_claim(s: Record) -> bool:
-    found = False
-    for colour in range(COLOURS):
-        for height in range(HEIGHTS):
-            found |= _can_claim(s, colour, height)
-    return found
 
 
 @inline_kernel
@@ -176,8 +158,7 @@ def _empty_flock(s: Record, colour: int) -> None:
 
 @kernel
 def chance_weights(s: Record, out: Array) -> None:
-    for goat in range(GOATS):
-        out[goat] = s.deck[goat]
+    store(load(s.deck, GOATS), out, 0)
 
 
 @kernel

@@ -84,7 +84,7 @@ STATE = record_type(
     hand=_PILES,
     flocks=_PILES,
     # Public memory.
-    last_play=_BY_SEAT,
+    last_play=_PILES,
     last_takes=_PILES,
     known=_PILES,  # Taken, and not spent since.
     shown=_PILES,  # Spent without having been taken, so dealt.

@@ -66,7 +66,7 @@ class Auditor:
         game = self.batch.game
         self.check_observations(step.observation)
         legal = step.action_mask.view(np.uint8).sum(axis=1, dtype=np.uint16)
-        require((legal >= 1) & (legal <= game.max_legal_actions()), "1 to max_legal_actions are legal")
+        require(legal >= 1, "some action is legal")
         require((step.player >= 0) & (step.player < game.num_players()), "a seat is to move")
         if self.batch.reward != "shaped":
             same(total(step.reward), 0, "rewards sum to zero")
