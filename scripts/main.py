@@ -27,9 +27,17 @@ app.command()(analyse)
 def main() -> None:
     try:
         app()
-    except (ValueError, OSError, ImportError, FloatingPointError) as error:
-        print(f"cabriola: {error}", file=sys.stderr)
+    except (ValueError, OSError, ImportError, FloatingPointError, MemoryError) as error:
+        print(f"cabriola: {_one_line(error)}", file=sys.stderr)
         sys.exit(2)
+
+
+def _one_line(error: Exception) -> str:
+    message = str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    # A message may quote a file, whose control characters must not reach the terminal.
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(message.splitlines()))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from cabriola.envs.checks import require_extra
-from cabriola.training.config_loading import ConfigSource, load_config
+from cabriola.training.config_loading import ConfigSource, load_config, naming_the_source
+from cabriola.training.run_folder import CONFIG, MANIFEST, RunFolder
 
 
 def train(
@@ -22,11 +23,24 @@ def train(
 
     `config` is a file, a shipped recipe's name or a mapping. `overrides` maps dotted keys to values.
     `out` is the run's folder, by default `runs/` and the config's name. `callback` is an SB3 callback or
-    a list of them; one that asks to stop ends the run after the current update.
+    a list of them; one that asks to stop ends the run after the current update. With `resume`, the run
+    in the folder carries on, or starts if there is none. Ctrl-C saves, then raises `KeyboardInterrupt`.
     """
     checked, name = load_config(config, overrides)
     require_extra("train", "torch", "sb3_contrib", "safetensors", "tensorboard")
+    path = _default_folder(config, name) if out is None else Path(os.path.expanduser(out))  # noqa: PTH111
+    folder = RunFolder(path, checked, resume)
+    folder.check()
     from cabriola.training.run import run_training
 
-    folder = Path("runs", name) if out is None else Path(out).expanduser()
-    return run_training(checked, folder, resume, callback, progress)
+    with naming_the_source(config, overrides):
+        return run_training(checked, folder, callback, progress)
+
+
+def _default_folder(config: ConfigSource, name: str) -> Path:
+    """A run's own config.yaml stands for that run."""
+    if not isinstance(config, Mapping):
+        path = Path(os.path.expanduser(config))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+        if path.name == CONFIG and path.with_name(MANIFEST).exists():
+            return path.parent
+    return Path("runs", name)

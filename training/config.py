@@ -1,20 +1,42 @@
 """What a training config holds. Every key but `game` has a default."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from cabriola.envs import Game, load_game
 from cabriola.envs.batch import MAX_GAMES
-from cabriola.envs.checks import MAX_SEED
+from cabriola.envs.checks import MAX_SEED, brief
 from cabriola.envs.threads import MAX_THREADS
+from cabriola.training.spelling import as_number, like
 
 SELF = "self"
 POOL = "pool"
+VERSION = 1
+
+_MAX_FACTOR = 1_000_000
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_empty(cls, values: Any) -> Any:
+        """A section whose keys are all commented out reads as null."""
+        return {} if values is None else values
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_spelling(cls, value: Any, info: ValidationInfo) -> Any:
+        field = cls.model_fields[str(info.field_name)]
+        if _holds(field.annotation, bool):
+            return like(True, value)
+        if not _holds(field.annotation, int, float):
+            return value
+        if isinstance(value, dict):
+            return {key: _number(item) for key, item in value.items()}
+        return [_number(item) for item in value] if isinstance(value, list) else _number(value)
 
 
 class NetworkConfig(Section):
@@ -43,13 +65,13 @@ class PpoConfig(Section):
     """The discount from one decision of a seat to its next."""
     gae_lambda: float = Field(0.9, ge=0, le=1)
     """0 trusts the value estimates, and 1 the rewards."""
-    clip_range: float = Field(0.2, gt=0)
+    clip_range: float = Field(0.2, gt=0, le=_MAX_FACTOR)
     """How far an update may change a move's probability, as a share of it."""
-    ent_coef: float = Field(0.01, ge=0)
+    ent_coef: float = Field(0.01, ge=0, le=_MAX_FACTOR)
     """The weight of the entropy bonus."""
-    vf_coef: float = Field(0.5, ge=0)
+    vf_coef: float = Field(0.5, ge=0, le=_MAX_FACTOR)
     """The weight of the value loss."""
-    max_grad_norm: float = Field(0.5, gt=0)
+    max_grad_norm: float = Field(0.5, gt=0, le=_MAX_FACTOR)
     """Longer gradients are scaled down to this."""
     target_kl: float | None = Field(None, gt=0)
     """Cut an update short once the policy has moved this far."""
@@ -70,9 +92,14 @@ class EvaluationConfig(Section):
     every: int = Field(250_000, ge=1)
     """Steps between evaluations. There is also one at the end."""
 
+    @field_validator("opponents", mode="before")
+    @classmethod
+    def _allow_one(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
 
 class TrainConfig(Section):
-    version: Literal[1] = 1
+    version: int = Field(VERSION, ge=1, le=VERSION)
     """The config format's version."""
     game: str
     """`animouv`, `goat_n_goat`, or a name given to `register_game`."""
@@ -92,8 +119,10 @@ class TrainConfig(Section):
     """CPU threads for torch and the move features."""
     init_from: str | None = None
     """A checkpoint to take the first weights from. Its network takes the place of `network`."""
-    opponents: dict[str, Annotated[float, Field(ge=0)]] = Field({SELF: 1.0}, min_length=1, max_length=64)
-    """Weights for who fills the other seats: `self`, `pool`, or anything that `load_agent` takes."""
+    opponents: dict[str, Annotated[float, Field(ge=0, le=_MAX_FACTOR)]] = Field(
+        {SELF: 1.0}, min_length=1, max_length=64
+    )
+    """Who fills the other seats, with weights: `self`, `pool`, or anything that `load_agent` takes."""
     checkpoint_every: int = Field(250_000, ge=1)
     """Steps between checkpoints. A killed run resumes from the latest."""
     network: NetworkConfig = NetworkConfig()
@@ -101,6 +130,59 @@ class TrainConfig(Section):
     pool: PoolConfig = PoolConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
 
+    @field_validator("network", "opponents", "options", mode="before")
+    @classmethod
+    def _allow_short_forms(cls, value: Any, info: ValidationInfo) -> Any:
+        return expand_short_form(str(info.field_name), value)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_version_first(cls, values: Any) -> Any:
+        """A newer format's keys would otherwise be reported as unknown."""
+        version = as_number(values.get("version")) if isinstance(values, dict) else None
+        if isinstance(version, int) and version > VERSION:
+            raise ValueError(f"format {brief(version)} comes from a newer Cabriola; upgrade to use it")
+        return values
+
+    @field_validator("opponents")
+    @classmethod
+    def _need_an_opponent(cls, weights: dict[str, float]) -> dict[str, float]:
+        if not any(weights.values()):
+            raise ValueError("at least one weight must be above 0")
+        return weights
+
     def load_game(self) -> Game:
         players = {} if self.players is None else {"players": self.players}
         return load_game(self.game, **{**self.options, **players})
+
+
+SECTIONS: dict[str, type[Section]] = {
+    name: type(field.default)
+    for name, field in TrainConfig.model_fields.items()
+    if isinstance(field.default, Section)
+}
+
+
+def expand_short_form(key: str, value: Any) -> Any:
+    """`network: mlp` names the network, and one opponent or a list of them gives each the same weight."""
+    if key == "network" and isinstance(value, str):
+        return {"name": value}
+    if key == "opponents" and isinstance(value, str | list):
+        specs = [value] if isinstance(value, str) else value
+        if not all(isinstance(spec, str) for spec in specs):
+            raise ValueError(
+                "a list holds only names and paths; for weights, write `NAME: WEIGHT` without dashes"
+            )
+        return {spec: specs.count(spec) for spec in specs}
+    return {} if key == "options" and value is None else value
+
+
+def _holds(annotation: Any, *kinds: type) -> bool:
+    return annotation in kinds or any(_holds(part, *kinds) for part in get_args(annotation))
+
+
+def _number(value: Any) -> Any:
+    number = as_number(value)
+    if isinstance(number, bool | str):
+        raise ValueError(f"should be a number, such as 0.25, 3e-4 or 1_000_000, not {brief(value)}")
+    return number

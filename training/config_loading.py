@@ -1,20 +1,27 @@
 """From a file, a recipe's name or a mapping to a checked and fully resolved config."""
 
-import copy
+import contextlib
+import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from pydantic import ValidationError
-from ruamel.yaml import YAML
-
-from cabriola.agents.loading import is_agent_name
-from cabriola.envs.checks import unknown
-from cabriola.training.config import POOL, SELF, TrainConfig
+from cabriola.agents.loading import agent_names, is_agent_name
+from cabriola.agents.network_registry import BUILT_IN_NETWORKS, USER_NETWORKS
+from cabriola.envs import Game
+from cabriola.envs.checks import brief, unknown
+from cabriola.envs.registry import game_class
+from cabriola.training.config import SECTIONS, TrainConfig, expand_short_form
+from cabriola.training.config_errors import BadKeyError, about, validated
+from cabriola.training.config_paths import checkpoint_file, with_paths
+from cabriola.training.settings_files import parse_value, plain, read_settings
+from cabriola.training.spelling import like
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
+
+_MERGED = {*SECTIONS, "options"} - {"network"}  # One network's options mean nothing to another.
 
 
 def recipes() -> dict[str, Path]:
@@ -24,58 +31,138 @@ def recipes() -> dict[str, Path]:
 def parse_setting(setting: str) -> tuple[str, Any]:
     """The key and value of a command line's `KEY=VALUE`."""
     key, equals, text = setting.partition("=")
-    if not equals:
-        raise ValueError(f"a setting is KEY=VALUE, not {setting!r}")
-    return key.strip(), YAML(typ="safe").load(text)
+    if not equals or not key.strip():
+        raise ValueError(f"a setting is KEY=VALUE, not {brief(setting)}")
+    with about(key.strip()):
+        return key.strip(), parse_value(text)
 
 
 def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None) -> tuple[TrainConfig, str]:
-    """The config, and a name for its run."""
-    if isinstance(source, Mapping):
-        values, base, name = copy.deepcopy(dict(source)), Path.cwd(), None
-    else:
-        path = Path(source).expanduser()
-        if not path.is_file():
-            if str(source) not in recipes():
-                raise unknown("config file or recipe", str(source), recipes())
-            path = recipes()[str(source)]
-        values, base, name = YAML(typ="safe").load(path), path.parent, path.stem
-    for dotted, value in (overrides or {}).items():
-        *sections, key = dotted.split(".")
-        target = values
-        for section in sections:
-            target = target.setdefault(section, {})
-        target[key] = value
+    """The config, and a name for its run. Paths in `overrides` start from the working directory."""
+    path = None if isinstance(source, Mapping) else _find(source)
+    values = read_settings(path) if path else plain(source)
+    values.pop("$schema", None)
+    changes = _flattened(overrides)
+    with naming_the_source(source, overrides):
+        for key, value in changes.items():
+            _assign(values, key, value)
+        config = validated(values)
+        game = _load_game(config)
+        config = _with_defaults(config, game)
+
+        def locate(key: str, spec: str, text: str) -> str:
+            base = path.parent if path and not {key, f"{key}.{spec}"} & changes.keys() else Path()
+            with about(key):
+                return _existing_checkpoint(base, text, game)
+
+        config = with_paths(config, game, locate)
+    return config, path.stem if path else config.game
+
+
+@contextlib.contextmanager
+def naming_the_source(source: ConfigSource, overrides: Mapping[str, Any] | None) -> Iterator[None]:
+    """Add to a bad key's error where its value came from."""
     try:
-        config = _resolved(TrainConfig.model_validate(values), base)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise ValueError(f"{name or 'config'}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    return config, name or config.game
+        yield
+    except BadKeyError as error:
+        label = "config" if isinstance(source, Mapping) else os.fspath(source)
+        section = error.key.partition(".")[0]
+        if any(
+            key in (section, error.key) or key.startswith(f"{error.key}.") for key in _flattened(overrides)
+        ):
+            label += ", as overridden"
+        raise ValueError(f"{label}: {error}") from None
 
 
-def _resolved(config: TrainConfig, base: Path) -> TrainConfig:
-    """The config with nothing left to defaults that depend on the game, and with absolute paths."""
-    game = config.load_game()
+def _find(source: Any) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"a config is a file, a recipe's name or a mapping, not {brief(source)}")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+    if path.exists() and not path.is_dir():
+        return path
+    if os.fspath(source) not in recipes():
+        raise unknown("config file or recipe", os.fspath(source), recipes())
+    return recipes()[os.fspath(source)]
 
-    def located(spec: str) -> str:
-        return (
-            spec
-            if spec in (SELF, POOL) or is_agent_name(spec, game)
-            else str((base / Path(spec).expanduser()).resolve())
-        )
 
-    if not sum(config.opponents.values()):
-        raise ValueError("opponents: at least one weight must be above 0")
+def _flattened(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
+    """`{"ppo": {"gamma": 1}}` means `ppo.gamma`, and leaves the section's other keys alone."""
+    if not isinstance(overrides, Mapping | None):
+        raise ValueError(f"overrides must map keys to values, not be {brief(overrides)}")
+    changes = {}
+    for key, value in plain(overrides or {}).items():
+        if key in _MERGED and isinstance(value, dict):
+            changes.update({f"{key}.{inner}": item for inner, item in value.items()})
+        else:
+            changes[key] = value
+    return changes
+
+
+def _assign(values: dict[str, Any], dotted: str, value: Any) -> None:
+    section, dot, key = dotted.partition(".")  # Later dots belong to the key, which may be a file's name.
+    if not dot:
+        values[section] = value
+        return
+    current = values.get(section)
+    if current is None:
+        current = TrainConfig.model_fields["opponents"].default if section == "opponents" else {}
+    with about(section):
+        current = expand_short_form(section, current)
+    if not isinstance(current, dict):
+        raise BadKeyError(dotted, f"{section} holds {brief(current)}, not keys with values")
+    values[section] = {**current, key: value}
+
+
+def _load_game(config: TrainConfig) -> Game:
+    with about("game"):
+        kind = game_class(config.game)
+    given = {f"options.{key}": (key, like(kind.defaults.get(key), v)) for key, v in config.options.items()}
+    if config.players is not None:
+        if given.pop("options.players", ("", config.players))[1] != config.players:
+            raise BadKeyError("options.players", "differs from `players`; keep one of the two")
+        given["players"] = "players", config.players
+    try:
+        return kind(**dict(given.values()))
+    except ValueError as error:
+        for dotted, (key, value) in given.items():  # Find the option that is wrong by itself, if one is.
+            with about(dotted):
+                kind(**{key: value})
+        raise BadKeyError("options", str(error)) from None
+
+
+def _with_defaults(config: TrainConfig, game: Game) -> TrainConfig:
+    """The config with nothing left to defaults that depend on the game."""
     values = config.model_dump()
     values["game"], values["options"] = game.name, game.get_parameters()
     values["players"] = values["options"].pop("players")
-    values["opponents"] = {located(spec): weight for spec, weight in config.opponents.items()}
-    values["init_from"] = config.init_from and located(config.init_from)
-    yardsticks = config.evaluation.opponents
-    if yardsticks is None:
-        yardsticks = [name for name in ("random", "greedy") if is_agent_name(name, game)]
-    values["evaluation"]["opponents"] = [located(spec) for spec in yardsticks]
+    if config.evaluation.opponents is None:
+        values["evaluation"]["opponents"] = [
+            name for name in ("random", "greedy") if is_agent_name(name, game)
+        ]
+    network = values["network"]
     if game.move_features is None and "name" not in config.network.model_fields_set:
-        values["network"]["name"] = "mlp"
-    return TrainConfig.model_validate(values)
+        network["name"] = "mlp"
+    defaults = _network_defaults(network["name"])
+    values["network"] = {key: like(defaults.get(key), value) for key, value in network.items()}
+    return validated(values)
+
+
+def _network_defaults(name: str) -> dict[str, Any]:
+    """An example of each option, to read its spelling by. The network itself checks the values."""
+    if name in BUILT_IN_NETWORKS:
+        return {"hidden": [1]}
+    if name not in USER_NETWORKS:
+        error = unknown("network", name, [*BUILT_IN_NETWORKS, *USER_NETWORKS])
+        raise BadKeyError("network.name", f"{error}. Your own need register_network first")
+    return {key: option.default for key, option in inspect.signature(USER_NETWORKS[name]).parameters.items()}
+
+
+def _existing_checkpoint(base: Path, text: str, game: Game) -> str:
+    path = Path(os.path.realpath(base / os.path.expanduser(text)))  # noqa: PTH111
+    if text and os.path.isfile(checkpoint_file(path)):  # noqa: PTH113 - Path.is_file raises for a long name
+        return str(path)
+    if Path(text).suffix or len(Path(text).parts) > 1 or (text and os.path.isdir(path)):  # noqa: PTH112
+        raise ValueError(f"there is no checkpoint at {checkpoint_file(path)}")
+    raise ValueError(
+        f"{unknown('agent', text, ['self', 'pool', *agent_names(game)])}, or a checkpoint's path"
+    )

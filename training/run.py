@@ -1,110 +1,201 @@
-"""One training run, from its folder to its final checkpoint."""
+"""One training run, from its folder to its final checkpoint.
+
+A save writes the logs, then the resume state, then the checkpoints that hold the same weights. Wherever a
+kill falls, the logs can be cut back to the state, and no checkpoint is ahead of it.
+"""
 
 import contextlib
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from stable_baselines3.common.logger import Logger
 
 from cabriola.agents import load_agent
-from cabriola.agents.checkpoint import save_checkpoint
+from cabriola.agents.checkpoint import checkpoint_facts, save_checkpoint
 from cabriola.agents.neural import NetworkAgent
 from cabriola.training.config import TrainConfig
+from cabriola.training.config_paths import with_paths
 from cabriola.training.evaluation.match import evaluate
-from cabriola.training.logs import open_logs
+from cabriola.training.interrupts import Interrupted, held_signals
+from cabriola.training.logs import CsvLog, open_logger
+from cabriola.training.preflight import check_before_training
 from cabriola.training.progress import progress_bar
-from cabriola.training.resume import load_resume_state, save_resume_state
-from cabriola.training.run_folder import BEST, CHECKPOINTS, FINAL, RESUME_STATE, claim_folder
+from cabriola.training.resume import Notes, ResumeState, read_resume_state, save_resume_state
+from cabriola.training.run_folder import BEST, FINAL, RESUME_STATE, RunFolder, periodic_checkpoint
 from cabriola.training.selfplay import EVALUATION, SelfPlayPPO
 
+_FRESH_START = "To go on from one of its checkpoints, give that as init_from to a run in a new folder"
 
-def run_training(config: TrainConfig, folder: Path, resume: bool, callback: Any, progress: bool) -> Path:
-    with _torch_threads(config.threads):
-        run = _Run(config, folder)  # Whatever is wrong with the config shows before the folder is touched.
-        with claim_folder(folder, config, resume):
-            run.train(callback, progress)
-    return folder / FINAL
+
+def run_training(config: TrainConfig, folder: RunFolder, callback: Any, progress: bool) -> Path:
+    if not _is_finished(config, folder):
+        with _torch_threads(config.threads):
+            check_before_training(config)
+            run = _Run(config, folder, callback)
+            with held_signals() as signal_received, folder.hold():
+                run.train(progress, signal_received)
+    return folder.path / FINAL
+
+
+def _is_finished(config: TrainConfig, folder: RunFolder) -> bool:
+    """A run may end past its `total_steps`, so that number is held against the plan, not the steps done."""
+    if config.total_steps < folder.planned_steps:
+        return False
+    try:
+        return checkpoint_facts(folder.path / FINAL)["steps"] >= config.total_steps
+    except (FileNotFoundError, ValueError):  # The resume state can write it again.
+        return False
+
+
+def _saved_state(config: TrainConfig, folder: RunFolder) -> ResumeState | None:
+    path = folder.path / RESUME_STATE
+    if not path.exists():
+        if folder.has_checkpoints():
+            raise ValueError(f"{path} is missing, so the run cannot carry on. {_FRESH_START}")
+        return None
+    try:
+        state = read_resume_state(path, folder.run_id, config.load_game().encoding_version)
+    except ValueError as error:
+        raise ValueError(f"{error}. {_FRESH_START}") from None
+    if config.total_steps < min(state.steps, folder.planned_steps):
+        raise ValueError(
+            f"total_steps is {config.total_steps:,}, but the run in {folder.path} has done {state.steps:,} steps"
+        )
+    return state
 
 
 class _Run:
-    def __init__(self, config: TrainConfig, folder: Path) -> None:
+    def __init__(self, config: TrainConfig, folder: RunFolder, callback: Any) -> None:
         self.config, self.folder = config, folder
         self.model = SelfPlayPPO(config)
-        self.yardsticks = [
-            load_agent(spec, self.model.batch.game) for spec in config.evaluation.opponents or ()
-        ]
-        self.notes = {"seconds": 0.0, "best_win_share": -1.0}
+        self.model.set_logger(Logger(None, []))  # Otherwise SB3 makes a log folder of its own.
+        self.user_callback = callback
+        specs, game = config.evaluation.opponents or [], self.model.batch.game
+        short = with_paths(
+            config, game, lambda key, spec, path: "/".join(Path(path).with_suffix("").parts[-2:])
+        )
+        names = _distinct(short.evaluation.opponents or [])
+        self.yardsticks = {name: load_agent(spec, game) for name, spec in zip(names, specs, strict=True)}
+        self.notes = Notes()
         self.latest_results = ""
 
-    def train(self, user_callback: Any, progress: bool) -> None:
-        config, model = self.config, self.model
-        callback = model.begin(user_callback)
-        if (self.folder / RESUME_STATE).exists():
-            self.notes = load_resume_state(self.folder / RESUME_STATE, model)
-        logger, self.table = open_logs(self.folder, model.num_timesteps)
-        model.set_logger(logger)
-        with contextlib.closing(logger), progress_bar(config.game, config.total_steps, progress) as show:
-            callback.on_training_start({"self": model, "total_timesteps": config.total_steps}, {})
-            carry_on = True
-            while carry_on and model.num_timesteps < config.total_steps:
-                carry_on = self._iterate(callback)
-                show(model.num_timesteps, self.latest_results)
-            self._save_checkpoint(FINAL)
-            callback.on_training_end()
+    def train(self, progress: bool, signal_received: Callable[[], int | None]) -> None:
+        config, model, folder = self.config, self.model, self.folder
+        callback = model.begin(self.user_callback)
+        if state := _saved_state(config, folder):
+            self.notes = state.restore(model)
+        self.table = CsvLog(folder.path, model.num_timesteps)
 
-    def _iterate(self, callback: Any) -> bool:
+        folder.describe()  # The first write: nothing is refused from here on.
+        self._write_checkpoints()
+        model.set_logger(open_logger(folder.path, model.num_timesteps, self.table))
+        with (
+            contextlib.closing(model.logger),
+            progress_bar(config.game, config.total_steps, progress) as show,
+        ):
+            callback.on_training_start({"self": model, "total_timesteps": config.total_steps}, {})
+            if self._finished():  # total_steps came down to the steps done.
+                self._save([FINAL])
+            carry_on = True
+            while carry_on and not self._finished():
+                show(model.num_timesteps, self.latest_results)
+                carry_on, checkpoints = self._iterate(callback)
+                if not carry_on or self._finished():
+                    checkpoints.append(FINAL)
+                carry_on = carry_on and not signal_received()
+                if checkpoints or not carry_on:
+                    self._save(checkpoints)
+            show(model.num_timesteps, self.latest_results)
+            callback.on_training_end()
+        if number := signal_received():
+            raise Interrupted(
+                f"stopped and saved at step {model.num_timesteps:,} in {folder.path}; "
+                "to carry on, run the same command with --resume",
+                number,
+            )
+
+    def _finished(self) -> bool:
+        return self.model.num_timesteps >= self.config.total_steps
+
+    def _iterate(self, callback: Any) -> tuple[bool, list[str]]:
+        """Return whether the callbacks want more, and the checkpoints that have come due."""
         config, model = self.config, self.model
         before, started = model.num_timesteps, time.perf_counter()
         carry_on = model.iterate(callback)
-        if not all(weights.isfinite().all() for weights in model.network.parameters()):
-            raise FloatingPointError(
-                f"the loss is not finite at step {model.num_timesteps:,}; lower ppo.learning_rate"
-            )
+        self._check_finite()
         seconds = time.perf_counter() - started
-        self.notes["seconds"] += seconds
+        self.notes.seconds += seconds
         model.logger.record("time/fps", round((model.num_timesteps - before) / seconds))
-        model.logger.record("time/training_seconds", round(self.notes["seconds"], 2))
+        model.logger.record("time/training_seconds", round(self.notes.seconds, 2))
 
         def due(every: int) -> bool:
             return model.num_timesteps // every > before // every
 
-        finished = model.num_timesteps >= config.total_steps
+        checkpoints = []
         if model.lineup.pool.agents and due(config.pool.every):
             model.lineup.pool.add_snapshot()
-        if self.yardsticks and (finished or due(config.evaluation.every)):
-            self._evaluate()
-        model.logger.dump(model.num_timesteps)
+        if self.yardsticks and (self._finished() or due(config.evaluation.every)):
+            win_share = self._evaluate()
+            if win_share >= self.notes.best_win_share:
+                self.notes.best_win_share = win_share
+                checkpoints.append(BEST)
         if due(config.checkpoint_every):
-            self._save_checkpoint(f"{CHECKPOINTS}/step_{model.num_timesteps:012d}.safetensors")
-        if finished or not carry_on or due(config.checkpoint_every):
-            self.table.flush()  # First, so that the log is never behind the state that a resume starts from.
-            save_resume_state(self.folder / RESUME_STATE, model, self.notes)
-        return carry_on
+            checkpoints.append(periodic_checkpoint(model.num_timesteps))
+        model.logger.dump(model.num_timesteps)
+        return carry_on, checkpoints
 
-    def _evaluate(self) -> None:
-        """Every evaluation of a run plays the same deals, which makes them easier to compare."""
+    def _check_finite(self) -> None:
+        """Finite weights can be large enough to overflow, so try them on a few positions too."""
+        model, seen = self.model, self.model.batch.current
+        moments = [moment for state in model.policy.optimizer.state.values() for moment in state.values()]
+        outputs = model.network.judge(model.network.list_moves(seen.observation[:16], seen.action_mask[:16]))
+        if not (
+            math.isfinite(model.logger.name_to_value.get("train/loss", 0))
+            and all(tensor.isfinite().all() for tensor in (*model.network.parameters(), *moments))
+            and all(np.isfinite(output).all() for output in outputs)
+        ):
+            raise FloatingPointError(
+                f"the loss is not finite at step {model.num_timesteps:,}, so the run stopped without saving. "
+                f"What {self.folder.path} held before is intact; try a lower ppo.learning_rate"
+            )
+
+    def _evaluate(self) -> float:
+        """The mean win share. Every evaluation of a run plays the same deals, to make them comparable."""
         model, game, seed = self.model, self.model.batch.game, self.model.seed_for(EVALUATION)
         shares = {}
-        for opponent in self.yardsticks:
+        for name, opponent in self.yardsticks.items():
             opponent.reseed(seed)
             table = [NetworkAgent(game, model.network, seed + 1), *[opponent] * (game.num_players() - 1)]
             result = evaluate(game, table, self.config.evaluation.games, seed).agents[0]
-            model.logger.record(f"eval/win_share/{opponent.name}", result.win_share)
-            model.logger.record(f"eval/mean_score/{opponent.name}", result.mean_score)
-            shares[opponent.name] = result.win_share
-        self.latest_results = ", ".join(f"{share:.0%} v {Path(name).stem}" for name, share in shares.items())
-        mean_share = float(np.mean(list(shares.values())))
-        if mean_share >= self.notes["best_win_share"]:
-            self.notes["best_win_share"] = mean_share
-            self._save_checkpoint(BEST)
+            model.logger.record(f"eval/win_share/{name}", result.win_share)
+            model.logger.record(f"eval/mean_score/{name}", result.mean_score)
+            shares[name] = result.win_share
+        self.latest_results = ", ".join(f"{share:.0%} v {name}" for name, share in shares.items())
+        return float(np.mean(list(shares.values())))
 
-    def _save_checkpoint(self, name: str) -> None:
-        save_checkpoint(
-            self.folder / name, self.model.network, self.config.model_dump(), self.model.num_timesteps
-        )
+    def _save(self, checkpoints: list[str]) -> None:
+        self.table.flush()
+        self.notes.checkpoints = checkpoints
+        save_resume_state(self.folder.path / RESUME_STATE, self.model, self.notes, self.folder.run_id)
+        self._write_checkpoints()
+
+    def _write_checkpoints(self) -> None:
+        """The final one goes last, because it marks the run as finished."""
+        model, folder = self.model, self.folder
+        for name in (periodic_checkpoint(model.num_timesteps), BEST, FINAL):
+            if name in self.notes.checkpoints:
+                save_checkpoint(
+                    folder.path / name, model.network, folder.portable_config, model.num_timesteps
+                )
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    return [name if names.count(name) == 1 else f"{name}#{i + 1}" for i, name in enumerate(names)]
 
 
 @contextlib.contextmanager

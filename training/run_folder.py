@@ -1,60 +1,144 @@
 """A run's folder: who may write to it, and the files that describe it."""
 
 import contextlib
+import hashlib
 import io
 import json
 import platform
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
-from cabriola.agents.files import PARTIAL_SUFFIX, write_atomically
-from cabriola.training.config import TrainConfig
-from cabriola.training.config_loading import load_config
+from cabriola.agents.files import PARTIAL_FILES, write_atomically, writing
+from cabriola.envs.checks import brief
+from cabriola.training.config import SECTIONS, TrainConfig
+from cabriola.training.config_errors import validated
+from cabriola.training.config_paths import portable
+from cabriola.training.settings_files import read_settings
 
+VERSION = 1
+
+MANIFEST = "run.json"
 CONFIG = "config.yaml"
 RESUME_STATE = "resume.safetensors"
 FINAL = "final.safetensors"
 BEST = "best.safetensors"
 CHECKPOINTS = "checkpoints"
 
+_FORMAT = "cabriola-run"
 _LOCK = ".lock"
+_IGNORED = (_LOCK, PARTIAL_FILES, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found")
+_MAY_CHANGE = ("total_steps", "threads", "device")
 _PACKAGES = ("cabriola", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "gymnasium")
 
 
-@contextlib.contextmanager
-def claim_folder(folder: Path, config: TrainConfig, resume: bool) -> Iterator[None]:
-    """Hold a new folder, or with `resume` the folder of this same run."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise ValueError(f"another run is writing to {folder}") from None
-    with lock:
-        for leftover in folder.rglob(f".*{PARTIAL_SUFFIX}"):
-            leftover.unlink()
-        if not (folder / CONFIG).exists():
-            if any(path.name != _LOCK for path in folder.iterdir()):
-                raise ValueError(f"{folder} holds other files; choose an empty folder")
-        elif not resume:
+def periodic_checkpoint(steps: int) -> str:
+    return f"{CHECKPOINTS}/step_{steps:012d}.safetensors"
+
+
+class RunFolder:
+    """Nothing is written before `hold`, so a folder that is refused stays as it was."""
+
+    def __init__(self, path: Path, config: TrainConfig, resume: bool) -> None:
+        self.path, self._config, self._resume = path, config, resume
+        self.portable_config = portable(config)
+        digest = hashlib.sha256(json.dumps(self.portable_config, sort_keys=True).encode())
+        self.run_id = digest.hexdigest()[:16]
+        """Ties a resume state to its run. A run keeps the id of its first config."""
+        self.planned_steps = 0
+        """The `total_steps` that the run in the folder was last given."""
+
+    def check(self) -> None:
+        """Refuse all but an empty folder, or with `resume` the folder of this same run."""
+        path = self.path
+        if path.exists() and not path.is_dir():
+            raise ValueError(f"{path} is a file; a run needs a folder")
+        if not (path / MANIFEST).exists():
+            if path.exists() and any(not any(map(entry.match, _IGNORED)) for entry in path.iterdir()):
+                raise ValueError(f"{path} holds other files and no run; choose an empty folder")
+            return
+        if not self._resume:
             raise ValueError(
-                f"{folder} already holds a run; add --resume to carry it on, or choose another folder"
+                f"{path} already holds a run; add --resume to carry it on, or choose another folder"
             )
-        elif load_config(folder / CONFIG)[0].model_copy(update={"total_steps": config.total_steps}) != config:
-            raise ValueError(f"the config differs from that of the run in {folder}")
-        _describe(folder, config)
-        yield
+        stored, self.run_id = self._read_manifest()
+        self.planned_steps = stored.total_steps
+        if changes := _changes(stored.model_dump(), self.portable_config):
+            raise ValueError(
+                f"the config differs from that of the run in {path}: {'; '.join(changes)}. "
+                f"Only {', '.join(_MAY_CHANGE)} may change; choose another folder for a new run"
+            )
+
+    @contextlib.contextmanager
+    def hold(self) -> Iterator[None]:
+        """Keep other runs out. The system frees the lock however this process ends."""
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / _LOCK).acquire(blocking=False)
+        except Timeout:
+            raise ValueError(f"another run is writing to {self.path}") from None
+        with lock:
+            self.check()  # Another run may have come and gone since the first look.
+            yield
+
+    def describe(self) -> None:
+        """The manifest goes first, because it is what marks the folder as a run's."""
+        packages = {"python": platform.python_version()} | {
+            name: metadata.version(name) for name in _PACKAGES
+        }
+        manifest = {
+            "format": _FORMAT,
+            "version": VERSION,
+            "id": self.run_id,
+            "config": self.portable_config,
+            "packages": packages,
+        }
+        write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        text = io.StringIO()
+        YAML().dump(self._config.model_dump(), text)
+        write_atomically(self.path / CONFIG, text.getvalue())
+        (self.path / CHECKPOINTS).mkdir(exist_ok=True)
+        for leftover in list(self.path.rglob(PARTIAL_FILES)):
+            leftover.unlink(missing_ok=True)
+
+    def has_checkpoints(self) -> bool:
+        return any((self.path / name).exists() for name in (FINAL, BEST)) or any(
+            (self.path / CHECKPOINTS).glob("*.safetensors")
+        )
+
+    def _read_manifest(self) -> tuple[TrainConfig, str]:
+        path = self.path / MANIFEST
+        manifest = read_settings(path)
+        version = manifest.get("version")
+        if manifest.get("format") != _FORMAT or not isinstance(version, int):
+            raise ValueError(f"{path} does not describe a Cabriola run; choose an empty folder")
+        if version > VERSION:
+            raise ValueError(f"{path} comes from a newer Cabriola; upgrade to carry this run on")
+        try:  # Validating gives the keys that a later release added their defaults.
+            return validated(manifest.get("config") or {}), str(manifest.get("id"))
+        except ValueError as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
 
 
-def _describe(folder: Path, config: TrainConfig) -> None:
-    text = io.StringIO()
-    YAML().dump(config.model_dump(), text)
-    write_atomically(folder / CONFIG, text.getvalue())
-    versions = {"python": platform.python_version()} | {name: metadata.version(name) for name in _PACKAGES}
-    write_atomically(
-        folder / "versions.json", json.dumps({"version": 1, "packages": versions}, indent=2) + "\n"
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    before, after = _by_dotted_key(old), _by_dotted_key(new)
+    keys = (
+        ["game"] if old["game"] != new["game"] else [key for key in before | after if key not in _MAY_CHANGE]
     )
-    (folder / CHECKPOINTS).mkdir(exist_ok=True)
+    changed = {key: (before.get(key), after.get(key)) for key in keys if before.get(key) != after.get(key)}
+    return [
+        f"{key} was {brief(was)} and is now {brief(now)}"
+        + (" (after the # is a hash of the file's content)" if ".safetensors#" in f"{was}{now}" else "")
+        for key, (was, now) in changed.items()
+    ]
+
+
+def _by_dotted_key(values: dict[str, Any]) -> dict[str, Any]:
+    sections = (*SECTIONS, "options")
+    inner = {f"{section}.{key}": value for section in sections for key, value in values[section].items()}
+    return {key: value for key, value in values.items() if key not in sections} | inner

@@ -1,0 +1,55 @@
+"""The checkpoint files that a config names."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cabriola.agents.loading import is_agent_name
+from cabriola.envs import Game
+from cabriola.training.config import POOL, SELF, TrainConfig
+
+_PATH_SETTING = re.compile(r"(?<=[:,]checkpoint=)[^,]+")
+
+
+def with_paths(config: TrainConfig, game: Game, change: Callable[[str, str, str], str]) -> TrainConfig:
+    """The config with each path replaced by `change(key, spec, path)`. A spec is a path or holds one."""
+
+    def changed(key: str, spec: str) -> str:
+        def path(text: str) -> str:
+            return text if is_agent_name(text, game) else change(key, spec, text)
+
+        if is_agent_name(spec, game):
+            return _PATH_SETTING.sub(lambda found: path(found[0]), spec)
+        return spec if spec in (SELF, POOL) else path(spec)
+
+    opponents: Counter[str] = Counter()
+    for spec, weight in config.opponents.items():  # Two spellings of one file add up.
+        opponents.update({changed("opponents", spec): weight})
+    yardsticks = [changed("evaluation.opponents", spec) for spec in config.evaluation.opponents or ()]
+    return config.model_copy(
+        update={
+            "opponents": dict(opponents),
+            "init_from": None if config.init_from is None else changed("init_from", config.init_from),
+            "evaluation": config.evaluation.model_copy(update={"opponents": yardsticks}),
+        }
+    )
+
+
+def checkpoint_file(path: Path) -> Path:
+    """A run's folder stands for its final checkpoint."""
+    return path / "final.safetensors" if os.path.isdir(path) else path  # noqa: PTH112 - never raises
+
+
+def portable(config: TrainConfig) -> dict[str, Any]:
+    """The config with each file given by its name and content, so that it holds on any machine."""
+
+    def fingerprint(key: str, spec: str, text: str) -> str:
+        path = checkpoint_file(Path(text))
+        with path.open("rb") as file:
+            return f"{path.name}#{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+
+    return with_paths(config, config.load_game(), fingerprint).model_dump()

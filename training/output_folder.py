@@ -1,0 +1,96 @@
+"""The folder of a tournament, sweep or exploit search: who may write to it, and its finished jobs."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from cabriola.agents.files import PARTIAL_FILES, write_atomically
+
+VERSION = 1
+SETTINGS = "settings.json"
+JOBS = "jobs.sqlite"
+RESULTS = "results.json"
+
+_LOCK = ".lock"
+
+
+@contextlib.contextmanager
+def claim_output(folder: Path, kind: str, settings: Mapping[str, Any], resume: bool) -> Iterator[None]:
+    """Hold a new folder, or with `resume` one that was begun with the same settings."""
+    wanted = json.loads(json.dumps({"format": f"cabriola-{kind}", "version": VERSION, **settings}))
+    if folder.exists() and not (folder.is_dir() and ((folder / SETTINGS).exists() or not _contents(folder))):
+        raise ValueError(f"{folder} holds other files; choose an empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another command is writing to {folder}") from None
+    with lock:
+        stored = _read_settings(folder, kind) if (folder / SETTINGS).exists() else wanted
+        if _contents(folder) - {SETTINGS}:
+            if not resume:
+                raise ValueError(f"{folder} already holds results; add --resume, or choose another folder")
+            if changed := sorted(key for key in wanted if wanted[key] != stored.get(key)):
+                raise ValueError(
+                    f"{folder} was begun with other settings, which differ in: {', '.join(changed)}"
+                )
+        for leftover in list(folder.rglob(PARTIAL_FILES)):
+            leftover.unlink()
+        write_json(folder / SETTINGS, wanted)
+        yield
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_atomically(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+class JobStore:
+    """JSON results by key. Each is on disk as soon as it is set."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def __contains__(self, key: str) -> bool:
+        return self._database.execute("SELECT 1 FROM jobs WHERE key = ?", (key,)).fetchone() is not None
+
+    def __getitem__(self, key: str) -> Any:
+        return json.loads(
+            self._database.execute("SELECT result FROM jobs WHERE key = ?", (key,)).fetchone()[0]
+        )
+
+    def __setitem__(self, key: str, result: Any) -> None:
+        self._database.execute("REPLACE INTO jobs VALUES (?, ?)", (key, json.dumps(result)))
+
+
+@contextlib.contextmanager
+def job_store(folder: Path | None) -> Iterator[JobStore]:
+    """The store of a claimed folder, or a temporary one for `None`."""
+    path = "" if folder is None else folder / JOBS
+    try:
+        with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS jobs (key TEXT PRIMARY KEY, result TEXT NOT NULL)")
+            database.execute(f"PRAGMA user_version = {VERSION}")
+            yield JobStore(database)
+    except sqlite3.Error as error:
+        raise ValueError(f"cannot keep finished jobs in {path or 'a temporary file'}: {error}") from None
+
+
+def _contents(folder: Path) -> set[str]:
+    return {path.name for path in folder.iterdir() if path.name != _LOCK and not path.match(PARTIAL_FILES)}
+
+
+def _read_settings(folder: Path, kind: str) -> dict[str, Any]:
+    try:
+        stored = json.loads((folder / SETTINGS).read_bytes())
+    except (ValueError, RecursionError):
+        stored = None
+    if not isinstance(stored, dict) or stored.get("format") != f"cabriola-{kind}":
+        raise ValueError(f"{folder / SETTINGS} was not written by `cabriola {kind}`; choose an empty folder")
+    if stored.get("version") != VERSION:
+        raise ValueError(f"{folder} comes from a newer Cabriola; upgrade to open it")
+    return stored

@@ -1,0 +1,80 @@
+"""The checks of a config that need torch. They run before a folder is touched or a rollout allocated."""
+
+import contextlib
+import os
+
+import torch
+
+from cabriola.agents import load_agent
+from cabriola.agents.networks import Network, build_network
+from cabriola.agents.neural import NetworkAgent
+from cabriola.envs import BatchEnv
+from cabriola.training.config import POOL, SELF, TrainConfig
+from cabriola.training.config_errors import BadKeyError, about
+
+MAX_MEMORY = 32 * 2**30
+
+_SAMPLE_GAMES = 16
+
+
+def check_before_training(config: TrainConfig) -> None:
+    game = config.load_game()
+    named = {"opponents": config.opponents, "evaluation.opponents": config.evaluation.opponents or ()}
+    for key, specs in named.items():
+        with about(key):
+            for spec in specs:
+                if key != "opponents" or spec not in (SELF, POOL):
+                    load_agent(spec, game)
+    if config.init_from is None:
+        with about("network"):
+            needs = estimate_memory(config, build_network(game, config.network.model_dump()))
+    else:
+        with about("init_from"):
+            start = load_agent(config.init_from, game)
+            if not isinstance(start, NetworkAgent):
+                raise ValueError(f"must be a checkpoint, not the agent {config.init_from!r}")
+            needs = estimate_memory(config, start.network)
+    limit = min(MAX_MEMORY, _machine_memory())
+    if sum(needs.values()) > limit:
+        whose = "the limit of" if limit == MAX_MEMORY else "this machine's"
+        raise BadKeyError(
+            max(needs, key=lambda key: needs[key]),
+            f"training would need about {sum(needs.values()) / 2**30:,.0f} GiB of memory, "
+            f"past {whose} {limit / 2**30:,.0f} GiB; choose less",
+        )
+
+
+def estimate_memory(config: TrainConfig, network: Network) -> dict[str, float]:
+    """Bytes, by the keys that decide them, scaled up from what a few early positions take."""
+    batch = BatchEnv(network.game, _SAMPLE_GAMES)
+    step = batch.reset()
+    for _ in range(8):
+        step = batch.step(batch.random_actions())
+    moves = network.list_moves(step.observation, step.action_mask)
+    outputs: list[int] = []
+    for module in network.eval().modules():
+        if isinstance(module, torch.nn.Linear | torch.nn.Conv1d | torch.nn.Conv2d):
+            module.register_forward_hook(lambda module, inputs, output: outputs.append(output.nbytes))
+    network.judge(moves)
+
+    ppo = config.ppo
+    decisions = ppo.num_envs * ppo.n_steps
+    stored = sum(array.nbytes for array in moves) / _SAMPLE_GAMES
+    shown = sum(array.nbytes for array in step) / _SAMPLE_GAMES
+    activations = sum(outputs) / _SAMPLE_GAMES
+    weights = sum(tensor.nbytes for tensor in network.state_dict().values())
+    snapshots = config.pool.size if config.opponents.get(POOL) else 0
+    return {
+        # A rollout is held twice while its steps are joined.
+        "ppo.num_envs x ppo.n_steps": decisions * (2 * stored + 100)
+        + ppo.num_envs * (2 * shown + activations),
+        "ppo.batch_size": min(ppo.batch_size, decisions) * (stored + 3 * activations),
+        # Weights, gradients and Adam's two moments, and two more copies of it all during a save.
+        "pool.size" if snapshots else "network": 3 * weights * (4 + snapshots),
+    }
+
+
+def _machine_memory() -> int:
+    with contextlib.suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf.
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return MAX_MEMORY
