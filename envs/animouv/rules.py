@@ -221,8 +221,8 @@ def changed_distances(s: Record, animal: int, target: int) -> tuple[int, int]:
     closer = farther = 0
     for role in range(ROLES):
         gain = steps_gained(s, animal, role, target)
-        closer |= int(gain > 0) << ROLE_CARDS[animal, role]
-        farther |= int(gain < 0) << ROLE_CARDS[animal, role]
+        closer |= shift_up(gain > 0, ROLE_CARDS[animal, role])
+        farther |= shift_up(gain < 0, ROLE_CARDS[animal, role])
     return closer, farther
 
 
