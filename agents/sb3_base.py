@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
+from cabriola.agents.gym_env import learner_spaces
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
 
@@ -17,8 +16,7 @@ class BatchVecEnv(VecEnv):
     render_mode = None
 
     def __init__(self, game: Game, num_envs: int) -> None:
-        observations = spaces.Box(0, 1, (game.observation_layout.size,), np.float32)
-        super().__init__(num_envs, observations, spaces.Discrete(game.num_distinct_actions()))
+        super().__init__(num_envs, *learner_spaces(game))
         self.game = game
 
     def action_masks(self) -> Array:

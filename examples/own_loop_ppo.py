@@ -1,0 +1,118 @@
+"""Masked self-play PPO in one file, straight on `BatchEnv`. Copy it and change anything.
+
+python examples/own_loop_ppo.py goat_n_goat
+"""
+
+import sys
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from cabriola.agents import FunctionAgent
+from cabriola.envs import BatchEnv, load_game
+from cabriola.training import evaluate
+
+
+@dataclass
+class Config:
+    game: str
+    updates: int = 50
+    num_envs: int = 128
+    num_steps: int = 32
+    """Decisions in each game between updates."""
+    epochs: int = 2
+    minibatch_size: int = 256
+    learning_rate: float = 2e-3
+    gamma: float = 0.9
+    """The discount from one decision of a seat to its next."""
+    gae_lambda: float = 0.8
+    clip_range: float = 0.2
+    entropy_weight: float = 0.01
+    seed: int = 0
+
+
+class Policy(nn.Module):
+    def __init__(self, size: int, actions: int):
+        super().__init__()
+        self.actor = nn.Sequential(nn.Linear(size, 128), nn.ReLU(), nn.Linear(128, actions))
+        self.critic = nn.Sequential(nn.Linear(size, 64), nn.ReLU(), nn.Linear(64, 1))
+
+    def forward(self, observation: Tensor, mask: Tensor) -> tuple[torch.distributions.Categorical, Tensor]:
+        logits = self.actor(observation).masked_fill(mask == 0, -1e8)
+        moves = torch.distributions.Categorical(logits=logits, validate_args=False)
+        return moves, self.critic(observation).squeeze(-1)
+
+
+def seat_advantages(
+    player: Tensor, value: Tensor, reward: Tensor, done: Tensor, last_values: Tensor, config: Config
+) -> Tensor:
+    """GAE, where a transition runs to the same seat's next decision and collects all its rewards on the way.
+
+    The first four are (steps, games), and `reward` has seats too. `last_values` is (games, seats).
+    """
+    advantages, games = torch.zeros_like(value), torch.arange(value.shape[1])
+    next_value, next_advantage, earned = last_values, torch.zeros_like(last_values), 0
+    for t in reversed(range(len(value))):
+        alive, mover = ~done[t, :, None], (games, player[t])
+        next_value, next_advantage = next_value * alive, next_advantage * alive
+        earned = earned * alive + reward[t]
+        surprise = earned[mover] + config.gamma * next_value[mover] - value[t]
+        advantages[t] = surprise + config.gamma * config.gae_lambda * next_advantage[mover]
+        next_value[mover], next_advantage[mover], earned[mover] = value[t], advantages[t], 0
+    return advantages
+
+
+def train(config: Config) -> Policy:
+    torch.manual_seed(config.seed)
+    game = load_game(config.game)
+    batch = BatchEnv(game, config.num_envs, seed=config.seed, reward="shaped")
+    policy = Policy(game.observation_tensor_shape()[0], game.num_distinct_actions())
+    optimizer = torch.optim.Adam(policy.parameters(), config.learning_rate, eps=1e-5)
+
+    step = batch.reset()
+    for _ in range(config.updates):
+        rollout = []
+        with torch.no_grad():
+            for _ in range(config.num_steps):
+                # torch.tensor copies, which matters: the next step overwrites these arrays.
+                seen, mask, player = map(torch.tensor, (step.observation, step.action_mask, step.player))
+                moves, value = policy(seen, mask)
+                action = moves.sample()
+                step = batch.step(action.numpy())
+                reward, done = torch.tensor(step.reward), torch.tensor(step.done)
+                rollout.append((seen, mask, action, moves.log_prob(action), player, value, reward, done))
+            seen, mask, action, old_log_prob, player, value, reward, done = (
+                torch.stack(column) for column in zip(*rollout, strict=True)
+            )
+            views = [torch.tensor(batch.observe(seat)) for seat in range(game.num_players())]
+            last_values = torch.cat([policy.critic(view) for view in views], dim=1)
+            advantage = seat_advantages(player, value, reward, done, last_values, config)
+
+        samples = [part.flatten(0, 1) for part in (seen, mask, action, old_log_prob, advantage, value)]
+        for _ in range(config.epochs):
+            for chosen in torch.randperm(len(samples[0])).split(config.minibatch_size):
+                seen, mask, action, old_log_prob, advantage, old_value = (part[chosen] for part in samples)
+                moves, value = policy(seen, mask)
+                ratio = (moves.log_prob(action) - old_log_prob).exp()
+                clipped = ratio.clamp(1 - config.clip_range, 1 + config.clip_range)
+                scaled = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
+                gain = torch.min(ratio * scaled, clipped * scaled) + config.entropy_weight * moves.entropy()
+                loss = 0.5 * (value - old_value - advantage).square().mean() - gain.mean()
+                optimizer.zero_grad()
+                loss.backward()
+                nn.utils.clip_grad_norm_(policy.parameters(), 0.5)
+                optimizer.step()
+    return policy
+
+
+def win_share(game: str, policy: Policy, games: int = 200) -> float:
+    @torch.no_grad()
+    def own_ppo(observation, mask):
+        return int(policy(torch.tensor(observation), torch.tensor(mask))[0].sample())
+
+    return evaluate(game, [FunctionAgent(own_ppo), "random"], games).agents[0].win_share
+
+
+if __name__ == "__main__":
+    print(f"Win share against random: {win_share(sys.argv[1], train(Config(sys.argv[1]))):.0%}")
