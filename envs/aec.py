@@ -8,6 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from cabriola.envs.checks import MAX_SEED, brief, one_of, whole_number
+from cabriola.envs.drawing import RENDER_FPS, Renderer, render_modes
 from cabriola.envs.engine import REFUSED, REWARDS
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
@@ -15,8 +16,6 @@ from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import STREAM, spread_seed
 from cabriola.envs.state import State
-
-RENDER_MODES = ("ansi",)
 
 
 def aec_env(
@@ -44,11 +43,12 @@ class GameAECEnv(AECEnv):
     def __init__(self, game: Game, reward: str, illegal: str, render_mode: str | None) -> None:
         super().__init__()
         self.game = game
-        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        self._renderer = Renderer(game, render_mode)
+        self.render_mode = render_mode
         self.metadata = {
             "name": f"{game.name}_v{game.encoding_version}",
-            "render_modes": list(RENDER_MODES),
-            "render_fps": 2,
+            "render_modes": render_modes(game),
+            "render_fps": RENDER_FPS,
             "is_parallelizable": False,
         }
         self._reward_kind = REWARDS.index(one_of("reward", reward, REWARDS))
@@ -95,6 +95,8 @@ class GameAECEnv(AECEnv):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {} for agent in self.agents}
+        if self.render_mode == "human":
+            self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
         """The mask is all zeros for a seat that is not to move."""
@@ -141,20 +143,22 @@ class GameAECEnv(AECEnv):
             self.agent_selection = self.agents[(self._seats[mover] + 1) % len(self.agents)]
         else:
             self.agent_selection = self.agents[state.current_player()]
+        if self.render_mode == "human":
+            self.render()
 
     def state(self) -> Array:
         """Every seat's observation, in seat order, for a centralised critic."""
         return np.concatenate([self.game_state.observation_tensor(seat) for seat in self._seats.values()])
 
-    def render(self) -> str | None:
+    def render(self) -> str | Array | None:
         """The whole table, hidden cards included."""
         if self.render_mode is None:
             warnings.warn("render() does nothing, because render_mode is None", stacklevel=2)
             return None
-        return str(self.game_state)
+        return self._renderer.render(self.game_state)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._renderer.close()
 
     def _forfeit(self, action: int) -> list[float]:
         refusal = self.game_state.refusal(action)

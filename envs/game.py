@@ -13,6 +13,7 @@ from cabriola.envs.engine import build_engine
 from cabriola.envs.jit import Array, Record
 from cabriola.envs.kernels import Foresight, MoveFeatures, MoveRater, Rules
 from cabriola.envs.layout import ObservationLayout
+from cabriola.envs.picture import Picture
 from cabriola.envs.saved_state import load_state
 from cabriola.envs.state import State
 
@@ -33,6 +34,7 @@ class Game(ABC):
     """The scripted agents, by the name that `load_agent` takes."""
     move_features: ClassVar[MoveFeatures | None] = None
     foresight: ClassVar[Foresight | None] = None
+    picture: ClassVar[type[Picture] | None] = None
     encoding_version: ClassVar[int] = 0
     """Goes up when actions, observations or move features change meaning."""
     encoding_options: ClassVar[tuple[str, ...]] = ()

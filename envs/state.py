@@ -12,6 +12,7 @@ from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.engine import REFUSED
 from cabriola.envs.jit import Array
 from cabriola.envs.kernels import CHANCE, TERMINAL
+from cabriola.envs.picture import picture_of
 from cabriola.envs.rng import streams
 from cabriola.envs.saved_state import save_state
 
@@ -103,6 +104,10 @@ class State:
     def observation_string(self, player: int | None = None) -> str:
         """The table as a seat sees it. `str(state)` shows every card."""
         return self.game.table_text(self.record[0], self._seat(player))
+
+    def to_svg(self, player: int | None = None) -> str:
+        """A picture of what a seat sees; by default, of the full table with every card shown."""
+        return picture_of(self, player).to_svg()
 
     def action_to_string(self, action: int) -> str:
         action = whole_number("an action", action, 0, self._option_count() - 1)
@@ -210,6 +215,9 @@ class State:
 
     def __str__(self) -> str:
         return self.game.table_text(self.record[0], None)
+
+    def _repr_svg_(self) -> str | None:
+        return None if self.game.picture is None else self.to_svg()
 
     def __repr__(self) -> str:
         return f"<State of {self.game!r} after {len(self.events)} events>"

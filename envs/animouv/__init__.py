@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from cabriola.envs.animouv import features, knowledge, notation, observation, rules, scripted
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
+from cabriola.envs.animouv.picture import AnimouvPicture
 from cabriola.envs.animouv.rules import SHAPING_PER_STEP
 from cabriola.envs.animouv.table import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
 from cabriola.envs.bits import bit, bit_at
@@ -26,6 +27,7 @@ class Animouv(Game):
         "stall_limit": 100,
     }
     encoding_options = ("board",)
+    picture = AnimouvPicture
     state_type = STATE
     rules = Rules(
         MAX_SIDE**4,

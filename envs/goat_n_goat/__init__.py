@@ -16,6 +16,7 @@ from cabriola.envs.goat_n_goat.cards import (
     MAX_MOUNTAINS,
     STARTING_HANDS,
 )
+from cabriola.envs.goat_n_goat.picture import GoatPicture
 from cabriola.envs.goat_n_goat.rules import SHAPING_PER_GOAT
 from cabriola.envs.goat_n_goat.table import DEAL, MAX_PLAYERS, PARTS, STATE
 from cabriola.envs.jit import Record
@@ -34,6 +35,7 @@ class GoatNGoat(Game):
         "final_round": False,
         "mountains": [3, 4, 5, 6, 7, 8, 9],
     }
+    picture = GoatPicture
     state_type = STATE
     rules = Rules(
         ACTIONS,

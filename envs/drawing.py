@@ -1,0 +1,89 @@
+"""A game's picture as pixels: in an array, or in a window. This needs the `render` extra."""
+
+from __future__ import annotations
+
+import functools
+import io
+import time
+from importlib import resources
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cabriola.envs.checks import one_of, require_extra
+from cabriola.envs.jit import Array
+from cabriola.envs.picture import picture_class
+
+if TYPE_CHECKING:
+    from cabriola.envs.game import Game
+    from cabriola.envs.state import State
+
+__all__ = ["to_rgb"]
+
+RENDER_FPS = 2
+
+
+def to_rgb(state: State, player: int | None = None) -> Array:
+    """What a seat sees, or the full table, as a uint8 array (height, width, 3) of one size all game."""
+    picture, fonts = state.to_svg(player), _font_files()
+    import resvg_py
+    from PIL import Image
+
+    png = resvg_py.svg_to_bytes(svg_string=picture, skip_system_fonts=True, font_files=fonts)
+    return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
+
+
+def render_modes(game: Game) -> list[str]:
+    return ["ansi"] if game.picture is None else ["ansi", "rgb_array", "human"]
+
+
+class Renderer:
+    """An environment's `render_mode` at work."""
+
+    def __init__(self, game: Game, mode: str | None) -> None:
+        self.mode = one_of("render_mode", mode, (None, "ansi", "rgb_array", "human"))
+        if mode in ("rgb_array", "human"):
+            picture_class(game)
+            _font_files()
+        if mode == "human":
+            require_extra("render", "pygame")
+        self._shown_at: float | None = None
+
+    def render(self, state: State, player: int | None = None) -> str | Array | None:
+        if self.mode == "ansi":
+            return str(state) if player is None else state.observation_string(player)
+        if self.mode == "rgb_array":
+            return to_rgb(state, player)
+        if self.mode == "human":
+            self._show(to_rgb(state, player), state.game.title)
+        return None
+
+    def close(self) -> None:
+        if self._shown_at is not None:
+            import pygame
+
+            pygame.display.quit()
+            self._shown_at = None
+
+    def _show(self, pixels: Array, title: str) -> None:
+        import pygame
+
+        pygame.display.init()
+        frame, window = pygame.surfarray.make_surface(pixels.swapaxes(0, 1)), pygame.display.get_surface()
+        if window is None or window.get_size() != frame.get_size():
+            window = pygame.display.set_mode(frame.get_size())
+        if self._shown_at is not None and pygame.display.get_driver() not in ("dummy", "offscreen"):
+            time.sleep(max(0, self._shown_at + 1 / RENDER_FPS - time.monotonic()))
+        pygame.display.set_caption(title)
+        window.blit(frame, (0, 0))
+        pygame.event.pump()
+        pygame.display.flip()
+        self._shown_at = time.monotonic()
+
+
+@functools.cache
+def _font_files() -> list[str]:
+    """The font comes with the extra, so that frames look the same on every machine, even one with none."""
+    require_extra("render", "resvg_py", "PIL", "font_roboto")
+    folder = resources.files("font_roboto") / "files"
+    return [str(folder / f"Roboto-{weight}.ttf") for weight in ("Regular", "Bold")]

@@ -1,0 +1,145 @@
+"""The base class of a game's picture: how a position looks, and how a person plays it by clicking."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from cabriola.envs import svg
+from cabriola.envs.checks import whole_number
+
+if TYPE_CHECKING:
+    from cabriola.envs.game import Game
+    from cabriola.envs.state import State
+
+PANEL_WIDTH = 464
+_MARGIN = 16
+_HEADING = 64
+_LONGEST_NAME = 16
+
+
+class Panel(NamedTuple):
+    """A part of a picture, `PANEL_WIDTH` wide. Its height must not change during a game."""
+
+    content: str
+    height: float
+
+
+class Gesture(NamedTuple):
+    """The clicks that make a move, as keys of `svg.clickable` things. With none, the move gets a button."""
+
+    clicks: Sequence[str] = ()
+    any_order: bool = False
+    """If so, the player gathers the things and then confirms."""
+
+
+class Picture(ABC):
+    """A position as one seat sees it, or with every card shown when `viewer` is `None`."""
+
+    def __init__(self, state: State, viewer: int | None, names: Sequence[str] = ()) -> None:
+        self.state = state
+        self.s = state.record[0]
+        self.viewer = viewer
+        self.names = names
+
+    # What a game's subclass supplies.
+
+    @abstractmethod
+    def panels(self) -> list[Panel]:
+        """They stand side by side, or one above the other on a narrow screen."""
+
+    def task(self) -> str:
+        """What the mover is to do, to follow the words "Seat 0 to"."""
+        return "move"
+
+    def last_move(self) -> str:
+        return ""
+
+    def instruction(self) -> str:
+        """Tells the mover what to click."""
+        return "Choose a move."
+
+    def gesture(self, action: int) -> Gesture:
+        return Gesture()
+
+    def rules_summary(self) -> dict[str, str]:
+        """Paragraphs by their headings."""
+        return {}
+
+    def belief(self) -> tuple[str, str] | None:
+        """An SVG of what the viewer can guess about the hidden cards, and words that say how."""
+        return None
+
+    # What every picture shares.
+
+    def to_svg(self, upright: bool = False) -> str:
+        x, y, right, bottom, placed = _MARGIN, _HEADING, 0, 0, []
+        for content, height in self.panels():
+            placed.append(svg.at(x, y, content))
+            right, bottom = x + PANEL_WIDTH + _MARGIN, max(bottom, y + math.ceil(height) + _MARGIN)
+            x, y = (x, bottom) if upright else (right, y)
+        bottom += -bottom % 16  # Video codecs like multiples of 16.
+        status, last_move = self.status(), self.last_move()
+        # A letter is about half as wide as its font is large.
+        size = min(15, 2 * (right - 2 * _MARGIN) / max(len(last_move), 1))
+        return svg.document(
+            right,
+            bottom,
+            svg.rect(0, 0, right, bottom, svg.PAPER),
+            svg.text(_MARGIN, 30, status, 21, bold=True),
+            svg.text(_MARGIN, 52, last_move, size, svg.ACCENT),
+            *placed,
+            label=f"{self.state.game.title}: {status}",
+        )
+
+    def status(self) -> str:
+        if self.state.is_chance_node():
+            return "Dealing"
+        if not self.state.is_terminal():
+            return f"Seat {self.state.current_player()} to {self.task()}"
+        *others, last = map(str, self.winners())
+        if others:
+            return f"Game over: seats {', '.join(others)} and {last} share the win"
+        return f"Game over: seat {last} wins"
+
+    def winners(self) -> list[int]:
+        returns = self.state.returns()
+        return [seat for seat, value in enumerate(returns) if value == max(returns)]
+
+    def sees(self, seat: int) -> bool:
+        """Whether the picture may show a seat's secret cards."""
+        return self.viewer in (None, seat)
+
+    def seats(self) -> list[int]:
+        """In turn order, from the viewer's."""
+        players = self.state.game.num_players()
+        return [((self.viewer or 0) + step) % players for step in range(players)]
+
+    def seat_box(self, seat: int, height: float) -> str:
+        """A box with a seat's name, which stands out for the mover and, at the end, for the winners."""
+        if self.state.is_terminal() and seat in self.winners():
+            edge, width = svg.GOLD, 3.5
+        else:
+            edge, width = (svg.INK, 2.5) if seat == self.state.current_player() else (svg.EDGE, 1)
+        name = self.names[seat] if self.names else ""
+        if len(name) > _LONGEST_NAME:
+            name = f"…{name[1 - _LONGEST_NAME :]}"
+        return (
+            svg.rect(0, 0, PANEL_WIDTH, height, svg.WHITE, 10, stroke=edge, stroke_width=width)
+            + svg.text(12, 23, f"Seat {seat}", 17, bold=True)
+            + svg.text(70, 23, name, 15, svg.MUTED)
+        )
+
+
+def picture_class(game: Game) -> type[Picture]:
+    if game.picture is None:
+        raise ValueError(f"{game.title} has no picture, so it can only be shown as text")
+    return game.picture
+
+
+def picture_of(state: State, viewer: int | None, names: Sequence[str] = ()) -> Picture:
+    if viewer is not None:
+        viewer = whole_number("player", viewer, 0, state.game.num_players() - 1)
+    return picture_class(state.game)(state, viewer, names)
