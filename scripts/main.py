@@ -6,8 +6,11 @@ import typer
 
 from cabriola.scripts.analyse import analyse
 from cabriola.scripts.evaluate import evaluate
+from cabriola.scripts.exploit import exploit
 from cabriola.scripts.play import play
 from cabriola.scripts.replay import replay
+from cabriola.scripts.sweep import sweep
+from cabriola.scripts.tournament import tournament
 from cabriola.scripts.train import train
 
 app = typer.Typer(
@@ -19,6 +22,9 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(evaluate)
+app.command()(tournament)
+app.command()(exploit)
+app.command()(sweep)
 app.command()(play)
 app.command()(replay)
 app.command()(analyse)

@@ -1,6 +1,26 @@
-"""Training and evaluation. Only `train` needs torch."""
+"""Training and evaluation. torch is imported only to train or to load a checkpoint."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from cabriola.training.api import train
 from cabriola.training.evaluation.match import evaluate
 
-__all__ = ["evaluate", "train"]
+if TYPE_CHECKING:
+    from cabriola.training.evaluation.round_robin import tournament
+    from cabriola.training.exploits import exploit
+    from cabriola.training.sweeps import sweep
+
+__all__ = ["evaluate", "exploit", "sweep", "tournament", "train"]
+
+_SLOW_TO_IMPORT = {"exploit": "exploits", "sweep": "sweeps", "tournament": "evaluation.round_robin"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _SLOW_TO_IMPORT:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_SLOW_TO_IMPORT[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

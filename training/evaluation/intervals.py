@@ -1,26 +1,38 @@
-"""Confidence intervals for win shares."""
-
-import math
+"""95% confidence intervals."""
 
 import numpy as np
+from scipy import special
 
 from cabriola.envs.jit import Array
 
-_Z95 = 1.959964
-_PRIOR_DEALS = 1.0
+TAILS = (0.025, 0.975)
+
+# Each end of an interval imagines one more deal, won by this much towards its own side.
+_IMAGINED_DEAL = 0.75
 
 
-def win_share_interval(deal_shares: Array) -> tuple[float, float]:
-    """A 95% interval for the mean of each deal's win share.
+def win_share_interval(deal_shares: Array, weights: Array | None = None) -> tuple[float, float]:
+    """An interval for the mean of each deal's win share. `weights` says how many games each deal counts.
 
-    The games of one deal are not independent, so a deal is one sample. This is Wilson's interval, on the
-    number of coin flips that would vary as much as these deals do. Where they hardly vary, as in 200 wins
-    of 200, a deal counts as one flip.
+    The games of one deal are not independent, so a deal is one sample. The ends are quantiles of the beta
+    distribution that has the mean and variance of a Bayesian bootstrap over the deals. The imagined deal
+    gives a width to results that do not vary, such as 200 wins of 200.
     """
-    share, deals = float(np.mean(deal_shares)), len(deal_shares)
-    spread, spread_of_flips = float(np.sum((deal_shares - share) ** 2)), deals * share * (1 - share)
-    flips = deals * (spread_of_flips + _PRIOR_DEALS) / (spread + _PRIOR_DEALS)
-    pull = _Z95**2 / flips
-    centre = (share + pull / 2) / (1 + pull)
-    radius = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return max(0.0, min(share, centre - radius)), min(1.0, max(share, centre + radius))
+    weights = np.ones(len(deal_shares)) if weights is None else weights
+    share = float(np.average(deal_shares, weights=weights))
+    deals = weights.sum() ** 2 / np.sum(weights**2)
+    variance = deals * np.sum((weights * (deal_shares - share)) ** 2) / weights.sum() ** 2
+
+    def end(tail: float, imagined_win: float) -> float:
+        mean = (deals * share + imagined_win) / (deals + 1)
+        spread = (deals * (variance + share**2) + imagined_win) / (deals + 1) - mean**2
+        flips = mean * (1 - mean) * (deals + 2) / spread - 1
+        return float(special.betaincinv(mean * flips, (1 - mean) * flips, tail))
+
+    return min(share, end(TAILS[0], 1 - _IMAGINED_DEAL)), max(share, end(TAILS[1], _IMAGINED_DEAL))
+
+
+def margin_of_mean(samples: Array) -> Array:
+    """Half the width of Student's interval for the mean along the first axis. It takes two samples."""
+    count = len(samples)
+    return special.stdtrit(count - 1, TAILS[1]) * np.std(samples, axis=0, ddof=1) / np.sqrt(count)

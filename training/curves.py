@@ -1,0 +1,44 @@
+"""Learning curves, read back from a run's progress.csv."""
+
+import csv
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+STEPS = "time/total_timesteps"
+SECONDS = "time/training_seconds"
+
+_WIN_SHARE = "eval/win_share/"
+_MEAN_SCORE = "eval/mean_score/"
+
+
+class Evaluation(NamedTuple):
+    steps: int
+    win_share: float
+    mean_score: float
+
+
+class RunLog(NamedTuple):
+    steps: int
+    seconds: float
+    curves: dict[str, list[Evaluation]]
+    """By opponent."""
+
+
+def read_log(run: Path, until: float = math.inf) -> RunLog:
+    path = run / "progress.csv"
+    try:
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            rows = [row for row in csv.DictReader(file) if int(row[STEPS]) <= until]
+        opponents = [key.removeprefix(_WIN_SHARE) for key in rows[-1] if key.startswith(_WIN_SHARE)]
+        curves = {
+            name: [
+                Evaluation(int(row[STEPS]), float(row[_WIN_SHARE + name]), float(row[_MEAN_SCORE + name]))
+                for row in rows
+                if row[_WIN_SHARE + name]
+            ]
+            for name in opponents
+        }
+        return RunLog(int(rows[-1][STEPS]), float(rows[-1][SECONDS]), curves)
+    except (FileNotFoundError, LookupError, TypeError, AttributeError, ValueError, csv.Error):
+        raise ValueError(f"{path} is not as the run left it; move {run} away to train it again") from None

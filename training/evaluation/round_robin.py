@@ -1,0 +1,151 @@
+"""`tournament`: every pair of agents, on the same deals."""
+
+import contextlib
+import functools
+import hashlib
+import itertools
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cabriola.agents.loading import AgentSpec
+from cabriola.envs import Game
+from cabriola.envs.checks import MAX_SEED, require_extra, unknown, whole_number
+from cabriola.envs.jit import Array
+from cabriola.envs.registry import as_game
+from cabriola.envs.rng import spread_seed
+from cabriola.training.evaluation.entrants import Entrant, load_entrants
+from cabriola.training.evaluation.games import win_shares
+from cabriola.training.evaluation.pairing import lineups, play_block
+from cabriola.training.evaluation.results import TournamentResult
+from cabriola.training.evaluation.standings import Outcomes, summarise
+from cabriola.training.jobs import can_travel, job_runner
+from cabriola.training.output_folder import JobStore, claim_output, job_store
+from cabriola.training.progress import progress_bar
+from cabriola.training.records import GameRecord, as_path, record_writer
+
+MAX_TOURNAMENT_GAMES = 5_000_000
+DEFAULT_ANCHOR = "greedy"
+
+_GAMES_A_JOB = 64
+_AGENT_SEEDS = 2
+
+
+class _Block(NamedTuple):
+    pair: tuple[Entrant, Entrant]
+    deals: Array
+    agent_seeds: Array
+
+
+def tournament(
+    game: Game | str,
+    agents: Sequence[AgentSpec],
+    games: int = 400,
+    seed: int = 0,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    anchor: str | None = None,
+    checkpoints: int | None = None,
+    record: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: bool = False,
+) -> TournamentResult:
+    """Play `games` games between every two agents, rounded up to whole deals, and rate them.
+
+    A folder among `agents` stands for its checkpoints, or for `checkpoints` evenly spaced ones. `anchor`
+    names the agent rated 0: by default `greedy`, or the first agent if `greedy` does not play. `out` gets
+    the reports, and keeps finished games for `resume`. `record` is a file for every game's moves.
+    Agents are reseeded for each block of deals, so the result does not depend on `workers` or `ray`.
+    """
+    game, seed = as_game(game), whole_number("seed", seed, 0, MAX_SEED)
+    if resume and out is None:
+        raise ValueError("resuming needs the tournament's folder: give --out")
+    entrants = load_entrants(game, agents, checkpoints)
+    names = [entrant.name for entrant in entrants]
+    if anchor is None:
+        anchor = DEFAULT_ANCHOR if DEFAULT_ANCHOR in names else names[0]
+    elif anchor not in names:
+        raise unknown("anchor", anchor, names)
+    blocks = _schedule(game, entrants, games, seed, record is not None)
+    if ray is not None or workers != 1:
+        workers = _workers_for(entrants, workers, ray)
+    folder = None if out is None else as_path(out)
+    if folder is not None:
+        require_extra("train", "matplotlib")
+
+    with contextlib.ExitStack() as stack:
+        run = stack.enter_context(job_runner(workers, ray))
+        if folder is not None:
+            settings = {"game": game.name, "options": game.get_parameters(), "seed": seed}
+            stack.enter_context(claim_output(folder, "tournament", settings, resume))
+        write = None if record is None else stack.enter_context(record_writer(record))
+        store = stack.enter_context(job_store(folder))
+        jobs = {
+            key: functools.partial(play_block, game, [a.agent, b.agent], deals, seeds, record is not None)
+            for key, ((a, b), deals, seeds) in blocks.items()
+            if key not in store
+        }
+        sizes = {key: len(block.deals) * len(lineups(game.num_players())) for key, block in blocks.items()}
+        played = sum(size for key, size in sizes.items() if key not in jobs)
+        with progress_bar(game.name, sum(sizes.values()), progress) as show:
+            show(played)
+            for key, block_result in run(jobs):
+                store[key] = block_result
+                played += sizes[key]
+                show(played)
+        result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed)
+        if folder is not None:
+            result.save(folder)
+        if write is not None:
+            for game_record in _records(game, blocks, store):
+                write(game_record)
+    return result
+
+
+def _schedule(game: Game, entrants: list[Entrant], games: int, seed: int, record: bool) -> dict[str, _Block]:
+    """Blocks by a key that covers all that they depend on, so a resume may add agents or games."""
+    pairs, games_a_deal = list(itertools.combinations(entrants, 2)), len(lineups(game.num_players()))
+    games = whole_number("games for each pair", games, 1, MAX_TOURNAMENT_GAMES // len(pairs))
+    deals, step = spread_seed(seed, -(-games // games_a_deal)), max(1, _GAMES_A_JOB // games_a_deal)
+    parts = {
+        first: (deals[first : first + step], spread_seed(seed, 2, _AGENT_SEEDS, first))
+        for first in range(0, len(deals), step)
+    }
+    blocks = {}
+    for (a, b), (first, (some, seeds)) in itertools.product(pairs, parts.items()):
+        identity = repr((a.fingerprint, b.fingerprint, first, len(some), record))
+        blocks[hashlib.sha256(identity.encode()).hexdigest()] = _Block((a, b), some, seeds)
+    return blocks
+
+
+def _workers_for(entrants: list[Entrant], workers: int | None, ray: str | None) -> int | None:
+    for entrant in entrants:
+        if not can_travel(entrant.agent):
+            problem = f"the agent {entrant.name} cannot be pickled"
+            if ray is not None:
+                raise ValueError(f"{problem}, so it cannot be sent to a Ray cluster")
+            warnings.warn(f"{problem}, so the tournament runs in this process alone", stacklevel=3)
+            return 1
+    return workers
+
+
+def _outcomes(game: Game, blocks: dict[str, _Block], store: JobStore, agents: int) -> Outcomes:
+    columns: dict[str, list[Any]] = {"returns": [], "scores": [], "endings": []}
+    for key in blocks:
+        stored = store[key]
+        for name, parts in columns.items():
+            parts.append(np.array(stored[name]))
+    returns, scores, endings = map(np.concatenate, columns.values())
+    shape = (agents * (agents - 1) // 2, -1, *lineups(game.num_players()).shape)
+    return Outcomes(win_shares(returns).reshape(shape), scores.reshape(shape), endings.reshape(shape[:-1]))
+
+
+def _records(game: Game, blocks: dict[str, _Block], store: JobStore) -> Iterator[GameRecord]:
+    for key, block in blocks.items():
+        for text, seats in zip(store[key]["states"], itertools.cycle(lineups(game.num_players()))):
+            yield GameRecord(game.deserialize_state(text), [block.pair[side].name for side in seats])

@@ -1,0 +1,88 @@
+"""Running independent jobs in this process, on this machine's cores, or on a Ray cluster."""
+
+import contextlib
+import functools
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, TypeVar
+
+import cloudpickle
+import joblib
+
+from cabriola.envs.checks import whole_number
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
+
+MAX_WORKERS = 1024
+
+
+@contextlib.contextmanager
+def job_runner(workers: int | None, ray: str | None, threads: int = 1, gpus: int = 0) -> Iterator["Runner"]:
+    """Gives `run(jobs)`, which yields each job's key and result as it finishes.
+
+    A job uses `threads` cores, and `workers` is by default as many as fill the machine.
+    """
+    if ray is not None:
+        if workers is not None:
+            raise ValueError("give workers or ray, not both: on Ray, the cluster's size decides")
+        from cabriola.training.ray_jobs import connect, run_on_ray
+
+        with connect(ray):
+            yield functools.partial(run_on_ray, threads=threads, gpus=gpus)
+    else:
+        workers = max(1, joblib.cpu_count() // threads) if workers is None else workers
+        yield functools.partial(
+            _run_here, workers=whole_number("workers", workers, 1, MAX_WORKERS), threads=threads
+        )
+
+
+Runner = Callable[[Mapping[Any, Callable[[], Any]]], Iterator[tuple[Any, Any]]]
+
+
+def can_travel(thing: Any) -> bool:
+    """Whether another process can be given a copy."""
+    try:
+        cloudpickle.loads(cloudpickle.dumps(thing))
+    except Exception:  # A user's object can refuse in any way it likes.
+        return False
+    return True
+
+
+def _run_here(
+    jobs: Mapping[Key, Callable[[], Result]], workers: int, threads: int
+) -> Iterator[tuple[Key, Result]]:
+    if min(workers, len(jobs)) <= 1:
+        yield from ((key, job()) for key, job in jobs.items())
+        return
+    # joblib's workers take classes from a notebook or a script, which needs no `__main__` guard.
+    with joblib.parallel_config("loky", inner_max_num_threads=threads):
+        pool = joblib.Parallel(
+            min(workers, len(jobs)), return_as="generator_unordered", batch_size=1, max_nbytes=None
+        )
+    try:
+        yield from pool(joblib.delayed(_work)(os.getpid(), key, job) for key, job in jobs.items())
+    except BrokenProcessPool as error:
+        reason = str(error).splitlines()[0]
+        raise ValueError(f"a worker process failed; try fewer workers. {reason}") from error
+
+
+def _work(parent: int, key: Key, job: Callable[[], Result]) -> tuple[Key, Result]:
+    if parent != os.getpid():  # joblib stays in one process where it may not start others.
+        _exit_with_parent()
+    return key, job()
+
+
+@functools.cache
+def _exit_with_parent() -> None:
+    """A worker that outlived a killed command would keep its run's folder locked against a resume."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
