@@ -17,14 +17,18 @@ if TYPE_CHECKING:
 PANEL_WIDTH = 464
 _MARGIN = 16
 _HEADING = 64
-_LONGEST_NAME = 16
+_LONGEST_NAME = 13
 
 
 class Panel(NamedTuple):
     """A part of a picture, `PANEL_WIDTH` wide. Its height must not change during a game."""
 
+    label: str
     content: str
     height: float
+
+    def to_svg(self) -> str:
+        return svg.document(PANEL_WIDTH, math.ceil(self.height), self.content, label=self.label)
 
 
 class Gesture(NamedTuple):
@@ -33,6 +37,8 @@ class Gesture(NamedTuple):
     clicks: Sequence[str] = ()
     any_order: bool = False
     """If so, the player gathers the things and then confirms."""
+    warning: str = ""
+    """Shown before the player confirms."""
 
 
 class Picture(ABC):
@@ -48,7 +54,7 @@ class Picture(ABC):
 
     @abstractmethod
     def panels(self) -> list[Panel]:
-        """They stand side by side, or one above the other on a narrow screen."""
+        """They stand side by side, or in a narrow browser one above the other."""
 
     def task(self) -> str:
         """What the mover is to do, to follow the words "Seat 0 to"."""
@@ -65,7 +71,7 @@ class Picture(ABC):
         return Gesture()
 
     def rules_summary(self) -> dict[str, str]:
-        """Paragraphs by their headings."""
+        """Paragraphs by their headings. The first also introduces the game."""
         return {}
 
     def belief(self) -> tuple[str, str] | None:
@@ -74,23 +80,21 @@ class Picture(ABC):
 
     # What every picture shares.
 
-    def to_svg(self, upright: bool = False) -> str:
-        x, y, right, bottom, placed = _MARGIN, _HEADING, 0, 0, []
-        for content, height in self.panels():
-            placed.append(svg.at(x, y, content))
-            right, bottom = x + PANEL_WIDTH + _MARGIN, max(bottom, y + math.ceil(height) + _MARGIN)
-            x, y = (x, bottom) if upright else (right, y)
-        bottom += -bottom % 16  # Video codecs like multiples of 16.
+    def to_svg(self) -> str:
+        panels, pitch = self.panels(), PANEL_WIDTH + _MARGIN
+        width = _MARGIN + pitch * len(panels)
+        height = _HEADING + math.ceil(max(panel.height for panel in panels)) + _MARGIN
+        height += -height % 16  # Video codecs like multiples of 16.
         status, last_move = self.status(), self.last_move()
         # A letter is about half as wide as its font is large.
-        size = min(15, 2 * (right - 2 * _MARGIN) / max(len(last_move), 1))
+        size = min(15, 2 * (width - 2 * _MARGIN) / max(len(last_move), 1))
         return svg.document(
-            right,
-            bottom,
-            svg.rect(0, 0, right, bottom, svg.PAPER),
+            width,
+            height,
+            svg.rect(0, 0, width, height, svg.PAPER),
             svg.text(_MARGIN, 30, status, 21, bold=True),
             svg.text(_MARGIN, 52, last_move, size, svg.ACCENT),
-            *placed,
+            *(svg.at(_MARGIN + pitch * i, _HEADING, panel.content) for i, panel in enumerate(panels)),
             label=f"{self.state.game.title}: {status}",
         )
 

@@ -3,6 +3,7 @@
 Nothing here has an id or a style sheet, so any number of pictures can share a page.
 """
 
+from collections.abc import Sequence
 from html import escape
 
 FONT = "Roboto, Helvetica, Arial, sans-serif"
@@ -81,6 +82,11 @@ def text(
     return element(
         "text", escape(words), x=x, y=y, font_size=size, fill=fill, text_anchor=anchor, font_weight=weight
     )
+
+
+def arriving(route: Sequence[tuple[float, float]], *children: str) -> str:
+    """Something that the last move put here. The browser moves it in through these offsets."""
+    return group(*children, data_route=" ".join(f"{x:.5g},{y:.5g}" for x, y in route))
 
 
 def clickable(key: str, label: str, outline: tuple[float, float, float, float, float], *children: str) -> str:

@@ -37,14 +37,14 @@ def play(
         raise ValueError("list every seat, your own too, as in: cabriola play GAME human greedy")
     if (options or players is not None) and (resume or game is None):
         raise ValueError("--players and --option are for a new game, and need its name")
-    if web and (save or resume or hint):
-        raise ValueError("--save, --resume and --hint are for the terminal, not for --web")
+    if web and (save or resume):
+        raise ValueError("--save and --resume are for the terminal, not for --web")
     count = len(seats) if seats else 2 if players is None else players
     loaded = None if game is None or resume else game_from(game, options, count)
     if web:
         from cabriola.scripts.web import serve
 
-        serve(loaded, seats or None, port, seed)
+        serve(loaded, seats, port, seed, hint=hint)
     else:
         from cabriola.scripts import terminal
 

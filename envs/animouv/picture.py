@@ -32,7 +32,7 @@ class AnimouvPicture(Picture):
         return [self._board(), self._seats()]
 
     def last_move(self) -> str:
-        if not (cells := last_path(self.s)):
+        if not (cells := self._path):
             return ""
         animal = ANIMAL_NAMES[self._animals[cells[-1]]]
         words = f"Seat {self.s.mover} moved the {animal}: {'-'.join(map(cell_name, cells))}"
@@ -41,7 +41,8 @@ class AnimouvPicture(Picture):
         return words
 
     def instruction(self) -> str:
-        return "Click any animal, then the square to move it to."
+        aim = "Line up the starred animals. " if self.s.card[self.s.player] != NO_CARD else ""
+        return f"{aim}Click any animal, then a square."
 
     def gesture(self, action: int) -> Gesture:
         return Gesture(self.state.game.action_text(action).split("-"))
@@ -68,8 +69,8 @@ class AnimouvPicture(Picture):
         drawn = (svg.at(0, index * height, block) for index, block in enumerate(blocks))
         return (
             svg.document(300, height * len(blocks), *drawn, label="The others' likeliest cards"),
-            "The belief that the agents' move features are built on, worked out from public moves and your "
-            "own card. It assumes that each seat works towards its card, so a bluff misleads it.",
+            "Worked out from the public moves and your own card, as the agents do it. It assumes that "
+            "each seat works towards its card, so a bluff misleads it.",
         )
 
     # The board
@@ -78,6 +79,10 @@ class AnimouvPicture(Picture):
     def _animals(self) -> dict[int, int]:
         """The animal on each occupied cell."""
         return {int(self.s.cell[a]): a for a in range(ANIMALS) if not bit_at(self.s.unplaced, a)}
+
+    @functools.cached_property
+    def _path(self) -> list[int]:
+        return last_path(self.s)
 
     @functools.cached_property
     def _just_won(self) -> dict[int, int]:
@@ -111,17 +116,19 @@ class AnimouvPicture(Picture):
             svg.rect(100 * c + 2, 100 * r + 2, 96, 96, _GREY_SQUARE if marks[r][c] == "#" else _SQUARE, 9)
             for r, c in places
         ]
+        # The token that moved is drawn last, so that it jumps over the others, not under them.
+        cells = sorted((r * MAX_SIDE + c for r, c in places), key=lambda cell: [cell] == self._path[-1:])
         board = svg.at(
             left,
             _LABELS,
             svg.rect(-5, -5, 100 * columns + 10, 100 * rows + 10, _FRAME, 14),
             *ground,
             *map(self._winning_line, self._just_won.values()),
-            *(self._square(row * MAX_SIDE + column) for row, column in places),
+            *map(self._square, cells),
             svg.group(self._trail(), pointer_events="none"),
             scale=side / 100,
         )
-        return Panel("".join(labels) + board, _LABELS + side * rows + 6)
+        return Panel("The board", "".join(labels) + board, _LABELS + side * rows + 6)
 
     def _square(self, cell: int) -> str:
         name, animal = cell_name(cell), self._animals.get(cell)
@@ -131,6 +138,9 @@ class AnimouvPicture(Picture):
         own_card = NO_CARD if self.viewer is None else self.s.card[self.viewer]
         if own_card != NO_CARD and animal in CARD_ANIMALS[own_card]:
             token += svg.at(33, -33, _STAR)
+        if [cell] == self._path[-1:]:
+            ring = svg.circle(0, 0, 44, "none", stroke=svg.ACCENT, stroke_width=6)
+            token = svg.arriving([np.subtract(_centre(c), _centre(cell)) for c in self._path], ring, token)
         label = f"{ANIMAL_NAMES[animal]} on {name}"
         return svg.at(*_centre(cell), svg.clickable(name, label, (-45, -45, 90, 90, 45), token))
 
@@ -140,15 +150,14 @@ class AnimouvPicture(Picture):
 
     def _trail(self) -> str:
         """An arrow for a step, and an arc for each jump of a chain."""
-        points = [_centre(cell) for cell in last_path(self.s)]
+        points = [_centre(cell) for cell in self._path]
         if not points:
             return ""
         hops = [
             _hop(start, end, 46 if end == points[-1] else 14) for start, end in itertools.pairwise(points)
         ]
         return (
-            svg.circle(*points[-1], 44, "none", stroke=svg.ACCENT, stroke_width=6)
-            + svg.path("".join(hops), stroke=svg.WHITE, stroke_width=11, opacity=0.9)
+            svg.path("".join(hops), stroke=svg.WHITE, stroke_width=11, opacity=0.9)
             + svg.path("".join(hops), stroke=svg.ACCENT, stroke_width=5.5)
             + "".join(svg.circle(*p, 9, svg.WHITE, stroke=svg.ACCENT, stroke_width=5) for p in points[1:-1])
             + svg.circle(*points[0], 11, svg.ACCENT)
@@ -167,15 +176,12 @@ class AnimouvPicture(Picture):
             _meter(0, "Cards in the pile", int(self.s.pile).bit_count(), CARDS),
             _meter(PANEL_WIDTH / 2 + _GAP, "Moves without a win", self.s.stall, self.s.stall_limit),
         )
-        return Panel("".join(boxes) + counters, top + _COUNTERS)
+        return Panel("The seats", "".join(boxes) + counters, top + _COUNTERS)
 
     def _seat(self, seat: int, height: float) -> str:
         scale = min((height - 16) / _CARD_HEIGHT, 0.86)
         card = self.s.card[seat]
-        if card == NO_CARD:
-            drawn = _NO_CARD
-        else:
-            drawn = _card(card) if self.sees(seat) else _CARD_BACK
+        drawn = _NO_CARD if card == NO_CARD else _card(card) if self.sees(seat) else _CARD_BACK
         parts = [
             self.seat_box(seat, height),
             svg.text(12, height - 30, str(self.s.score[seat]), 34, bold=True),
@@ -195,7 +201,7 @@ class AnimouvPicture(Picture):
     def _guesses(self, seat: int) -> str:
         belief = np.zeros(CARDS, np.float32)
         _believe(self.state.record, seat, self.viewer, belief)
-        possible = np.count_nonzero(belief)
+        possible = int(np.count_nonzero(belief))
         parts = [
             svg.text(0, 16, f"Seat {seat}", 14, bold=True),
             svg.text(300, 16, f"{possible} possible card{'s' * (possible > 1)}", 13, svg.MUTED, "end"),

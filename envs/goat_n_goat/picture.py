@@ -6,7 +6,16 @@ import itertools
 from cabriola.envs import svg
 from cabriola.envs.goat_n_goat import art
 from cabriola.envs.goat_n_goat.art import CARD_HEIGHT, CARD_WIDTH, MOUNTAIN_HEIGHT, MOUNTAIN_WIDTH
-from cabriola.envs.goat_n_goat.cards import COLOURS, HAND_LIMIT, HEIGHTS, PLAY_PILES, ROW_SIZE, VALUES
+from cabriola.envs.goat_n_goat.cards import (
+    COLOURS,
+    FIRST_TAKE,
+    HAND_LIMIT,
+    HEIGHTS,
+    PLAY_PILES,
+    PLAYS,
+    ROW_SIZE,
+    VALUES,
+)
 from cabriola.envs.goat_n_goat.notation import (
     COLOUR_LETTERS,
     action_text,
@@ -30,7 +39,10 @@ class GoatPicture(Picture):
         seats = self.seats()
         pitch = (_HEIGHT + _GAP) / len(seats)
         boxes = (svg.at(0, i * pitch, self._seat(seat, pitch - _GAP)) for i, seat in enumerate(seats))
-        return [Panel(middle, _HEIGHT), Panel("".join(boxes), _HEIGHT)]
+        return [
+            Panel("The middle", middle, _HEIGHT),
+            Panel("The seats", "".join(boxes), _HEIGHT),
+        ]
 
     def task(self) -> str:
         s = self.s
@@ -60,7 +72,13 @@ class GoatPicture(Picture):
 
     def gesture(self, action: int) -> Gesture:
         step, cards = step_of(action), action_text(action).split()[1:]
-        return Gesture([f"{_PLACES[step]} {card}" for card in cards], any_order=step == PLAY)
+        clicks = [f"{_PLACES[step]} {card}" for card in cards]
+        if step != PLAY:
+            return Gesture(clicks)
+        s, value = self.s, PLAYS[action, 0]
+        toppled = (PLAYS[action, 1:] > 0) & (s.flock_top[s.mover] > value)
+        lost = s.flock_size[s.mover, toppled].sum()
+        return Gesture(clicks, True, f"That turns {_count(lost, 'goat')} into penalties." if lost else "")
 
     def rules_summary(self) -> dict[str, str]:
         s = self.s
@@ -122,6 +140,9 @@ class GoatPicture(Picture):
         seat = self.s.mover if self.viewer is None else self.viewer
         goats = sorted(listed(self.s.hand[seat]), key=_by_value)
         cards = [_large_card("hand", goat) for goat in goats]
+        if self._last_turn and seat == self._last_mover and step_of(self._last_turn[-1]) == TAKE:
+            newest = goats.index(self._last_turn[-1] - FIRST_TAKE)
+            cards[newest] = svg.arriving([(0, -CARD_HEIGHT), (0, 0)], cards[newest])
         heading = _heading(f"Hand of seat {seat}", _count(len(goats), "goat"))
         return heading + svg.at(2, 28, _fan(cards, PANEL_WIDTH - 4))
 
@@ -162,6 +183,8 @@ class GoatPicture(Picture):
                 right = step * (len(goats) - 1) + CARD_WIDTH
                 drawn = "".join(svg.at(step * i, 0, self._small(goat)) for i, goat in enumerate(goats))
                 grew = played is not None and played[goats[-1]]
+                if grew and len(self._last_turn) == 1:
+                    drawn = svg.arriving([(0, CARD_HEIGHT / 2), (0, 0)], drawn)
                 size = f"\N{MULTIPLICATION SIGN}{len(goats)}"
                 drawn += svg.text(right + 5, 60, size, 30, svg.ACCENT if grew else svg.INK, bold=True)
             parts.append(svg.at(colour * width, 0, drawn))

@@ -1,0 +1,32 @@
+"""A table in the browser. This needs the `web` extra."""
+
+from collections.abc import Sequence
+
+from cabriola.agents.loading import AgentSpec
+from cabriola.envs import Game
+from cabriola.envs.checks import require_extra, whole_number
+from cabriola.scripts.web.lobby import Lobby
+
+__all__ = ["serve"]
+
+
+def serve(
+    game: Game | str | None = None,
+    seats: Sequence[AgentSpec] | None = None,
+    port: int = 8000,
+    seed: int | None = None,
+    *,
+    hint: "AgentSpec | None" = None,
+) -> None:
+    """Serve a table on this computer alone, until Ctrl-C. Port 0 takes any free one.
+
+    With a `game`, it is dealt at once, and each seat is `"human"` or an agent. Without one, the page asks.
+    It offers the built-in agents, and those named here. Games are kept in runs/games/.
+    """
+    require_extra("web", "flask")
+    from cabriola.scripts.web.server import open_server
+
+    port = whole_number("port", port, 0, 65535)
+    server = open_server(Lobby(game, seats, hint, seed), port)
+    print(f"The table is at http://{server.host}:{server.port}/ (Ctrl-C stops it).", flush=True)
+    server.serve_forever()

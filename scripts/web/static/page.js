@@ -1,0 +1,31 @@
+// Small tools that every part of the page uses.
+
+export const byId = (id) => document.getElementById(id);
+
+/** Strings among the children become text, never markup. */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** One of the server's SVG pictures, in which it has escaped all text. */
+export const picture = (svg) => element("div", { className: "picture", innerHTML: svg });
+
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+
+export function fillSelect(select, values, chosen) {
+  select.replaceChildren(...values.map((value) => new Option(value, value, false, value === chosen)));
+  return select;
+}
+
+/** A GET, or with a body a POST. A refusal is thrown with the server's reason. */
+export async function request(name, body) {
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(`/api/${name}`, body && post).catch(() => {
+    throw new Error("The table does not answer. Is cabriola play --web still running?");
+  });
+  const answer = await response.json();
+  if (!response.ok) throw Object.assign(new Error(sentence(answer.error)), { stale: response.status === 409 });
+  return answer;
+}
