@@ -1,0 +1,152 @@
+"""The sections that time random legal play."""
+
+import os
+import tracemalloc
+from typing import Any
+
+import numpy as np
+from loops import OPENSPIEL_PEERS, aec_loop, batch_loop, openspiel_loop, openspiel_peer, pgx_loop, state_loop
+from timing import CASES, Row, Tables, Work, case, comparison, race, scaled
+
+from cabriola.envs import BatchEnv, aec_env, load_game
+
+GAMES_AT_ONCE = 1024
+THREADED_SIZES = (1024, 10_240)
+SCALING_SIZES = (1024, 10_240, 102_400)
+
+_BATCH_TARGETS = {"animouv": 10, "goat_n_goat": 20}
+_SETTLING_ROUNDS = 200
+_SCALING_ROUNDS = 24
+
+
+def batch(effort: float) -> Tables:
+    """`BatchEnv` against OpenSpiel, Pgx, and a plain fill of as many bytes."""
+    contenders: dict[Any, Work] = {"pgx": pgx_loop(GAMES_AT_ONCE)}
+    batches = {each: _settled_batch(*each, GAMES_AT_ONCE, 1, effort) for each in CASES}
+    for each, games in batches.items():
+        contenders["ours", each] = batch_loop(games, 8)
+        contenders["peer", each] = openspiel_loop(openspiel_peer(*each), in_place=True)
+        contenders["fill", each] = _fill_loop(games)
+    rates = race(contenders, effort)
+
+    rows, fills = [], []
+    for each in CASES:
+        name, ours, fill = each[0], rates["ours", each], rates["fill", each]
+        peer = f"OpenSpiel `{OPENSPIEL_PEERS[name]}`"
+        rows.append(case(*each) | comparison(ours, peer, rates["peer", each], _BATCH_TARGETS[name]))
+        if name == "goat_n_goat":
+            rows.append(case(*each) | comparison(ours, "Pgx `connect_four`", rates["pgx"], 1))
+        fills.append(
+            case(*each)
+            | {
+                "Bytes a step": _bytes_a_step(batches[each]),
+                "Step, ns": 1e9 / ours,
+                "Plain fill, ns": 1e9 / fill,
+                "Step / fill": fill / ours,
+            }
+        )
+    return {"batch": rows, "fill": fills}
+
+
+def threads(effort: float) -> Tables:
+    """`BatchEnv` on two threads against one."""
+    rows = []
+    for each in CASES:
+        for size in THREADED_SIZES:
+            loops = {count: batch_loop(_settled_batch(*each, size, count, effort), 4) for count in (1, 2)}
+            rates = race(loops, effort)
+            rows.append(case(*each) | {"Games": size} | comparison(rates[2], "one thread", rates[1], 1.7))
+    return {"threads": rows}
+
+
+def aec(effort: float) -> Tables:
+    """The AEC loop against PettingZoo's Connect Four."""
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    from pettingzoo.classic.connect_four import connect_four
+
+    contenders: dict[Any, Work] = {each: aec_loop(aec_env(each[0], players=each[1])) for each in CASES}
+    contenders |= {"wrapped": aec_loop(connect_four.env()), "raw": aec_loop(connect_four.raw_env())}
+    rates = race(contenders, effort)
+    peers = (("PettingZoo `connect_four`", "wrapped", 6), ("the same without its wrappers", "raw", None))
+    return {
+        "aec": [
+            case(*each) | comparison(rates[each], peer, rates[key], target)
+            for each in CASES
+            for peer, key, target in peers
+        ]
+    }
+
+
+def state(effort: float) -> Tables:
+    """`State` against OpenSpiel's list API."""
+    rows = []
+    for name, players in CASES:
+        ours = state_loop(load_game(name, players=players))
+        theirs = openspiel_loop(openspiel_peer(name, players), in_place=False)
+        rates = race({"ours": ours, "peer": theirs}, effort)
+        peer = f"OpenSpiel `{OPENSPIEL_PEERS[name]}`"
+        rows.append(case(name, players) | comparison(rates["ours"], peer, rates["peer"], 1))
+    return {"state": rows}
+
+
+def scaling(effort: float) -> Tables:
+    """Time and memory as the batch grows."""
+    return {"scaling": [row for each in CASES for row in _scaling_rows(*each, effort)]}
+
+
+def _scaling_rows(name: str, players: int, effort: float) -> list[Row]:
+    rounds, game = scaled(_SCALING_ROUNDS, effort), load_game(name, players=players)
+    _opening_loop(BatchEnv(game, 1), 1)()  # Loading the kernels is no part of a batch's memory.
+    loops, peaks = {}, {}
+    for size in SCALING_SIZES:
+        tracemalloc.start()
+        loops[size] = _opening_loop(BatchEnv(game, size), rounds)
+        loops[size]()
+        peaks[size] = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    rates = race(loops, effort, turns=3)
+    return [
+        case(name, players)
+        | {
+            "Games": size,
+            "Step, ns": 1e9 / rates[size],
+            "Memory, MB": peak / 1e6,
+            "Bytes a game": peak // size,
+        }
+        for size, peak in peaks.items()
+    ]
+
+
+def _opening_loop(games: BatchEnv, rounds: int) -> Work:
+    """Every size plays the same stretch of its games, however few calls it gets through."""
+    play = batch_loop(games, rounds)
+
+    def deal_and_play() -> int:
+        games.reset()
+        return play()
+
+    return deal_and_play
+
+
+def _settled_batch(name: str, players: int, size: int, threads: int, effort: float) -> BatchEnv:
+    """A batch whose games have left their openings."""
+    games = BatchEnv(load_game(name, players=players), size, threads=threads)
+    games.reset()
+    batch_loop(games, scaled(_SETTLING_ROUNDS, effort))()
+    return games
+
+
+def _bytes_a_step(games: BatchEnv) -> int:
+    step = games.current
+    written = (step.observation, step.action_mask, step.player, step.reward, step.done)
+    return sum(array.nbytes for array in written) // games.num_envs
+
+
+def _fill_loop(games: BatchEnv) -> Work:
+    memory = np.empty(games.num_envs * _bytes_a_step(games), np.uint8)
+
+    def fill() -> int:
+        memory.fill(1)
+        return games.num_envs
+
+    return fill

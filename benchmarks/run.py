@@ -1,0 +1,77 @@
+"""Time Cabriola beside its peers. docs/speed.md gives the method.
+
+python benchmarks/run.py                      every section
+python benchmarks/run.py batch aec            some of them
+python benchmarks/run.py state --effort 0.1   a rough look
+python benchmarks/run.py --publish            run nothing, and put the stored results in docs/speed.md
+"""
+
+import argparse
+import importlib
+import time
+from pathlib import Path
+
+import results
+from page import publish
+from timing import Tables, in_new_process, on_cores
+
+ROOT = Path(__file__).resolve().parents[1]
+# The module that holds each section's function, and the cores that it gets.
+SECTIONS = {
+    "batch": ("engine", 1),
+    "threads": ("engine", 2),
+    "aec": ("engine", 1),
+    "state": ("engine", 1),
+    "scaling": ("engine", 1),
+    "search": ("search", 1),
+    "startup": ("startup", 1),
+    "learning": ("learning", 2),
+}
+
+
+def measure(section: str, effort: float) -> Tables:
+    return getattr(importlib.import_module(SECTIONS[section][0]), section)(effort)
+
+
+def run(sections: list[str], effort: float, folder: Path) -> None:
+    print(results.describe_machine())
+    for section in sections:
+        print(f"\nRunning {section} ...", flush=True)
+        start = time.perf_counter()
+        with on_cores(SECTIONS[section][1]):
+            tables = in_new_process(measure, section, effort)
+        results.save(folder, section, effort, tables)
+        for name, rows in tables.items():
+            print(f"\n{name}\n{results.markdown(rows)}")
+        print(f"\n{section} took {time.perf_counter() - start:.0f} s.", flush=True)
+    print(f"The results are in {folder}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--effort", type=float, default=1.0, help="scales durations and repeats (default 1)")
+    parser.add_argument("--results", type=Path, help="where results are stored (default build/benchmarks)")
+    parser.add_argument("--publish", action="store_true", help="rewrite the page's figures and plot")
+    arguments = parser.parse_args()
+    if strangers := [section for section in arguments.sections if section not in SECTIONS]:
+        parser.error(f"there is no section {strangers[0]!r}; choose from {', '.join(SECTIONS)}")
+    if not 0 < arguments.effort <= 100:
+        parser.error("--effort must be above 0, and at most 100")
+    if arguments.publish and arguments.sections:
+        parser.error("--publish runs nothing: run the sections first")
+    # A rough look never replaces a full run's results.
+    folder = arguments.results or ROOT / "build" / "benchmarks" / ("rough" if arguments.effort < 1 else "")
+    try:
+        if arguments.publish:
+            publish(ROOT / "docs", *results.merge(folder, list(SECTIONS)))
+        else:
+            run(arguments.sections or list(SECTIONS), arguments.effort, folder)
+    except ModuleNotFoundError as error:
+        parser.exit(2, f'{error}. The benchmarks need: pip install --editable ".[bench]"\n')
+    except (ValueError, OSError) as error:
+        parser.exit(2, f"{error}\n")
+
+
+if __name__ == "__main__":
+    main()
