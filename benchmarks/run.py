@@ -62,6 +62,7 @@ def main() -> None:
         parser.error("--publish runs nothing: run the sections first")
     # A rough look never replaces a full run's results.
     folder = arguments.results or ROOT / "build" / "benchmarks" / ("rough" if arguments.effort < 1 else "")
+    user_errors = (ValueError, OSError) if arguments.publish else OSError
     try:
         if arguments.publish:
             publish(ROOT / "docs", *results.merge(folder, list(SECTIONS)))
@@ -69,7 +70,7 @@ def main() -> None:
             run(arguments.sections or list(SECTIONS), arguments.effort, folder)
     except ModuleNotFoundError as error:
         parser.exit(2, f'{error}. The benchmarks need: pip install --editable ".[bench]"\n')
-    except (ValueError, OSError) as error:
+    except user_errors as error:
         parser.exit(2, f"{error}\n")
 
 

@@ -150,8 +150,20 @@ class _Terminal:
         elif word == "save":
             self._save_as(line[len(word) :].strip())
         elif line:
-            self.sitting.move(self.sitting.state.string_to_action(line))
-            print(self.sitting.log[-1])
+            self._move(line)
+
+    def _move(self, text: str) -> None:
+        state, game = self.sitting.state, self.sitting.state.game
+        action = game.actions_by_text.get(game.normal_text(text))
+        if action is None:
+            raise ValueError(f"{brief(text)} is no command, nor a move like {self._example()}; try `help`")
+        if action not in state.legal_actions():
+            raise ValueError(game.why_illegal(state.record[0], action))
+        self.sitting.move(action)
+        print(self.sitting.log[-1])
+
+    def _example(self) -> str:
+        return self.sitting.state.action_to_string(self.sitting.state.legal_actions()[0])
 
     def _read(self, prompt: str) -> str:
         try:
@@ -176,8 +188,7 @@ class _Terminal:
         print(f"\n{self.sitting.state.observation_string(self.viewer)}")
 
     def _help(self) -> None:
-        state = self.sitting.state
-        print(HELP.format(example=state.action_to_string(state.legal_actions()[0])))
+        print(HELP.format(example=self._example()))
 
     def _list_moves(self, part: str = "") -> None:
         state = self.sitting.state

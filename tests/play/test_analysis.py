@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from cabriola.agents import Agent, load_agent
+from cabriola.training.analysis import analyse
+from cabriola.training.records import GameRecord
+
+
+class FondOfLastMoves(Agent):
+    def action_probabilities(self, state):
+        actions = state.legal_actions()
+        return {action: rank / sum(range(len(actions) + 1)) for rank, action in enumerate(actions, 1)}
+
+    def value(self, state):
+        return len(state.history())
+
+
+def test_a_move_gets_the_agents_ranking_and_value(record):
+    state, action = list(record.decisions())[9]
+    (opinion,) = analyse(record, FondOfLastMoves(), move=10).opinions
+    assert [move for move, _ in opinion.ranking] == [
+        *map(state.action_to_string, state.legal_actions()[::-1])
+    ]
+    assert (opinion.seat, opinion.played) == (state.current_player(), state.action_to_string(action))
+    assert opinion.played_probability == FondOfLastMoves().action_probabilities(state)[action]
+    assert (opinion.value, opinion.table) == (len(state.history()), state.observation_string())
+
+
+def test_a_saved_game_is_judged_where_it_stands(record):
+    state = list(record.decisions())[9][0]
+    (opinion,) = analyse(GameRecord(state, record.agents), "greedy").opinions
+    policy = load_agent("greedy", state.game).action_probabilities(state)
+    assert dict(opinion.ranking) == {state.action_to_string(action): p for action, p in policy.items()}
+    assert (opinion.move, opinion.played, opinion.value) == (10, None, None)
+
+
+def test_a_review_lists_a_seats_worst_moves_first(record):
+    agent, gaps = FondOfLastMoves(), {}
+    for number, (state, action) in enumerate(record.decisions(), 1):
+        if state.current_player() == 2:
+            policy = agent.action_probabilities(state)
+            gaps[number] = max(policy.values()) - policy[action]
+    result = analyse(record, agent, seat=2, top=4)
+    assert [opinion.move for opinion in result.opinions] == sorted(gaps, key=gaps.get, reverse=True)[:4]
+    assert result.disputed == sum(gap > 0 for gap in gaps.values())
+
+
+def test_an_agent_agrees_with_its_own_game(record, cabriola):
+    result = json.loads(cabriola("analyse", "game.jsonl", "greedy", "--json")[1])
+    assert (result["disputed"], result["opinions"]) == (0, [])
+    assert result["reviewed"] > 50
+    assert "<- played" in cabriola("analyse", "game.jsonl", "greedy", "--move", 3)[1]
+
+
+def test_mistakes_exit_with_one_message(record, cabriola):
+    Path("cut.jsonl").write_text(record.to_json()[:-5])
+    for arguments, reason in {
+        "game.jsonl --move 0": "move must be",
+        f"game.jsonl --move {record.moves + 1}": f"from 1 to {record.moves}",
+        "game.jsonl --seat 3": "seat must be",
+        "game.jsonl --seat 0 --move 1": "not both",
+        "game.jsonl --game 2": "it holds 1",
+        "cut.jsonl": "cut.jsonl, line 1: it is not valid JSON",
+    }.items():
+        status, out, err = cabriola("analyse", *arguments.split())
+        assert (status, out) == (2, "")
+        assert reason in err
+
+
+def test_an_illegal_policy_is_refused(record):
+    class Confused(Agent):
+        def act(self, state):
+            return -1
+
+    with pytest.raises(ValueError, match="no policy over the legal moves"):
+        analyse(record, Confused(), move=1)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+from reference.playing import positions
+
+from cabriola.envs import load_game
+from cabriola.envs.drawing import to_rgb
+from cabriola.training.records import GameRecord, write_records
+from cabriola.training.replay import replay
+
+
+def test_a_replay_prints_every_position_as_a_seat_saw_it(record, cabriola):
+    _, out, _ = cabriola("replay", "game.jsonl", "--seat", 1)
+    for number, (state, action) in enumerate(record.decisions(), 1):
+        seat = state.current_player()
+        move = f"{number}. seat {seat} ({record.agents[seat]}): {state.action_to_string(action)}"
+        assert f"{state.observation_string(1)}\n\n{move}" in out
+    assert f"{record.state.observation_string(1)}\nThe game is over" in out
+
+
+def test_a_terminal_steps_both_ways(record, monkeypatch, capsys):
+    answers, prompts = iter(["", "", "b", "7", "what", "99999", "q"]), []
+    monkeypatch.setattr("builtins.input", lambda prompt: prompts.append(prompt) or next(answers))
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    replay(record)
+    assert [int(prompt[1]) for prompt in prompts] == [0, 1, 2, 1, 7, 7, 7]
+    assert str(list(record.decisions())[7][0]) in capsys.readouterr().out
+
+
+def test_names_cannot_steer_the_terminal(record, cabriola):
+    write_records("game.jsonl", [GameRecord(record.state, ["\033[2J", "b\nc", "d"])])
+    _, out, _ = cabriola("replay", "game.jsonl", "--last", 0)
+    assert out.splitlines()[0].endswith(r"seat 0 (\x1b[2J), seat 1 (b\nc), seat 2 (d)")
+
+
+def test_a_gif_has_each_position_from_the_seat(record, cabriola):
+    assert cabriola("replay", "game.jsonl", "--gif", "a.gif", "--seat", 1, "--first", 2, "--last", 4)[0] == 0
+    states = [state for state, _ in record.decisions()][2:5]
+    pictures = [to_rgb(state, seat).astype(int) for seat in (1, None) for state in states]
+    with Image.open("a.gif") as gif:
+        frames = [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(gif)]
+    assert [np.argmin([abs(frame - picture).mean() for picture in pictures]) for frame in frames] == [0, 1, 2]
+
+
+def test_a_gif_replaces_no_record_and_has_a_limit(record):
+    with pytest.raises(ValueError, match=r"must end in \.gif"):
+        replay(record, gif="game.jsonl")
+    *_, long_game = positions(load_game("animouv", stall_limit=10_000), 0, limit=1100)
+    with pytest.raises(ValueError, match="up to 1,000 positions"):
+        replay(GameRecord(long_game, ["a", "b"]), gif="a.gif")
