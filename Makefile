@@ -13,6 +13,10 @@ quickstart: $(VENV)/.has-train
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n 2 --dist worksteal
 
+# To run only some: make test-integrations ONLY="rllib oldest"
+test-integrations:
+	$(PYTHON) tests/integrations/run.py $(ONLY)
+
 # mypy cannot follow the package mapping in pyproject.toml, so it reads a tree of links.
 lint: $(VENV)/.has-lint $(VENV)/.has-test
 	$(BIN)/ruff check .
