@@ -11,12 +11,14 @@ import numpy as np
 
 from cabriola.agents.files import write_atomically
 from cabriola.training.curves import Evaluation, RunLog
-from cabriola.training.evaluation.intervals import margin_of_mean
+from cabriola.training.evaluation.intervals import margin_of_mean, win_share_interval
 from cabriola.training.evaluation.page import page
 from cabriola.training.evaluation.results import Interval, as_json
 from cabriola.training.evaluation.tables import Table, csv_text, percent_range
 from cabriola.training.output_folder import RESULTS, write_json
 from cabriola.training.records import as_path
+
+_MANY_DEALS = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,8 +85,13 @@ def label(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={_text(value)}" for key, value in settings.items()) or "base"
 
 
-def summarise_variant(settings: dict[str, Any], logs: Mapping[int, tuple[Path, RunLog | None]]) -> Variant:
-    """`logs` has each seed's folder and log, which is `None` if the run diverged."""
+def summarise_variant(
+    settings: dict[str, Any], deals: int, logs: Mapping[int, tuple[Path, RunLog | None]]
+) -> Variant:
+    """`logs` has each seed's folder and log, which is `None` if the run diverged.
+
+    `deals` is how many an evaluation plays.
+    """
     runs, by_opponent = [], dict[str, list[list[Evaluation]]]()
     for seed, (folder, log) in logs.items():
         curves = log.curves if log else {}
@@ -93,29 +100,29 @@ def summarise_variant(settings: dict[str, Any], logs: Mapping[int, tuple[Path, R
         runs.append(Run(seed, folder, log is None, log.seconds if log else None, shares, scores))
         for name, curve in curves.items():
             by_opponent.setdefault(name, []).append(curve)
-    means = {name: _mean_curve(curves) for name, curves in by_opponent.items()}
+    means = {name: _mean_curve(curves, deals) for name, curves in by_opponent.items()}
     return Variant(settings, runs, {name: curve[-1] for name, curve in means.items()}, means)
 
 
-def _mean_curve(curves: list[list[Evaluation]]) -> list[Point]:
+def _mean_curve(curves: list[list[Evaluation]], deals: int) -> list[Point]:
     """Runs with fixed opponents are evaluated at slightly different steps, so all take the first run's."""
     steps = [evaluation.steps for evaluation in curves[0]]
     samples = np.array(
         [[np.interp(steps, curve[:, 0], curve[:, k]) for k in (1, 2)] for curve in map(np.array, curves)]
     )
     samples[..., -1] = [curve[-1][1:] for curve in curves]
-    return [_point(at, *samples[..., index].T) for index, at in enumerate(steps)]
+    return [_point(at, deals, *samples[..., index].T) for index, at in enumerate(steps)]
 
 
-def _point(steps: int, shares: np.ndarray, scores: np.ndarray) -> Point:
-    def interval(samples: np.ndarray, low: float, high: float) -> Interval | None:
-        if len(samples) < 2:
-            return None
-        mean, margin = float(samples.mean()), float(margin_of_mean(samples))
-        return max(low, mean - margin), min(high, mean + margin)
-
+def _point(steps: int, deals: int, shares: np.ndarray, scores: np.ndarray) -> Point:
     share, score = float(shares.mean()), float(scores.mean())
-    return Point(steps, share, interval(shares, 0.0, 1.0), score, interval(scores, -np.inf, np.inf))
+    if len(shares) < 2:
+        return Point(steps, share, None, score, None)
+    share_margin, score_margin = float(margin_of_mean(shares)), float(margin_of_mean(scores))
+    # Seeds that agree, as when all win every game, leave the doubt that comes of playing so few deals.
+    low, high = win_share_interval(np.broadcast_to(share, min(deals * len(shares), _MANY_DEALS)))
+    ci95 = max(0.0, min(low, share - share_margin)), min(1.0, max(high, share + share_margin))
+    return Point(steps, share, ci95, score, (score - score_margin, score + score_margin))
 
 
 def _text(value: Any) -> str:
@@ -156,8 +163,8 @@ def _table(variants: Sequence[Variant]) -> Table:
 
 
 def _row(variant: Variant, opponent: str | None, point: Point | None) -> dict[str, Any]:
-    shares = point and point.ci95 or (None, None)  # noqa: RUF021
-    scores = point and point.mean_score_ci95 or (None, None)  # noqa: RUF021
+    shares = (point.ci95 if point else None) or (None, None)
+    scores = (point.mean_score_ci95 if point else None) or (None, None)
     return {
         **{
             key: value if isinstance(value, int | float) else _text(value)

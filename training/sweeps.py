@@ -80,12 +80,13 @@ def sweep(
         summaries = [
             summarise_variant(
                 point,
+                -(-variant.evaluation.games // variant.load_game().num_players()),
                 {
                     each.seed: (path, None if path in diverged else read_log(path))
                     for path, each in own.items()
                 },
             )
-            for point, own in zip(points, runs, strict=True)
+            for point, variant, own in zip(points, variants, runs, strict=True)
         ]
         result = SweepResult(name, plain(overrides or {}), summaries)
         result.save(folder)

@@ -14,7 +14,7 @@ _HEAD = """<!doctype html>
       content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
-       max-width: 60rem; margin: 2rem auto; padding: 0 1rem; }
+       max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
 h1, h2, p { overflow-wrap: anywhere; }
 h2 { margin: 2.2rem 0 0; }
 p { color: #555; margin: 0.3rem 0 0.8rem; }
@@ -23,6 +23,7 @@ img { max-width: 100%; margin-bottom: 0.8rem; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.25rem 0.6rem; border-bottom: 1px solid #ddd; white-space: nowrap; }
 .label { text-align: left; }
+td.label { white-space: normal; overflow-wrap: break-word; max-width: 26rem; }
 .number { text-align: right; }
 </style>
 """

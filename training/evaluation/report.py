@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,15 +13,18 @@ import numpy as np
 from cabriola.agents.files import write_atomically
 from cabriola.envs.jit import Array
 from cabriola.training.evaluation.page import page
-from cabriola.training.evaluation.tables import Table, csv_text, percent_range
+from cabriola.training.evaluation.tables import Table, csv_text, percent_range, printable
 from cabriola.training.output_folder import RESULTS, write_json
 
 if TYPE_CHECKING:
     from cabriola.training.evaluation.results import Share, Standing, TournamentResult
 
+_SUFFIX = ".safetensors"
+
 
 def text(result: TournamentResult) -> str:
-    return "\n\n".join([_summary(result), *(table.text() for table in _tables(result).values())])
+    shown, summary = _for_display(result)
+    return "\n\n".join([printable(summary), *(table.text() for table in _tables(shown).values())])
 
 
 def save(result: TournamentResult, folder: Path) -> None:
@@ -27,11 +32,32 @@ def save(result: TournamentResult, folder: Path) -> None:
     write_json(folder / RESULTS, result.to_dict())
     write_atomically(folder / "ratings.csv", csv_text(list(map(_rating_row, _ranked(result)))))
     write_atomically(folder / "head_to_head.csv", csv_text(list(_pairing_rows(result))))
-    plots = _plots(result)
-    sections = [(table, plots.get(name)) for name, table in _tables(result).items()]
+    shown, summary = _for_display(result)
+    plots = _plots(shown)
+    sections = [(table, plots.get(name)) for name, table in _tables(shown).items()]
     options = ", ".join(f"{key}={value}" for key, value in result.options.items())
-    summary = f"{_summary(result)} Options: {options}."
+    summary = f"{summary} Options: {options}."
     write_atomically(folder / "report.html", page(f"Tournament of {result.game}", summary, sections))
+
+
+def _for_display(result: TournamentResult) -> tuple[TournamentResult, str]:
+    """The result with checkpoints named from the folder that they share, and a summary that gives it."""
+    paths = [agent.name for agent in result.agents if agent.name.endswith(_SUFFIX)]
+    head, separator, _ = os.path.commonprefix(paths).rpartition(os.sep)  # noqa: RUF071 - cut at a separator
+    names = {agent.name: agent.name for agent in result.agents}
+    names |= {path: path.removeprefix(head + separator).removesuffix(_SUFFIX) for path in paths}
+    if len(paths) < 2 or len(set(names.values())) < len(names):
+        return result, _summary(result)
+    shown = dataclasses.replace(
+        result,
+        anchor=names[result.anchor],
+        agents=[dataclasses.replace(agent, name=names[agent.name]) for agent in result.agents],
+        pairings=[
+            dataclasses.replace(each, agents=(names[each.agents[0]], names[each.agents[1]]))
+            for each in result.pairings
+        ],
+    )
+    return shown, _summary(result) + (f" The checkpoints are in {head}." if head else "")
 
 
 def _summary(result: TournamentResult) -> str:
