@@ -1,5 +1,6 @@
 """Any game as a Gymnasium environment: one learner against fixed opponents."""
 
+import contextlib
 import warnings
 from typing import Any
 
@@ -9,11 +10,10 @@ from gymnasium import spaces
 
 from cabriola.agents.learner import LearnerBatch, Opponents
 from cabriola.envs import Game, State
-from cabriola.envs.checks import one_of, whole_number
+from cabriola.envs.checks import MissingExtraError, whole_number
+from cabriola.envs.drawing import RENDER_FPS, Renderer, render_modes
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
-
-RENDER_MODES = ("ansi",)
 
 
 def register_with_gymnasium(game_class: type[Game]) -> None:
@@ -30,6 +30,16 @@ def learner_spaces(game: Game) -> tuple[spaces.Box, spaces.Discrete]:
     return observations, spaces.Discrete(game.num_distinct_actions())
 
 
+def installed_render_modes(game: Game) -> list[str]:
+    """Gymnasium's checker tries every declared mode, so those whose packages are missing stay undeclared."""
+    modes = []
+    for mode in render_modes(game):
+        with contextlib.suppress(MissingExtraError):
+            Renderer(game, mode)
+            modes.append(mode)
+    return modes
+
+
 class LearnerEnv(gymnasium.Env):
     """A step runs from one decision of the learner to its next, and pays all that it earned on the way.
 
@@ -37,7 +47,8 @@ class LearnerEnv(gymnasium.Env):
     Without a `seat`, the learner gets a random one in every game. Other keywords are the game's options.
     """
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012 - as in the base class
+    # `gymnasium.make` reads this before there is a game to ask.
+    metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(
         self,
@@ -51,7 +62,8 @@ class LearnerEnv(gymnasium.Env):
         **options: Any,
     ) -> None:
         self.game = as_game(game, **options)
-        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        self._renderer, self.render_mode = Renderer(self.game, render_mode), render_mode
+        self.metadata = {**self.metadata, "render_modes": installed_render_modes(self.game)}
         self.observation_space, self.action_space = learner_spaces(self.game)
         self._games = LearnerBatch(self.game, 1, opponent, seat, reward, illegal)
 
@@ -69,11 +81,15 @@ class LearnerEnv(gymnasium.Env):
     ) -> tuple[Array, dict[str, Any]]:
         self._games.reset(seed)
         super().reset(seed=None if seed is None else int(seed))
+        if self.render_mode == "human":
+            self.render()
         return self._games.observations()[0], self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         action = whole_number("an action", action, 0, self.game.num_distinct_actions() - 1)
         rewards, ended = self._games.step([action])
+        if self.render_mode == "human":
+            self.render()
         return self._games.observations()[0], float(rewards[0]), bool(ended[0]), False, self._info()
 
     def render(self) -> Any:
@@ -81,7 +97,10 @@ class LearnerEnv(gymnasium.Env):
         if self.render_mode is None:
             warnings.warn("render() does nothing, because render_mode is None", stacklevel=2)
             return None
-        return str(self.game_state)
+        return self._renderer.render(self.game_state)
+
+    def close(self) -> None:
+        self._renderer.close()
 
     def _info(self) -> dict[str, Any]:
         seat, outcome = int(self._games.seats[0]), float(self._games.outcomes()[0])

@@ -6,16 +6,17 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from cabriola.agents.gym_env import learner_spaces
+from cabriola.agents.gym_env import installed_render_modes, learner_spaces
 from cabriola.agents.learner import LearnerBatch, Opponents
 from cabriola.envs import Game
 from cabriola.envs.checks import one_of
+from cabriola.envs.drawing import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 
 
 class LearnerVectorEnv(VectorEnv):
-    """It takes the arguments of `LearnerEnv`, and does not render.
+    """It takes the arguments of `LearnerEnv`, but opens no window.
 
     By default a game restarts in the step that ends it, so no mask is ever empty.
     """
@@ -31,14 +32,18 @@ class LearnerVectorEnv(VectorEnv):
         illegal: str = "forfeit",
         threads: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
-        render_mode: None = None,
+        render_mode: str | None = None,
         **options: Any,
     ) -> None:
         self.game = as_game(game, **options)
-        self.render_mode = one_of("a vector environment's render_mode", render_mode, (None,))
+        self.render_mode = one_of(
+            "a vector environment's render_mode", render_mode, (None, "ansi", "rgb_array")
+        )
+        self._renderer = Renderer(self.game, render_mode)
         mode = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         self._mode = AutoresetMode(one_of("autoreset_mode", mode, ("SameStep", "NextStep")))
-        self.metadata = {"autoreset_mode": self._mode, "render_modes": []}
+        modes = [mode for mode in installed_render_modes(self.game) if mode != "human"]
+        self.metadata = {"autoreset_mode": self._mode, "render_modes": modes, "render_fps": RENDER_FPS}
         self._games = LearnerBatch(self.game, num_envs, opponent, seat, reward, illegal, threads)
         self.num_envs = self._games.num_envs
         self.single_observation_space, self.single_action_space = learner_spaces(self.game)
@@ -70,6 +75,12 @@ class LearnerVectorEnv(VectorEnv):
         if restart.any():
             games.reset(where=restart)
         return games.observations(), rewards, ended, np.zeros_like(ended), self._info() | ending
+
+    def render(self) -> tuple[Any, ...] | None:
+        """Each game's whole table, hidden cards included."""
+        if self.render_mode is None:
+            return None
+        return tuple(self._renderer.render(self._games.state(row)) for row in range(self.num_envs))
 
     def _info(self, where: Array | None = None) -> dict[str, Any]:
         """In Gymnasium's layout, where `_key` marks the games that have a `key`."""

@@ -1,18 +1,10 @@
-import runpy
-from pathlib import Path
+"""These tests need environments of their own, so they run only when named: `make test-integrations`."""
 
-import pytest
+import os
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from libraries.conftest import example, name  # noqa: F401 - fixtures
 
+collect_ignore_glob = ["*"]
 
-@pytest.fixture(params=["animouv", "goat_n_goat"])
-def name(request):
-    return request.param
-
-
-@pytest.fixture
-def example(tmp_path, monkeypatch):
-    """Loads a file of examples/ by its stem, to be run in a temporary folder."""
-    monkeypatch.chdir(tmp_path)
-    return lambda stem: runpy.run_path(str(EXAMPLES / f"{stem}.py"))
+# Ray reads these as it is imported. The second keeps it on the loopback address, on Linux too.
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")

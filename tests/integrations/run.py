@@ -1,12 +1,12 @@
 """Runs the integration tests that need an environment of their own: `make test-integrations`.
 
 Each environment is built once, under `.venv-integrations/`, and again when its requirements change.
-Interpreters are found on PATH, or named by variables such as PYTHON_3_13.
+Interpreters are found on PATH or through pyenv, or named by variables such as PYTHON_3_13.
 """
 
 import argparse
+import contextlib
 import os
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -21,7 +21,7 @@ TESTED = (ROOT / "constraints.txt").read_text().split("\n")
 class Environment(NamedTuple):
     requirements: list[str]
     tests: list[str]
-    """Patterns of files under tests/integrations/."""
+    """Patterns of files under tests/."""
     extras: str = ""
     python: str = "3.11"
     own_kernels: bool = False
@@ -41,29 +41,33 @@ def floors(*extras):
 
 
 TORCH_AND_NUMBA = tested("torch", "numba")
-BASE_TESTS = ["test_pettingzoo.py", "test_gymnasium.py", "test_workers.py"]
+BASE_TESTS = [f"libraries/test_{topic}.py" for topic in ("pettingzoo", "gymnasium", "workers")]
+EXTRA_TESTS = [f"libraries/test_{topic}.py" for topic in ("sb3", "openspiel", "own_code")]
 ENVIRONMENTS = {
     "rllib": Environment(
-        ["ray[rllib]==2.61.0", *TORCH_AND_NUMBA], ["test_rllib.py", "test_ray_*.py"], "train"
+        ["ray[rllib]==2.61.0", *TORCH_AND_NUMBA],
+        ["integrations/test_rllib.py", "integrations/test_ray_*.py"],
+        "train",
     ),
-    "tianshou": Environment(["tianshou==2.1.0", *TORCH_AND_NUMBA], ["test_tianshou.py"]),
-    "torchrl": Environment(["torchrl==0.15.0", *TORCH_AND_NUMBA], ["test_torchrl.py"]),
+    "tianshou": Environment(["tianshou==2.1.0", *TORCH_AND_NUMBA], ["integrations/test_tianshou.py"]),
+    "torchrl": Environment(["torchrl==0.15.0", *TORCH_AND_NUMBA], ["integrations/test_torchrl.py"]),
     "oldest": Environment(
-        [*floors("train", "openspiel"), *tested("torch")],
-        [*BASE_TESTS, "test_sb3.py", "test_openspiel.py", "test_own_code.py"],
-        own_kernels=True,
+        [*floors("train", "openspiel"), *tested("torch")], BASE_TESTS + EXTRA_TESTS, own_kernels=True
     ),
-    "python3.13": Environment(tested("numba", "gymnasium", "pettingzoo"), BASE_TESTS, python="3.13"),
-    "installs": Environment(tested("numba"), ["fresh_installs.py"]),
+    "newest": Environment([], BASE_TESTS, python="3.13"),  # The base install, with nothing pinned.
+    "installs": Environment([], ["integrations/test_installs.py"]),
 }
 
 
 def interpreter(version):
     variable = f"PYTHON_{version.replace('.', '_')}"
-    path = shutil.which(os.environ.get(variable, f"python{version}"))
-    if path is None or subprocess.run([path, "--version"], capture_output=True).returncode:
-        raise FileNotFoundError(f"no working python{version} is on PATH; name one in {variable}")
-    return path
+    command = [os.environ.get(variable, f"python{version}"), "-c", "import sys; print(sys.executable)"]
+    for hint in ({}, {"PYENV_VERSION": version}):
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            return subprocess.check_output(
+                command, env=os.environ | hint, stderr=subprocess.DEVNULL, text=True
+            ).strip()
+    raise FileNotFoundError(f"found no working python{version}; name one in {variable}")
 
 
 def build(name, environment):
@@ -91,7 +95,7 @@ def passes(name, build_only):
     except (FileNotFoundError, subprocess.CalledProcessError) as error:
         print(f"cannot build the environment: {error}", flush=True)
         return False
-    files = [file for pattern in environment.tests for file in Path(__file__).parent.glob(pattern)]
+    files = [file for pattern in environment.tests for file in sorted((ROOT / "tests").glob(pattern))]
     kernels = {"NUMBA_CACHE_DIR": str(python.parents[1] / "kernels")} if environment.own_kernels else {}
     pytest = [python, "-m", "pytest", "-q", "-rs", *files]
     return build_only or subprocess.run(pytest, cwd=ROOT, env=os.environ | kernels).returncode == 0

@@ -1,0 +1,1 @@
+"""Cabriola under the real libraries that `make test` installs."""

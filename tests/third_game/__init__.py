@@ -1,0 +1,1 @@
+"""A third game, which shows that a game needs nothing outside its own folder."""
