@@ -100,5 +100,6 @@ def _check_shapes(path: Path, found: Mapping[str, Tensor], wanted: Mapping[str, 
         has, needs = described(found.get(name)), described(wanted.get(name))
         if has != needs:
             raise ValueError(
-                f"{path} has weights that do not fit its network: {brief(name)} is {has}, and should be {needs}"
+                f"{path} has weights that do not fit its network: "
+                f"{brief(name)} is {has}, and should be {needs}"
             )

@@ -49,47 +49,47 @@ class NetworkConfig(Section):
 
 
 class PpoConfig(Section):
-    num_envs: int = Field(256, ge=1, le=MAX_GAMES)
+    num_envs: int = Field(default=256, ge=1, le=MAX_GAMES)
     """Games played at once."""
-    n_steps: int = Field(64, ge=8, le=65_536)
+    n_steps: int = Field(default=64, ge=8, le=65_536)
     """Decisions in each game between updates."""
-    batch_size: int = Field(1024, ge=2)
+    batch_size: int = Field(default=1024, ge=2)
     """The largest minibatch. A rollout is split into equal ones."""
-    n_epochs: int = Field(2, ge=1, le=100)
+    n_epochs: int = Field(default=2, ge=1, le=100)
     """Passes over each rollout."""
-    learning_rate: float = Field(2e-3, gt=0)
+    learning_rate: float = Field(default=2e-3, gt=0)
     """Adam's step size at the start."""
-    final_learning_rate: float = Field(1e-4, ge=0)
+    final_learning_rate: float = Field(default=1e-4, ge=0)
     """Its step size at `total_steps`. It changes linearly."""
-    gamma: float = Field(0.99, gt=0, le=1)
+    gamma: float = Field(default=0.99, gt=0, le=1)
     """The discount from one decision of a seat to its next."""
-    gae_lambda: float = Field(0.9, ge=0, le=1)
+    gae_lambda: float = Field(default=0.9, ge=0, le=1)
     """0 trusts the value estimates, and 1 the rewards."""
-    clip_range: float = Field(0.2, gt=0, le=_MAX_FACTOR)
+    clip_range: float = Field(default=0.2, gt=0, le=_MAX_FACTOR)
     """How far an update may change a move's probability, as a share of it."""
-    ent_coef: float = Field(0.01, ge=0, le=_MAX_FACTOR)
+    ent_coef: float = Field(default=0.01, ge=0, le=_MAX_FACTOR)
     """The weight of the entropy bonus."""
-    vf_coef: float = Field(0.5, ge=0, le=_MAX_FACTOR)
+    vf_coef: float = Field(default=0.5, ge=0, le=_MAX_FACTOR)
     """The weight of the value loss."""
-    max_grad_norm: float = Field(0.5, gt=0, le=_MAX_FACTOR)
+    max_grad_norm: float = Field(default=0.5, gt=0, le=_MAX_FACTOR)
     """Longer gradients are scaled down to this."""
-    target_kl: float | None = Field(None, gt=0)
+    target_kl: float | None = Field(default=None, gt=0)
     """Cut an update short once the policy has moved this far."""
 
 
 class PoolConfig(Section):
-    size: int = Field(8, ge=1, le=64)
+    size: int = Field(default=8, ge=1, le=64)
     """Past snapshots kept. A new one replaces the one that the learner beats most."""
-    every: int = Field(250_000, ge=1)
+    every: int = Field(default=250_000, ge=1)
     """Steps between snapshots."""
 
 
 class EvaluationConfig(Section):
-    opponents: list[str] | None = Field(None, max_length=64)
+    opponents: list[str] | None = Field(default=None, max_length=64)
     """Fixed agents to measure against. By default `random`, and `greedy` if the game has one."""
-    games: int = Field(200, ge=1, le=1_000_000)
+    games: int = Field(default=200, ge=1, le=1_000_000)
     """Games against each of them."""
-    every: int = Field(250_000, ge=1)
+    every: int = Field(default=250_000, ge=1)
     """Steps between evaluations. There is also one at the end."""
 
     @field_validator("opponents", mode="before")
@@ -99,7 +99,7 @@ class EvaluationConfig(Section):
 
 
 class TrainConfig(Section):
-    version: int = Field(VERSION, ge=1, le=VERSION)
+    version: int = Field(default=VERSION, ge=1, le=VERSION)
     """The config format's version."""
     game: str
     """`animouv`, `goat_n_goat`, or a name given to `register_game`."""
@@ -107,23 +107,23 @@ class TrainConfig(Section):
     """By default the game's own default, 2."""
     options: dict[str, Any] = {}
     """The game's other options, such as `observation`."""
-    seed: int = Field(0, ge=0, le=MAX_SEED)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
     """The same seed gives the same weights, on the same kind of CPU and with the same `threads`."""
-    total_steps: int = Field(1_000_000, ge=1, le=10**15)
+    total_steps: int = Field(default=1_000_000, ge=1, le=10**15)
     """Decisions of the learner to train on. A run finishes its last rollout, so it may go past this."""
     reward: Literal["outcome", "score", "shaped"] = "score"
     """The reward to learn from."""
-    device: str = Field("cpu", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: str = Field(default="cpu", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     """`cpu`, `cuda`, `cuda:N`, `mps` or `auto`."""
-    threads: int = Field(2, ge=1, le=MAX_THREADS)
+    threads: int = Field(default=2, ge=1, le=MAX_THREADS)
     """CPU threads for torch and the move features."""
     init_from: str | None = None
     """A checkpoint to take the first weights from. Its network takes the place of `network`."""
     opponents: dict[str, Annotated[float, Field(ge=0, le=_MAX_FACTOR)]] = Field(
-        {SELF: 1.0}, min_length=1, max_length=64
+        default={SELF: 1.0}, min_length=1, max_length=64
     )
     """Who fills the other seats, with weights: `self`, `pool`, or anything that `load_agent` takes."""
-    checkpoint_every: int = Field(250_000, ge=1)
+    checkpoint_every: int = Field(default=250_000, ge=1)
     """Steps between checkpoints. A killed run resumes from the latest."""
     network: NetworkConfig = NetworkConfig()
     ppo: PpoConfig = PpoConfig()

@@ -64,7 +64,8 @@ def _saved_state(config: TrainConfig, folder: RunFolder) -> ResumeState | None:
         raise ValueError(f"{error}. {_FRESH_START}") from None
     if config.total_steps < min(state.steps, folder.planned_steps):
         raise ValueError(
-            f"total_steps is {config.total_steps:,}, but the run in {folder.path} has done {state.steps:,} steps"
+            f"total_steps is {config.total_steps:,}, "
+            f"but the run in {folder.path} has done {state.steps:,} steps"
         )
     return state
 

@@ -15,6 +15,7 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.scanner import Scanner
 
 from cabriola.envs.checks import brief
 
@@ -33,7 +34,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         if len(content) > MAX_BYTES:
             raise ValueError(f"the file is larger than the limit of {MAX_BYTES:,} bytes for a config")
         parse = {".toml": _parse_toml, ".json": _parse_json}.get(path.suffix.lower(), _parse_yaml)
-        values = plain(parse(_decode(content)))
+        values = plain(parse(_as_typed(_decode(content))))
         if not isinstance(values, dict):
             found = "nothing" if values is None else brief(values)
             raise ValueError(f"expected keys with values, such as `game: NAME`, but found {found}")
@@ -104,6 +105,14 @@ def _decode(content: bytes) -> str:
     return re.sub(r"\r\n?", "\n", text).rstrip("\x1a").replace("\ufeff", "")
 
 
+def _as_typed(text: str) -> str:
+    """Undo what copying from a page adds: a code fence, and no-break spaces. Line numbers stay."""
+    if fenced := re.fullmatch(r"(\n*)```\w*(\n.*\n)```", text.rstrip(), re.DOTALL):
+        text = fenced[1] + fenced[2]
+    spacing = r"(?:^|(?<=[:=,-]))[ \xa0]+|\xa0(?==)"
+    return re.sub(spacing, lambda found: " " * len(found[0]), text, flags=re.MULTILINE)
+
+
 def _syntax_error(language: str, text: str, line: int, problem: str | None) -> ValueError:
     """Shows the line, since a parser's own words seldom name the key."""
     lines = text.split("\n")
@@ -123,7 +132,11 @@ def _parse_json(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
-        raise _syntax_error("JSON", text, error.lineno, error.msg) from None
+        before, after = text[: error.pos].rstrip(), text[error.pos :]
+        if before.endswith(",") and after.startswith(("}", "]")):
+            raise _syntax_error("JSON", text, before.count("\n") + 1, "a comma after the last item") from None
+        problem = "comments need YAML or TOML" if after.startswith(("//", "/*", "#")) else error.msg
+        raise _syntax_error("JSON", text, error.lineno, problem) from None
 
 
 def _parse_toml(text: str) -> Any:
@@ -145,9 +158,18 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
+class _Scanner(Scanner):
+    """Refuses deep brackets as it meets them: its time for each token grows with their depth."""
+
+    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
+        if self.flow_level > MAX_DEPTH:
+            raise ValueError(_TOO_DEEP)
+        super().fetch_flow_collection_start(*args, **kwargs)
+
+
 def _parse_yaml(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
+    yaml.Scanner, yaml.Constructor = _Scanner, _Constructor
     try:
         with warnings.catch_warnings(action="ignore"):
             root = yaml.compose(text)
@@ -156,6 +178,8 @@ def _parse_yaml(text: str) -> Any:
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = ", ".join(filter(None, (error.context, error.problem)))
+        if "found character '\\t'" in problem:
+            problem = "use spaces, not tabs"
         raise _syntax_error("YAML", text, mark.line + 1, problem) from None
     except (YAMLError, LookupError, TypeError, AssertionError) as error:  # Odd tags and keys raise these.
         raise ValueError(f"this is not valid YAML: {' '.join(str(error).split())}") from None

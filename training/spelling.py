@@ -4,13 +4,13 @@ import re
 from decimal import Decimal
 from typing import Any
 
-_NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(_\d+)*([eE][+-]?\d{1,3})?", re.ASCII)
+NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(_\d+)*([eE][+-]?\d{1,3})?", re.ASCII)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def as_number(value: Any) -> Any:
     """`"1e6"`, `"1_000_000"` and `1e6` all give the int 1000000, and `"3e-4"` gives a float."""
-    if isinstance(value, str) and len(value) < 100 and _NUMBER.fullmatch(value.strip()):
+    if isinstance(value, str) and len(value) < 100 and NUMBER.fullmatch(value.strip()):
         exact = Decimal(value.strip())
         return int(exact) if exact == exact.to_integral_value() and abs(exact) < 2**64 else float(exact)
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**64 else value

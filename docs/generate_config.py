@@ -1,0 +1,92 @@
+"""Rewrite configs/schema.json and the table of keys in configuration.md from the config's model.
+
+python docs/generate_config.py
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from cabriola.envs.registry import game_class, game_names
+from cabriola.training.config import SECTIONS, TrainConfig
+from cabriola.training.spelling import NUMBER
+
+PAGE = Path(__file__).with_name("configuration.md")
+SCHEMA = Path(__file__).parents[1] / "configs" / "schema.json"
+START, END = "<!-- generated: keys -->", "<!-- end of generated -->"
+
+KINDS = {"integer": "whole number", "string": "text", "array": "list", "object": "mapping"}
+BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤"}
+
+
+def schema() -> dict[str, Any]:
+    """The model's own schema, widened to the short forms and spellings that its validators take."""
+    root = TrainConfig.model_json_schema()
+    keys, sections = root["properties"], root["$defs"]
+    keys["$schema"] = {"type": "string", "description": "For editors. Cabriola ignores it."}
+    keys["game"]["examples"] = game_names()
+    keys["options"].update(type=["object", "null"], properties=game_options())
+    keys["opponents"].update(type=["object", "array", "string"], items={"type": "string"})
+    for section in sections.values():
+        section["type"] = ["object", "null"]
+    sections["NetworkConfig"]["type"].append("string")
+    sections["NetworkConfig"]["properties"]["hidden"] = {"type": "array", "description": "Layer widths."}
+    sections["EvaluationConfig"]["properties"]["opponents"]["anyOf"].append({"type": "string"})
+    allow_numbers_as_text(root)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "title": "Cabriola config"}
+
+
+def game_options() -> dict[str, Any]:
+    options: dict[str, Any] = {"observation": {"enum": ["full", "basic"], "default": "full"}}
+    for name in game_names():
+        for key, default in game_class(name).defaults.items():
+            if key != "players":
+                options[key] = {"description": f"An option of {name}.", "default": default}
+    return options
+
+
+def allow_numbers_as_text(node: Any) -> None:
+    """Besides quoted numbers, editors' parsers take 1_000_000 for text."""
+    if isinstance(node, dict) and node.get("type") in ("integer", "number"):
+        node.update(type=[node["type"], "string"], pattern=f"^{NUMBER.pattern}$")
+    elif isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            allow_numbers_as_text(child)
+
+
+def key_table() -> str:
+    lines = ["| Key | Default | Values | Meaning |", "|---|---|---|---|"]
+    for prefix, model in {"": TrainConfig, **{f"{name}.": model for name, model in SECTIONS.items()}}.items():
+        for key, field in model.model_json_schema()["properties"].items():
+            if prefix + key not in SECTIONS:
+                default = f"`{json.dumps(field['default'])}`" if "default" in field else "required"
+                meaning = " ".join(field["description"].split())
+                lines.append(f"| `{prefix}{key}` | {default} | {values_of(field)} | {meaning} |")
+    return "\n".join(lines)
+
+
+def values_of(field: dict[str, Any]) -> str:
+    if "anyOf" in field:
+        return " or ".join(map(values_of, field["anyOf"]))
+    if "enum" in field:
+        return ", ".join(f"`{choice}`" for choice in field["enum"])
+    bounds = [f"{sign} {as_shown(field[name])}" for name, sign in BOUNDS.items() if name in field]
+    bounds += [f"up to {field[name]} entries" for name in ("maxItems", "maxProperties") if name in field]
+    return ", ".join([KINDS.get(field["type"], field["type"]), *bounds])
+
+
+def as_shown(bound: float) -> str:
+    return {2**63 - 1: "2⁶³ - 1", 10**15: "10¹⁵"}.get(int(bound), f"{bound:,}")
+
+
+def current_files() -> dict[Path, str]:
+    before, rest = PAGE.read_text(encoding="utf-8").split(START)
+    return {
+        SCHEMA: json.dumps(schema(), indent=2) + "\n",
+        PAGE: f"{before}{START}\n{key_table()}\n{END}{rest.split(END)[1]}",
+    }
+
+
+if __name__ == "__main__":
+    for path, text in current_files().items():
+        path.write_text(text, encoding="utf-8")
