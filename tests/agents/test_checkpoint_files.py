@@ -1,0 +1,152 @@
+import io
+import json
+import pickle
+import zipfile
+
+import pytest
+import safetensors.torch
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from reference.playing import mid_game
+from reference.variants import SMALLEST
+
+from cabriola.agents import load_agent
+from cabriola.agents.checkpoint import MAX_BYTES, checkpoint_facts, save_checkpoint
+from cabriola.agents.networks import build_network
+from cabriola.agents.neural import NetworkAgent
+from cabriola.envs import load_game
+
+GAME = load_game("animouv")
+FACTS = ["format", "version", "game", "options", "encoding_version", "network", "config", "steps", "seed"]
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["mlp", "animouv", ""]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["name", "hidden", "players", "game"]), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+@pytest.fixture(scope="module")
+def good(tmp_path_factory):
+    path = tmp_path_factory.mktemp("checkpoints") / "good.safetensors"
+    save_checkpoint(path, build_network(GAME, {"name": "mlp", "hidden": [1]}), {"seed": 0}, 10)
+    return path
+
+
+def beside(good, content):
+    path = good.with_name("bad.safetensors")
+    path.unlink(missing_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def edited(good, weights=None, **facts):
+    metadata = {"cabriola": json.dumps(checkpoint_facts(good) | facts)}
+    return safetensors.torch.save(safetensors.torch.load_file(good) | (weights or {}), metadata)
+
+
+def sb3_zip(good):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name in ("data", "policy.pth", "_stable_baselines3_version"):
+            archive.writestr(name, "")
+    return content.getvalue()
+
+
+def torch_save(good):
+    content = io.BytesIO()
+    torch.save(safetensors.torch.load_file(good), content)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("name", ["mlp", "move_scorer"])
+def test_a_saved_network_plays_the_same_and_saves_the_same(name, tmp_path):
+    network, state = build_network(GAME, {"name": name, "hidden": [4]}), mid_game(GAME)
+    save_checkpoint(tmp_path / "final.safetensors", network, {"seed": 5}, 10)
+    stream = torch.get_rng_state()
+    agent = load_agent(tmp_path, GAME)
+    assert torch.equal(torch.get_rng_state(), stream)
+    assert agent.action_probabilities(state) == NetworkAgent(GAME, network).action_probabilities(state)
+    save_checkpoint(tmp_path / "again", agent.network, {"seed": 5}, 10)
+    assert (tmp_path / "again").read_bytes() == (tmp_path / "final.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda good: b"", "is empty"),
+        (lambda good: good.read_bytes()[:5], "is cut short"),
+        (lambda good: good.read_bytes()[:100], "is cut short"),
+        (lambda good: good.read_bytes()[:-1], "is cut short"),
+        (lambda good: good.read_bytes() + b"more", "is damaged"),
+        (sb3_zip, "is a Stable-Baselines3 zip"),
+        (torch_save, "is a pickle from torch.save"),
+        (lambda good: pickle.dumps({"weights": [1.0]}), "is a pickle"),
+        (lambda good: b"version https://git-lfs.github.com/spec/v1\n", "is a Git LFS pointer"),
+        (lambda good: b"<!doctype html><title>404</title>", "is not a safetensors file"),
+        (lambda good: safetensors.torch.save({"w": torch.ones(1)}), "from another program"),
+        (lambda good: edited(good, format="cabriola-resume-state"), "is not a Cabriola checkpoint"),
+        (lambda good: edited(good, version=2), "format version 2, from a newer Cabriola"),
+        (lambda good: edited(good, encoding_version=99), "encoding version 99 .* upgrade"),
+        (lambda good: edited(good, steps="ten"), "damaged metadata: steps"),
+        (lambda good: edited(good, config={"notes": "x" * 2**22}), "header past the limit"),
+        (lambda good: edited(good, network={"name": "os.getcwd"}), "unknown network"),
+        (lambda good: edited(good, network={"name": "mlp", "hidden": [2]}), "do not fit its network"),
+        (lambda good: edited(good, network={"name": "mlp", "hidden": [8192] * 16}), "parameters, past the"),
+        (lambda good: edited(good, {"module.value.bias": torch.tensor([torch.nan])}), "not finite"),
+    ],
+)
+def test_a_bad_file_is_told_for_what_it_is(good, make, message):
+    with pytest.raises(ValueError, match=f"bad.safetensors .*{message}"):
+        load_agent(beside(good, make(good)), GAME)
+
+
+def test_a_huge_file_is_refused_unread(good):
+    path = beside(good, good.read_bytes())
+    with path.open("r+b") as file:
+        file.truncate(MAX_BYTES + 1)  # Sparse: it takes no room.
+    with pytest.raises(ValueError, match="larger than the limit"):
+        load_agent(path, GAME)
+    path.unlink()
+
+
+@pytest.mark.parametrize(
+    ("game", "message"),
+    [
+        (load_game("goat_n_goat"), "is for the game 'animouv', not 'goat_n_goat'"),
+        (load_game("animouv", players=3), "is for players=2, not 3"),
+        (load_game("animouv", board=SMALLEST), "is for board="),
+        (load_game("animouv", observation="basic"), "is for observation='full', not 'basic'"),
+    ],
+)
+def test_a_checkpoint_for_another_game_says_what_differs(good, game, message):
+    with pytest.raises(ValueError, match=message):
+        load_agent(good, game)
+
+
+def test_an_option_that_leaves_the_encoding_alone_may_differ(good):
+    state = mid_game(load_game("animouv", stall_limit=50))
+    assert load_agent(good, state.game).act(state) in state.legal_actions()
+
+
+def check_plays_or_is_refused(path):
+    try:
+        agent = load_agent(path, GAME)
+    except ValueError as error:
+        assert str(error).startswith(str(path))
+    else:
+        assert all(weights.isfinite().all() for weights in agent.network.parameters())
+
+
+@given(st.sampled_from(FACTS), VALUES)
+def test_any_metadata_loads_or_is_refused_by_name(good, key, value):
+    check_plays_or_is_refused(beside(good, edited(good, **{key: value})))
+
+
+@given(st.integers(0, 1000), st.binary(min_size=1, max_size=4))
+def test_any_damage_to_the_header_loads_or_is_refused_by_name(good, at, junk):
+    content = good.read_bytes()
+    check_plays_or_is_refused(beside(good, content[:at] + junk + content[at + len(junk) :]))
