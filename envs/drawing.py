@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import io
 import time
 from importlib import resources
@@ -22,14 +21,20 @@ __all__ = ["to_rgb"]
 
 RENDER_FPS = 2
 
+_RASTER_MODULES = ("resvg_py", "PIL", "font_roboto")
+
 
 def to_rgb(state: State, player: int | None = None) -> Array:
     """What a seat sees, or the full table, as a uint8 array (height, width, 3) of one size all game."""
-    picture, fonts = state.to_svg(player), _font_files()
+    return rasterise(state.to_svg(player))
+
+
+def rasterise(picture: str) -> Array:
+    require_extra("render", *_RASTER_MODULES)
     import resvg_py
     from PIL import Image
 
-    png = resvg_py.svg_to_bytes(svg_string=picture, skip_system_fonts=True, font_files=fonts)
+    png = resvg_py.svg_to_bytes(svg_string=picture, skip_system_fonts=True, font_files=_font_files())
     return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
 
 
@@ -44,7 +49,7 @@ class Renderer:
         self.mode = one_of("render_mode", mode, (None, "ansi", "rgb_array", "human"))
         if mode in ("rgb_array", "human"):
             picture_class(game)
-            _font_files()
+            require_extra("render", *_RASTER_MODULES)
         if mode == "human":
             require_extra("render", "pygame")
         self._shown_at: float | None = None
@@ -81,9 +86,7 @@ class Renderer:
         self._shown_at = time.monotonic()
 
 
-@functools.cache
 def _font_files() -> list[str]:
     """The font comes with the extra, so that frames look the same on every machine, even one with none."""
-    require_extra("render", "resvg_py", "PIL", "font_roboto")
     folder = resources.files("font_roboto") / "files"
     return [str(folder / f"Roboto-{weight}.ttf") for weight in ("Regular", "Bold")]

@@ -144,7 +144,7 @@ class GoatPicture(Picture):
             newest = goats.index(self._last_turn[-1] - FIRST_TAKE)
             cards[newest] = svg.arriving([(0, -CARD_HEIGHT), (0, 0)], cards[newest])
         heading = _heading(f"Hand of seat {seat}", _count(len(goats), "goat"))
-        return heading + svg.at(2, 28, _fan(cards, PANEL_WIDTH - 4))
+        return heading + svg.at(2, 30, _fan(cards, PANEL_WIDTH - 4))
 
     # The seats
 
@@ -219,7 +219,7 @@ def _heading(title: str, note: str = "") -> str:
 
 def _large_card(place: str, goat: int) -> str:
     key = f"{place} {goat_name(goat)}"
-    return svg.clickable(key, key, (0, 0, CARD_WIDTH, CARD_HEIGHT, 8), art.large_card(goat))
+    return svg.clickable(key, key, (-2, -2, CARD_WIDTH + 4, CARD_HEIGHT + 4, 10), art.large_card(goat))
 
 
 def _fan(cards: list[str], width: float) -> str:

@@ -49,7 +49,7 @@ function show(next, animated = false) {
   byId("last-move").textContent = table.last_move;
   byId("file").textContent = table.file ? `Saved in ${table.file}` : "Nobody has moved yet.";
   byId("undo").disabled = table.waiting_for !== "move" || !table.log.length;
-  byId("log").replaceChildren(...table.log.map((line) => element("li", {}, line)).reverse());
+  byId("log").replaceChildren(...table.log.map(logItem).reverse());
   byId("rules").replaceChildren(
     ...table.rules.flatMap(([heading, text]) => [element("h3", {}, heading), element("p", {}, text)]),
   );
@@ -57,6 +57,12 @@ function show(next, animated = false) {
   gestures = new Gestures(byId("panels"), table.moves, showPrompt, (move) => change("move", { move }));
   advise();
   scheduleAgent(animated ? animateArrivals() : 0);
+}
+
+/** A line may end with what the move brought about, in brackets. */
+function logItem(line) {
+  const [, move, effects] = line.match(/^(.*?)(?: {2}\[([^[]*)\])?$/s);
+  return element("li", {}, move, element("small", {}, effects ?? ""));
 }
 
 /** `gathered` is the move that the things picked so far would make. */

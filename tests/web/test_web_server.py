@@ -1,0 +1,282 @@
+import json
+import random
+import re
+import signal
+import socket
+import subprocess
+import sys
+import urllib.request
+from importlib import resources
+from pathlib import Path
+
+import pytest
+
+from cabriola.agents import load_agent
+from cabriola.envs import load_game
+from cabriola.scripts.web import serve
+from cabriola.scripts.web.lobby import Lobby
+from cabriola.scripts.web.server import MAX_REQUEST_BYTES, create_app, open_server
+from cabriola.training.records import GameRecord, read_record
+
+NAMES = ["animouv", "goat_n_goat"]
+
+
+class Visitor:
+    """Talks to a server as its page does."""
+
+    def __init__(self, *arguments, **keywords):
+        self.lobby = Lobby(*arguments, **{"seed": 0, **keywords})
+        self.client = create_app(self.lobby).test_client()
+
+    @property
+    def view(self):
+        return self.client.get("/api/table").json
+
+    @property
+    def state(self):
+        return self.lobby.table.sitting.state
+
+    def post(self, name, **body):
+        body = body if name == "new" else {"version": self.lobby.table.version, **body}
+        return self.client.post(f"/api/{name}", json=body)
+
+    def go_on(self):
+        waiting_for = self.lobby.table.waiting_for
+        if waiting_for == "move":
+            action = load_agent("greedy", self.state.game).act(self.state)
+            return self.post("move", move=self.state.action_to_string(action))
+        return self.post("agent" if waiting_for == "agent" else "handover")
+
+
+def refusal(response):
+    assert 400 <= response.status_code < 500
+    return response.json["error"]
+
+
+# Playing
+
+
+def test_the_menu_offers_each_game_with_its_player_counts():
+    visitor = Visitor()
+    menu = {game["name"]: game for game in visitor.client.get("/api/menu").json}
+    assert (menu["animouv"]["players"], menu["goat_n_goat"]["players"]) == ([2, 3, 4], [2, 3, 4, 5])
+    assert visitor.view is None
+    assert "no game" in refusal(visitor.client.post("/api/agent", json={"version": 0}))
+
+
+def test_each_request_makes_one_move_and_the_game_is_saved():
+    visitor = Visitor("goat_n_goat", ["greedy", "human", "random"])
+    assert not Path("runs").exists()
+    for moves in range(1, 15):
+        view = visitor.go_on().json
+        assert len(view["log"]) == moves and view == visitor.view
+    assert read_record(view["file"]).state.history() == visitor.state.history()
+
+    visitor.post("new", game="goat_n_goat", seats=["human", "greedy"])
+    assert visitor.go_on().json["file"] != view["file"] and read_record(view["file"]).moves == 14
+
+
+def test_a_new_game_keeps_the_options_and_agents_of_the_first_but_not_its_deal(valuer):
+    visitor = Visitor(load_game("animouv", stall_limit=7), ["human", valuer()])
+    first = visitor.state
+    assert first.history() == Visitor("animouv").state.history()
+    view = visitor.post("new", game="animouv", seats=["<i>valuer", "human", "random"]).json
+    assert visitor.state.game == load_game("animouv", stall_limit=7, players=3)
+    assert view["waiting_for"] == "agent" and visitor.state.history()[:12] != first.history()[:12]
+
+
+def test_two_agents_of_one_name_stay_apart(valuer):
+    assert Visitor("animouv", [valuer(), valuer()]).view["seats"] == ["<i>valuer", "<i>valuer+"]
+
+
+def test_undo_goes_back_to_the_persons_last_move():
+    visitor = Visitor("animouv", ["human", "random"])
+    start = visitor.view
+    assert "no move to take back" in refusal(visitor.post("undo"))
+    visitor.post("move", move=start["moves"][0]["text"]), visitor.post("agent")
+    assert visitor.post("undo").json["panels"] == start["panels"]
+
+
+def test_advice_is_the_agents_policy_and_value(valuer):
+    visitor = Visitor("animouv", ["human", "random"], hint=valuer())
+    advice, state = visitor.post("advice").json, visitor.state
+    policy = valuer().action_probabilities(state)
+    assert advice["ranking"] == [[state.action_to_string(a), policy[a]] for a in state.legal_actions()[:5]]
+    assert sum(advice["others"]) + sum(p for _, p in advice["ranking"]) == pytest.approx(1)
+    assert advice["value"] < 0 and "23 possible cards" in advice["belief"][0]
+    assert visitor.post("advice", agent="greedy").json["value"] is None
+
+
+# Hidden cards
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("seats", [["greedy", "human", "greedy"], ["human", "greedy", "human"]])
+def test_no_response_depends_on_cards_that_the_viewer_cannot_see(name, seats, valuer):
+    """At every step of a game, swap the hidden cards for others, and ask everything again."""
+    adviser, rng = valuer(), random.Random(0)
+    visitor = Visitor(name, seats, hint=adviser)
+    sitting, viewer, swaps = visitor.lobby.table.sitting, seats.index("human"), 0
+
+    def all_answers():
+        adviser.reseed(0)
+        answers = [visitor.client.get(path) for path in ("/api/table", "/api/menu", "/")]
+        answers += [visitor.post("advice"), visitor.post("move", move="nonsense")]
+        answers += [visitor.post("move", move=sitting.state.game.action_text(a)) for a in illegal[::150]]
+        return [(answer.status_code, list(answer.headers), answer.data) for answer in answers]
+
+    while True:
+        record, waiting_for = sitting.record, visitor.lobby.table.waiting_for
+        illegal = sorted(
+            set(range(record.state.game.num_distinct_actions())) - set(record.state.legal_actions())
+        )
+        if record.moves < 25 or waiting_for == "nothing":
+            truth = all_answers()
+            twin = record.state.resample_from_infostate(viewer, rng.random)
+            sitting.record = GameRecord(twin, record.agents)
+            assert all_answers() == truth
+            sitting.record, swaps = record, swaps + (str(twin) != str(record.state))
+        if waiting_for == "nothing":
+            break
+        if waiting_for == "uncover":
+            viewer = record.state.current_player()
+        answer = visitor.go_on()
+        assert record.moves >= 25 or answer.json == visitor.view, "a change is answered by the view alone"
+    assert swaps > 10
+
+
+def test_the_table_is_covered_between_two_people():
+    visitor = Visitor("animouv", ["human", "human"])
+    mine = visitor.go_on().json
+    assert mine["waiting_for"] == "cover" and not mine["moves"]
+    assert "not now" in refusal(visitor.post("advice")) and "not now" in refusal(visitor.post("undo"))
+    assert visitor.post("handover").json["panels"] == visitor.view["panels"] == []
+    theirs = visitor.post("handover").json
+    assert theirs["moves"] and theirs["panels"][1] != mine["panels"][1]
+
+
+def test_a_lone_person_cannot_take_an_agents_seat():
+    visitor = Visitor("goat_n_goat", ["greedy", "human"])
+    legal = visitor.state.action_to_string(visitor.state.legal_actions()[0])
+    for response in (visitor.post("handover"), visitor.post("advice"), visitor.post("move", move=legal)):
+        assert refusal(response) == "not now: the table is waiting for seat 0"
+
+
+# Guards
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "reason"),
+    [
+        ("move", {"move": "a1-a2"}, "no token on a1"),
+        ("move", {"move": "\ud800"}, "Invalid JSON"),
+        ("move", {"move": "castle"}, "not a move of Animouv"),
+        ("move", {"move": 7}, "move: Input should be a valid string"),
+        ("move", {"move": "b2-b1", "version": 1}, "moved on"),
+        ("move", {"move": "b2-b1", "version": False}, "version"),
+        ("move", {"move": "b2-b1", "seat": 1}, "seat"),
+        ("move", {"move": "b" * MAX_REQUEST_BYTES}, "exceeds"),
+        ("agent", {}, "not now"),
+        ("advice", {"agent": "agent.safetensors"}, "unknown agent"),
+        ("new", {"game": "chess", "seats": ["human", "random"]}, "unknown game"),
+        ("new", {"game": "animouv", "seats": ["human"] * 5}, "players must be"),
+        ("new", {"game": "animouv", "seats": []}, "players must be"),
+        ("new", {"game": "animouv", "seats": ["human", "agent.safetensors"]}, "unknown agent"),
+        ("new", {"game": "animouv", "seats": ["human", "."]}, "unknown agent"),
+    ],
+)
+def test_a_bad_request_gets_its_reason_and_changes_nothing(name, body, reason):
+    Path("agent.safetensors").touch()
+    visitor = Visitor("animouv", ["human", "random"])
+    before = visitor.view
+    assert reason in refusal(visitor.post(name, **body))
+    assert visitor.view == before
+
+
+@pytest.mark.parametrize("body", [b"", b"null", b"[" * 10_000, b"\xff", b'{"version": 1e999}'], ids=len)
+def test_a_body_that_is_not_the_right_json_is_refused(body):
+    client = Visitor("animouv").client
+    assert client.post("/api/undo", data=body, content_type="application/json").status_code == 400
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "other.example"},
+        {"Host": "localhost.other.example:8000"},
+        {"Host": "127.0.0.1.other.example"},
+        {"Host": ""},
+        {"Origin": "http://other.example"},
+        {"Origin": "http://localhost:9999"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+    ids=str,
+)
+def test_other_hosts_and_origins_are_refused(headers):
+    visitor = Visitor("animouv", ["random", "human"])
+    assert visitor.client.get("/api/table", headers=headers).status_code == 403
+    assert visitor.client.post("/api/agent", json={"version": 0}, headers=headers).status_code == 403
+    assert not visitor.view["log"]
+
+
+def test_a_form_cannot_make_a_move():
+    client = Visitor("animouv", ["random", "human"]).client
+    assert client.post("/api/agent", data='{"version": 0}', content_type="text/plain").status_code == 415
+    assert client.get("/api/agent").status_code == 405
+
+
+def test_only_the_pages_own_files_are_served():
+    client, folder = Visitor().client, resources.files("cabriola.scripts.web") / "static"
+    for file in folder.iterdir():
+        response = client.get("/" + file.name.removesuffix("index.html"))
+        assert response.data == file.read_bytes()
+        assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+    Path("note.txt").write_text("private")
+    for path in ("/note.txt", "/static/table.js", "/../server.py", "/%2e%2e/server.py", "/table.js/.."):
+        assert client.get(path).status_code == 404
+
+
+# Starting and stopping
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ({"port": 65536}, "port must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"seats": ["human", "greedy"]}, "need the name of a game"),
+        ({"game": "animouv", "seats": ["human", "greedi"]}, "Did you mean 'greedy'"),
+        ({"game": "animouv", "hint": "nobody"}, "unknown agent"),
+    ],
+)
+def test_bad_arguments_are_refused_before_serving(arguments, reason):
+    with pytest.raises(ValueError, match=reason):
+        serve(**arguments)
+
+
+def test_a_busy_port_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(OSError, match=f"cannot listen on port {port}"):
+            open_server(Lobby(), port)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
+def test_the_command_serves_on_loopback_until_interrupted():
+    command = [sys.executable, "-m", "cabriola.scripts.main", "play", "goat_n_goat", "--web", "--port", "0"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
+    ) as process:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with direct.open(f"{address}api/table") as response:
+                assert json.load(response)["headline"] == "Your turn to play goats"
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
