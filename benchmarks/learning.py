@@ -91,7 +91,8 @@ def _measure(name: str, players: int, effort: float) -> dict[str, Row]:
         our_share = _win_share(judged.checkpoint, game, games, seed=1)
     peer = stock.trained_for(min(judged.seconds, limit), game, peer_threads, effort)
 
-    early = next(moment for moment in watch.moments if moment.steps >= end.steps / 10)
+    first_tenth = [moment for moment in watch.moments if 10 * moment.steps <= end.steps]
+    early = first_tenth[-1] if first_tenth else watch.moments[0]
     rows = {
         "train": {"Epochs": config.ppo.n_epochs}
         | comparison(end.steps / end.seconds, "`MaskablePPO`, `connect_four`", peer_rate, 4),
@@ -107,7 +108,7 @@ def _measure(name: str, players: int, effort: float) -> dict[str, Row]:
             "Early peak, MB": early.peak_mb,
             "All steps": end.steps,
             "Final peak, MB": end.peak_mb,
-            "Met": end.peak_mb < min(MEMORY_TARGET_MB, FLAT_GROWTH * early.peak_mb),
+            "Met": bool(first_tenth) and end.peak_mb < min(MEMORY_TARGET_MB, FLAT_GROWTH * early.peak_mb),
         },
     }
     return {table: case(name, players) | row for table, row in rows.items()}

@@ -15,7 +15,8 @@ _MOVES_IN_A_REVIEW = 3
 def analyse(
     file: RecordFile,
     agent: Annotated[
-        str | None, typer.Argument(metavar="[AGENT]", help="A name or a checkpoint.  [default: expert]")
+        str | None,
+        typer.Argument(metavar="[AGENT]", help="A name or a checkpoint.  [default: ppo, or else expert]"),
     ] = None,
     number: GameNumber = 1,
     move: Annotated[int | None, typer.Option(help="Rank the choices at this move, counting from 1.")] = None,

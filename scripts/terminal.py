@@ -1,6 +1,7 @@
 """Playing at the terminal."""
 
 import contextlib
+import difflib
 import shlex
 import shutil
 import sys
@@ -35,6 +36,7 @@ Type a move, such as {example}, or one of these:
 
 CLEAR_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
 _HINTED_MOVES = 3
+_LONGEST_SLIP = 80
 
 
 def play(
@@ -156,14 +158,20 @@ class _Terminal:
         state, game = self.sitting.state, self.sitting.state.game
         action = game.actions_by_text.get(game.normal_text(text))
         if action is None:
-            raise ValueError(f"{brief(text)} is no command, nor a move like {self._example()}; try `help`")
+            raise ValueError(f"{brief(text)} is no command and no move; try {self._nearest(text)} or `help`")
         if action not in state.legal_actions():
             raise ValueError(game.why_illegal(state.record[0], action))
         self.sitting.move(action)
         print(self.sitting.log[-1])
 
-    def _example(self) -> str:
-        return self.sitting.state.action_to_string(self.sitting.state.legal_actions()[0])
+    def _legal_moves(self) -> list[str]:
+        state = self.sitting.state
+        return [state.action_to_string(action) for action in state.legal_actions()]
+
+    def _nearest(self, text: str) -> str:
+        known = {choice.casefold(): choice for choice in (*self._legal_moves(), *self.commands, "quit")}
+        close = difflib.get_close_matches(text[:_LONGEST_SLIP].casefold(), known.keys() - {"help"}, 1, 0.5)
+        return f"`{known[close[0]] if close else 'moves'}`"
 
     def _read(self, prompt: str) -> str:
         try:
@@ -188,12 +196,10 @@ class _Terminal:
         print(f"\n{self.sitting.state.observation_string(self.viewer)}")
 
     def _help(self) -> None:
-        print(HELP.format(example=self._example()))
+        print(HELP.format(example=self._legal_moves()[0]))
 
     def _list_moves(self, part: str = "") -> None:
-        state = self.sitting.state
-        moves = map(state.action_to_string, state.legal_actions())
-        if matches := [Text(move) for move in moves if part.casefold() in move.casefold()]:
+        if matches := [Text(move) for move in self._legal_moves() if part.casefold() in move.casefold()]:
             Console().print(Columns(matches, padding=(0, 2)))
         else:
             print(f"No legal move contains {brief(part)}.")

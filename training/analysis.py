@@ -106,7 +106,7 @@ def analyse(
         seat = whole_number("seat", seat, 0, game.num_players() - 1)
     elif can_go_on and record.resigned is None:
         move = moves + 1
-    judge = load_agent(default_agent(game) if agent is None else agent, game, seed)
+    judge = _default_judge(game, seed) if agent is None else load_agent(agent, game, seed)
 
     if move is not None:
         state, action = next(islice(record.decisions(), move - 1, None), (record.state, None))
@@ -120,6 +120,14 @@ def analyse(
 def default_agent(game: Game) -> str:
     """The best agent that needs neither torch nor a checkpoint."""
     return next(name for name in ("expert", "greedy", "random") if name in agent_names(game))
+
+
+def _default_judge(game: Game, seed: int) -> Agent:
+    """The shipped network where one loads, since a scripted player has no value and grades no move."""
+    try:
+        return load_agent("ppo", game, seed)
+    except (ValueError, ImportError):
+        return load_agent(default_agent(game), game, seed)
 
 
 def ask(agent: Agent, state: State, move: int, played: int | None = None) -> Opinion:

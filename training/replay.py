@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cabriola.agents.files import open_atomically
 from cabriola.envs import State
-from cabriola.envs.checks import brief, whole_number
+from cabriola.envs.checks import brief, require_extra, whole_number
 from cabriola.training.commentary import narrate, result_line
 from cabriola.training.records import FilePath, GameRecord, as_path, as_record
 
@@ -80,6 +80,7 @@ def _step_through(pages: dict[int, str]) -> None:
 def _write_gif(path: Path, states: list[State], seat: int | None, milliseconds: int) -> None:
     if path.suffix.lower() != ".gif":
         raise ValueError(f"a GIF's name must end in .gif, unlike {path}")
+    require_extra("render", "PIL")
     import numpy as np
     from PIL import Image
 

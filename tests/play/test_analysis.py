@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cabriola.agents import Agent, load_agent
-from cabriola.training.analysis import analyse
+from cabriola.training.analysis import analyse, default_agent
 from cabriola.training.records import GameRecord
 
 
@@ -34,6 +34,17 @@ def test_a_saved_game_is_judged_where_it_stands(record):
     policy = load_agent("greedy", state.game).action_probabilities(state)
     assert dict(opinion.ranking) == {state.action_to_string(action): p for action, p in policy.items()}
     assert (opinion.move, opinion.played, opinion.value) == (10, None, None)
+
+
+def test_the_shipped_network_judges_wherever_it_loads(record, monkeypatch):
+    monkeypatch.setattr("cabriola.agents.loading._load_shipped", lambda game, seed: FondOfLastMoves())
+    assert analyse(record, move=1).agent == "ppo"
+
+    def without_torch(game, seed):
+        raise ImportError
+
+    monkeypatch.setattr("cabriola.agents.loading._load_shipped", without_torch)
+    assert analyse(record, move=1).agent == default_agent(record.state.game)
 
 
 def test_a_review_lists_a_seats_worst_moves_first(record):

@@ -141,6 +141,11 @@ def test_mistakes_get_a_reason_and_the_game_continues_from_its_file(cabriola):
     assert "is over" in cabriola("play", "--resume", path)[2]
 
 
+def test_a_slip_gets_the_nearest_move_or_command(cabriola):
+    _, out, _ = cabriola("play", "animouv", "human", "greedy", typed=["E5-E66", "hnit", "z" * 100_000])
+    assert re.findall(r"try `(.*?)` or", out) == ["e5-e6", "hint", "moves"]
+
+
 def test_ctrl_c_while_an_agent_thinks_loses_nothing(type_with):
     class Interrupted(Agent):
         def act(self, state):
