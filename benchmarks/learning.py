@@ -18,6 +18,7 @@ from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.training import evaluate, train
 from cabriola.training.config_loading import load_config
+from cabriola.training.selfplay import SelfPlayPPO
 
 LEVEL_TARGET_SECONDS = 30
 MEMORY_TARGET_MB = 1500
@@ -35,6 +36,8 @@ class Moment(NamedTuple):
 
 class Stopwatch(BaseCallback):
     """Keeps the weights after every update. Its clock stands still while it saves them."""
+
+    model: SelfPlayPPO
 
     def __init__(self, folder: Path, limit: float) -> None:
         super().__init__()
@@ -58,7 +61,7 @@ class Stopwatch(BaseCallback):
         now, steps = time.perf_counter(), self.model.num_timesteps
         path = self.folder / f"{steps}.safetensors"
         self.moments.append(Moment(now - self._zero, steps, _peak_mb(), path))
-        save_checkpoint(path, self.model.policy.network, {"seed": 0}, steps)
+        save_checkpoint(path, self.model.network, {"seed": 0}, steps)
         self._zero += time.perf_counter() - now
 
 
@@ -93,7 +96,7 @@ def _measure(name: str, players: int, effort: float) -> dict[str, Row]:
 
     first_tenth = [moment for moment in watch.moments if 10 * moment.steps <= end.steps]
     early = first_tenth[-1] if first_tenth else watch.moments[0]
-    rows = {
+    rows: dict[str, Row] = {
         "train": {"Epochs": config.ppo.n_epochs}
         | comparison(end.steps / end.seconds, "`MaskablePPO`, `connect_four`", peer_rate, 4),
         "level": {
