@@ -25,7 +25,8 @@ def merge(folder: Path, sections: list[str]) -> tuple[str, Tables]:
     """The machine, and every section's tables. Only full runs on one machine belong together."""
     if missing := [section for section in sections if not (folder / f"{section}.json").is_file()]:
         raise ValueError(f"{folder} has no results yet for: {' '.join(missing)}")
-    machines, tables = {}, {}
+    machines: dict[str, str] = {}
+    tables: Tables = {}
     for section in sections:
         path = folder / f"{section}.json"
         try:
