@@ -62,13 +62,16 @@ class AnimouvPicture(Picture):
 
     def belief(self) -> tuple[str, str] | None:
         holders = [seat for seat in self.seats() if not self.sees(seat) and self.s.card[seat] != NO_CARD]
-        if not holders:
+        if self.viewer is None or not holders:
             return None
-        blocks = [self._guesses(seat) for seat in holders]
-        height = 26 + 40 * _LIKELIEST
-        drawn = (svg.at(0, index * height, block) for index, block in enumerate(blocks))
+        drawn, height = [], 0
+        for seat in holders:
+            belief = np.zeros(CARDS, np.float32)
+            _believe(self.state.record, seat, self.viewer, belief)
+            drawn.append(svg.at(0, height, _guesses(seat, belief)))
+            height += 28 + 40 * min(_LIKELIEST, int(np.count_nonzero(belief)))
         return (
-            svg.document(300, height * len(blocks), *drawn, label="The others' likeliest cards"),
+            svg.document(300, height, *drawn, label="The others' likeliest cards"),
             "Worked out from the public moves and your own card, as the agents do it. It assumes that "
             "each seat works towards its card, so a bluff misleads it.",
         )
@@ -140,7 +143,8 @@ class AnimouvPicture(Picture):
             token += svg.at(33, -33, _STAR)
         if [cell] == self._path[-1:]:
             ring = svg.circle(0, 0, 44, "none", stroke=svg.ACCENT, stroke_width=6)
-            token = svg.arriving([np.subtract(_centre(c), _centre(cell)) for c in self._path], ring, token)
+            here_x, here_y = _centre(cell)
+            token = svg.arriving([(x - here_x, y - here_y) for x, y in map(_centre, self._path)], ring, token)
         label = f"{ANIMAL_NAMES[animal]} on {name}"
         return svg.at(*_centre(cell), svg.clickable(name, label, (-45, -45, 90, 90, 45), token))
 
@@ -198,27 +202,26 @@ class AnimouvPicture(Picture):
             parts.append(svg.at(71, height - 51, _trio(self._just_won[seat], 38), scale=0.96))
         return "".join(parts)
 
-    def _guesses(self, seat: int) -> str:
-        belief = np.zeros(CARDS, np.float32)
-        _believe(self.state.record, seat, self.viewer, belief)
-        possible = int(np.count_nonzero(belief))
-        parts = [
-            svg.text(0, 16, f"Seat {seat}", 14, bold=True),
-            svg.text(300, 16, f"{possible} possible card{'s' * (possible > 1)}", 13, svg.MUTED, "end"),
-        ]
-        for rank, card in enumerate(np.argsort(-belief, kind="stable")[: min(_LIKELIEST, possible)]):
-            bar = svg.rect(122, 13, 132, 10, svg.EDGE, 5) + svg.rect(
-                122, 13, 132 * belief[card], 10, svg.SLATE, 5
-            )
-            share = svg.text(300, 23, f"{belief[card]:.0%}", 14, anchor="end")
-            label = " ".join(ANIMAL_NAMES[animal] for animal in CARD_ANIMALS[card])
-            parts.append(svg.at(0, 24 + 40 * rank, svg.group(_trio(card, 38), aria_label=label), bar, share))
-        return "".join(parts)
-
 
 @entry_kernel("animouv")
 def _believe(record: Array, seat: int, viewer: int, out: Array) -> None:
     write_belief(record[0], seat, possible_cards(record[0], seat, viewer), TRUSTING, out)
+
+
+def _guesses(seat: int, belief: Array) -> str:
+    possible = int(np.count_nonzero(belief))
+    parts = [
+        svg.text(0, 16, f"Seat {seat}", 14, bold=True),
+        svg.text(300, 16, f"{possible} possible card{'s' * (possible > 1)}", 13, svg.MUTED, "end"),
+    ]
+    for rank, card in enumerate(np.argsort(-belief, kind="stable")[: min(_LIKELIEST, possible)]):
+        bar = svg.rect(122, 13, 132, 10, svg.EDGE, 5) + svg.rect(
+            122, 13, 132 * belief[card], 10, svg.SLATE, 5
+        )
+        share = svg.text(300, 23, f"{belief[card]:.0%}", 14, anchor="end")
+        label = " ".join(ANIMAL_NAMES[animal] for animal in CARD_ANIMALS[card])
+        parts.append(svg.at(0, 24 + 40 * rank, svg.group(_trio(card, 38), aria_label=label), bar, share))
+    return "".join(parts)
 
 
 def _centre(cell: int) -> tuple[int, int]:

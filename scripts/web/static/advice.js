@@ -13,7 +13,8 @@ export async function showAdvice(table, agents, gestures) {
   const question = (latest = Symbol());
   const [select, opinion] = [byId("adviser"), byId("opinion")];
   if (chosen.game !== table.game) chosen = { game: table.game, agent: null };
-  fillSelect(select, agents).value = chosen.agent ?? select.dataset.last ?? "";
+  fillSelect(select, agents).add(Object.assign(new Option("an agent", ""), { hidden: true }));
+  select.value = chosen.agent ?? chosen.byDefault ?? "";
   select.onchange = () => {
     chosen.agent = select.value;
     showAdvice(table, agents, gestures);
@@ -25,7 +26,7 @@ export async function showAdvice(table, agents, gestures) {
   try {
     const advice = await request("advice", { version: table.version, agent: chosen.agent });
     if (question !== latest) return;
-    select.value = select.dataset.last = advice.agent;
+    select.value = chosen.byDefault = advice.agent;
     opinion.replaceChildren(...describe(advice, gestures));
   } catch (error) {
     if (question === latest) opinion.replaceChildren(note(error.message));
