@@ -1,6 +1,5 @@
 """Tournaments and sweeps on a real Ray cluster of two nodes, both on loopback."""
 
-import os
 import socket
 import tempfile
 import threading
@@ -12,8 +11,6 @@ import pytest
 from cabriola.agents import Agent
 from cabriola.training import sweep, sweeps, tournament, train
 
-# Ray reads these on import. The last keeps it on 127.0.0.1, on Linux too.
-os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 ray = pytest.importorskip("ray")
 
 GOATS = "goat_n_goat"

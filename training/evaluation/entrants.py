@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def fingerprint(spec: AgentSpec, agent: Agent) -> str:
     for text in re.findall(r"[:,]checkpoint=([^,]+)", spec) if isinstance(spec, str) else ():
         if (path := checkpoint_file(as_path(text))).is_file():
             digest.update(path.read_bytes())
-    network = getattr(agent, "network", None)
+    network: Any = getattr(agent, "network", None)
     for weights in network.state_dict().values() if hasattr(network, "state_dict") else ():
         digest.update(weights.cpu().double().numpy().tobytes())
     return digest.hexdigest()

@@ -32,7 +32,7 @@ def rate(
     strengths = fit(np.ones(deals), np.full((agents, agents), prior), None)
     redrawn = np.array(
         [
-            fit(rng.exponential(size=deals), rng.gamma(prior, size=(agents, agents)), strengths)
+            fit(rng.exponential(size=(deals,)), rng.gamma(prior, size=(agents, agents)), strengths)
             for _ in range(draws)
         ]
     )

@@ -17,7 +17,7 @@ from cabriola.training.evaluation.tables import Table, csv_text, percent_range, 
 from cabriola.training.output_folder import RESULTS, write_json
 
 if TYPE_CHECKING:
-    from cabriola.training.evaluation.results import Share, Standing, TournamentResult
+    from cabriola.training.evaluation.results import Pairing, Share, Standing, TournamentResult
 
 _SUFFIX = ".safetensors"
 
@@ -208,8 +208,9 @@ def _rating_row(agent: Standing) -> dict[str, Any]:
 def _pairing_rows(result: TournamentResult) -> Iterator[dict[str, Any]]:
     """Both ways round: a row for all of a pair's games, and one for each way that they ended."""
     for pairing in result.pairings:
+        shares: dict[str, Pairing | Share] = {"all": pairing, **pairing.by_ending}
         for side in (0, 1):
-            for ending, share in {"all": pairing, **pairing.by_ending}.items():
+            for ending, share in shares.items():
                 low, middle, high = sorted(abs(side - value) for value in (share.win_share, *share.ci95))
                 yield {
                     "agent": pairing.agents[side],

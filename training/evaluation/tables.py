@@ -74,6 +74,6 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
         return "'" * is_formula + printable(cell)
 
     text = io.StringIO()
-    lines = [[*rows[0], "format_version"], *([*row.values(), CSV_VERSION] for row in rows)]
+    lines: list[list[Any]] = [[*rows[0], "format_version"], *([*row.values(), CSV_VERSION] for row in rows)]
     csv.writer(text, lineterminator="\n").writerows(map(inert, line) for line in lines)
     return text.getvalue()
