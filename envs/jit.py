@@ -3,7 +3,10 @@
 import contextlib
 import functools
 import hashlib
+import itertools
 import logging
+import os
+import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -11,6 +14,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
+from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numpy.typing import NDArray
 
@@ -22,6 +26,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, and pays for no reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _number_functions_afresh() -> None:
+    """numba's symbols hold a serial number, which it counts from 1 in every process.
+
+    Two games' copies of a generic kernel, cached by different processes, could then share a symbol, and a
+    process that loaded both would run the first for either game.
+    """
+    FunctionIdentity._unique_ids = itertools.count(secrets.randbits(62))
+
+
+_number_functions_afresh()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_number_functions_afresh)
 
 
 def record_type(**fields: Any) -> np.dtype:

@@ -50,3 +50,34 @@ def test_an_edit_in_another_file_recompiles(tmp_path):
     check(-7, cached=False)
     edit("constants.py", "10]", "20]")
     check(-17, cached=False)
+
+
+GENERIC = """
+import sys
+from cabriola.envs.jit import entry_kernel, kernel
+
+def build(factor):
+    @kernel
+    def chant(x):
+        for _ in range(x):  # Long enough not to be inlined.
+            print(factor, factor, factor, factor)
+
+    @entry_kernel(f"times{factor}")
+    def entry(x):
+        chant(x)
+
+    return entry
+
+for factor in sys.argv[1:]:
+    build(int(factor))(1)
+"""
+
+
+def test_copies_of_a_kernel_cached_by_different_processes_stay_apart(tmp_path):
+    def run(*factors):
+        settings = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DISABLE_JIT": "0"}
+        command = [sys.executable, "-B", tmp_path / "generic.py", *factors]
+        return subprocess.check_output(command, env=os.environ | settings, text=True).split()
+
+    (tmp_path / "generic.py").write_text(GENERIC)
+    assert run("2") + run("3") == run("2", "3") == ["2"] * 4 + ["3"] * 4
