@@ -15,7 +15,10 @@ from cabriola.envs.registry import as_game
 
 
 class SB3Agent(Agent):
-    """Plays a `MaskablePPO`, `PPO` or `A2C` model. It samples among the legal moves, from its own seed."""
+    """Plays a `MaskablePPO`, `PPO` or `A2C` model. It samples among the legal moves, from its own seed.
+
+    If the model's env has a `VecNormalize`, observations go through it.
+    """
 
     def __init__(
         self, model: Any, game: Game | str, seed: int | None = 0, deterministic: bool = False
@@ -34,6 +37,7 @@ class SB3Agent(Agent):
                 f"but {game!r} has {observations} and {actions}"
             )
         self.policy, self.deterministic, self.name = policy, deterministic, type(model).__name__
+        self._normalizer = model.get_vec_normalize_env()
 
     def action_probabilities(self, state: State) -> dict[int, float]:
         self.check_state(state)
@@ -49,6 +53,8 @@ class SB3Agent(Agent):
     @torch.no_grad()
     def _probabilities(self, observations: Array, masks: Array) -> Array:
         self.policy.set_training_mode(False)
+        if self._normalizer is not None:
+            observations = self._normalizer.normalize_obs(observations)
         given = {"action_masks": masks} if isinstance(self.policy, MaskableActorCriticPolicy) else {}
         policy: Any = self.policy.get_distribution(self.policy.obs_to_tensor(observations)[0], **given)
         logits = np.where(masks, policy.distribution.logits.cpu().numpy().astype(np.float64), -np.inf)

@@ -53,7 +53,10 @@ def make_env(arguments: dict) -> PettingZooEnv:
 
 @contextlib.contextmanager
 def local_ray() -> Iterator[None]:
-    """Even with usage stats off, Ray asks the cloud metadata addresses, unless it finds a cluster config."""
+    """Even with usage stats off, Ray asks the cloud metadata addresses, unless it finds a cluster config.
+
+    Use this once a process: Ray remembers the token that it writes into the temporary home.
+    """
     with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, HOME=home):
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         ray.init("local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1")

@@ -40,7 +40,9 @@ def test_the_base_install_plays_and_the_train_extra_trains(url_of, recipe, tmp_p
 
     run(*install, f"cabriola @ {url}")
     assert "torch" not in run(python, "-m", "pip", "list")
-    assert Path(run(python, "main.py", cwd=project).strip()).is_relative_to(tmp_path / "venv")
+    assert Path(run(python, "main.py", cwd=project, NUMBA_DISABLE_JIT="1").strip()).is_relative_to(
+        tmp_path / "venv"
+    )
     refusal = subprocess.run(train, cwd=project, capture_output=True, text=True)
     assert refusal.returncode == 2 and "[train]" in refusal.stderr and "Traceback" not in refusal.stderr
 

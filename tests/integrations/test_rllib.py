@@ -1,15 +1,23 @@
 import math
+import runpy
 
+import pytest
 import ray
 from libraries.snippets import ROOT, run_snippets
 
 
-def test_masked_ppo_trains_with_remote_runners(name, example):
-    rllib = example("rllib_ppo")
-    with rllib["local_ray"]():
-        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
-        # An unmasked move would raise in a runner, and take it down.
-        (result,) = rllib["train"](name, iterations=1, steps_each=800)
+@pytest.fixture(scope="module")
+def rllib():
+    example = runpy.run_path(str(ROOT / "examples/rllib_ppo.py"))
+    with example["local_ray"]():
+        yield example
+
+
+def test_masked_ppo_trains_with_remote_runners(name, rllib):
+    assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+    (result,) = rllib["train"](
+        name, iterations=1, steps_each=800
+    )  # An unmasked move would raise in a runner.
     assert result["fault_tolerance"]["num_healthy_workers"] == 2
     assert result["fault_tolerance"]["num_remote_worker_restarts"] == 0
     assert result["env_runners"]["num_env_steps_sampled"] >= 800 and result["env_runners"]["num_episodes"] > 0

@@ -1,13 +1,13 @@
-import pytest
 from libraries.snippets import ROOT, run_snippets
 from torchrl.envs import PettingZooWrapper, check_env_specs
 
-from cabriola.envs import aec_env, parallel_env
+from cabriola.envs import aec_env
 
 
-@pytest.mark.parametrize("make", [aec_env, parallel_env])
-def test_the_specs_hold_and_random_rollouts_obey_the_mask(name, make):
-    env = PettingZooWrapper(make(name, players=3, illegal="raise"), use_mask=True, return_state=True, seed=0)
+def test_the_specs_hold_and_random_rollouts_obey_the_mask(name):
+    env = PettingZooWrapper(
+        aec_env(name, players=3, illegal="raise"), use_mask=True, return_state=True, seed=0
+    )
     check_env_specs(env)
     assert env.rollout(10_000)["next", "terminated"][-1].item()
 

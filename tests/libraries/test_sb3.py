@@ -1,3 +1,5 @@
+import copy
+
 import gymnasium
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 
 from cabriola.agents import FunctionAgent
 from cabriola.agents.sb3 import LearnerVecEnv, LegalMovePolicy, SB3Agent
@@ -91,6 +93,18 @@ def test_a_batch_of_moves_follows_the_models_probabilities():
     shares = np.bincount(agent.act_batch(batch), minlength=game.num_distinct_actions()) / 2000
     policy = agent.action_probabilities(batch.state(0))
     assert len(policy) > 2 and shares[list(policy)] == pytest.approx(list(policy.values()), abs=0.04)
+
+
+def test_an_agent_normalises_observations_as_its_model_did():
+    game = load_game("goat_n_goat")
+    env = VecNormalize(LearnerVecEnv(game, 4))
+    model, state = MaskablePPO("MlpPolicy", env, **SMALL).learn(1), mid_game(game)
+    seen = torch.tensor(env.normalize_obs(state.observation_tensor()))[None]
+    expected = model.policy.get_distribution(seen, state.legal_actions_mask()).distribution.probs[0]
+    agent = SB3Agent(model, game)
+    for twin in (agent, copy.deepcopy(agent)):
+        policy = twin.action_probabilities(state)
+        assert len(policy) > 1 and list(policy.values()) == pytest.approx(expected[list(policy)].tolist())
 
 
 def test_a_model_that_does_not_fit_is_refused():

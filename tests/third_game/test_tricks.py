@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 import pyspiel
 import pytest
+from libraries.snippets import ROOT, run_snippets
 from reference.suite import GameSuite
 
 import cabriola.envs.openspiel  # noqa: F401 - registers the games
@@ -36,12 +37,23 @@ class TestTricks(GameSuite):
 def test_it_trains_and_beats_random(tmp_path):
     config = {
         "game": "tricks",
-        "total_steps": 40_000,
+        "total_steps": 80_000,
         "threads": 1,
         "network": {"name": "mlp", "hidden": [64]},
     }
-    checkpoint = train(config, tmp_path / "run", overrides={"ppo.n_steps": 10, "ppo.batch_size": 256})
+    checkpoint = train(
+        config,
+        tmp_path / "run",
+        overrides={"ppo.n_steps": 10, "ppo.batch_size": 512, "ppo.learning_rate": 1e-2},
+    )
     assert evaluate("tricks", [checkpoint, "random"], games=2000).agents[0].ci95[0] > 0.53
+
+
+def test_the_docs_snippet(tmp_path):
+    assert (
+        run_snippets(ROOT / "docs/adding_a_game.md", tmp_path, "third_game")["checkpoint"].name
+        == "final.safetensors"
+    )
 
 
 def test_other_libraries_find_it():
