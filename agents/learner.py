@@ -39,7 +39,7 @@ class LearnerBatch:
         self.num_envs, others = self._batch.num_envs, game.num_players() - 1
         self._seat = None if seat is None else whole_number("seat", seat, 0, others)
         self._illegal = one_of("illegal", illegal, ("forfeit", "raise"))
-        specs = opponent if isinstance(opponent, list | tuple) else [opponent]
+        specs: Sequence[Any] = opponent if isinstance(opponent, list | tuple) else [opponent]
         if len(specs) not in (1, others):
             raise ValueError(
                 f"opponent must be one agent, or one for each of {others} seats, not {len(specs)}"
@@ -53,7 +53,7 @@ class LearnerBatch:
         self._finished = np.zeros(self.num_envs, np.bool_)  # By the rules, as opposed to by a forfeit.
         self._owed = np.zeros(self.num_envs, np.float32)
 
-    def reset(self, seed: int | Sequence[int] | None = None, where: Array | None = None) -> None:
+    def reset(self, seed: Any = None, where: Array | None = None) -> None:
         """Deal, and play up to the learner's first decision. One seed k stands for k, k + 1 and so on.
 
         A game that ends before that decision cannot be an episode, so it is dealt again.

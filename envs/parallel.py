@@ -29,7 +29,7 @@ class GameParallelEnv(ParallelEnv):
         self.observation_spaces = turns.observation_spaces
         self.action_spaces = turns.action_spaces
         self.state_space = turns.state_space
-        self.agents = []
+        self.agents: list[str] = []
 
     @property
     def game_state(self) -> State:

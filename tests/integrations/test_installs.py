@@ -17,7 +17,7 @@ def git_url(source):
     git = ["git", "-C", source, "-c", "user.name=Cabriola", "-c", "user.email=tests@cabriola.invalid"]
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "The working tree"]):
         run(*git, *command)
-    return f"git+{source.as_uri()}"
+    return f"git+file://localhost{source}"  # Older pips want a host.
 
 
 @pytest.mark.parametrize(("url_of", "recipe"), [(wheel_url, "animouv-quick"), (git_url, "goat_n_goat-quick")])
@@ -26,17 +26,7 @@ def test_the_base_install_plays_and_the_train_extra_trains(url_of, recipe, tmp_p
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     python, cabriola = tmp_path / "venv/bin/python", tmp_path / "venv/bin/cabriola"
     install = [python, "-m", "pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt"]
-    train = [
-        cabriola,
-        "train",
-        recipe,
-        "--out",
-        "run",
-        "--set",
-        "total_steps=1",
-        "--set",
-        "evaluation.games=2",
-    ]
+    train = [cabriola, "train", recipe, "--out=run", "--set=total_steps=1", "--set=evaluation.games=2"]
 
     run(*install, f"cabriola @ {url}")
     assert "torch" not in run(python, "-m", "pip", "list")

@@ -1,5 +1,6 @@
-import copy
+import pickle
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
@@ -102,7 +103,7 @@ def test_an_agent_normalises_observations_as_its_model_did():
     seen = torch.tensor(env.normalize_obs(state.observation_tensor()))[None]
     expected = model.policy.get_distribution(seen, state.legal_actions_mask()).distribution.probs[0]
     agent = SB3Agent(model, game)
-    for twin in (agent, copy.deepcopy(agent)):
+    for twin in (agent, pickle.loads(cloudpickle.dumps(agent))):  # As it travels to a tournament's workers.
         policy = twin.action_probabilities(state)
         assert len(policy) > 1 and list(policy.values()) == pytest.approx(expected[list(policy)].tolist())
 
