@@ -65,6 +65,7 @@ def load_checkpoint(path: Path, game: Game) -> Network:
     weights = read_tensors(path, _KIND, VERSION)[0]
     _check_shapes(path, weights, network.state_dict())
     network.load_state_dict(weights)
+    network.reward = facts["config"].get("reward", network.reward)
     learned = dict(network.named_parameters())
     for name, tensor in network.state_dict().items():
         # A buffer may hold infinity, as an attention mask does.

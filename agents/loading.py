@@ -3,13 +3,17 @@
 import os
 from importlib import resources
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from cabriola.agents.base import Agent
 from cabriola.agents.scripted import ScriptedAgent
+from cabriola.agents.specs import SETTINGS, search_budget, split_spec
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, require_extra, unknown
 from cabriola.envs.registry import as_game
+
+if TYPE_CHECKING:
+    from cabriola.agents.neural import NetworkAgent
 
 AgentSpec: TypeAlias = "str | os.PathLike[str] | Agent"
 
@@ -31,23 +35,42 @@ def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent
 
 
 def agent_names(game: Game) -> list[str]:
-    return ["random", *game.scripted, "ppo"]
+    if game.foresight is None:
+        return ["random", *game.scripted, "ppo"]
+    return ["random", *game.scripted, "ismcts", "ppo", "search"]
 
 
 def is_agent_name(spec: str, game: Game) -> bool:
     """Whether a spec is a built-in agent, as opposed to a path."""
-    return spec in agent_names(game)
+    return split_spec(spec)[0] in agent_names(game)
 
 
 def _load(spec: "str | os.PathLike[str]", game: Game, seed: int | None) -> Agent:
     if spec == "ppo":
         return _load_shipped(game, seed)
     if isinstance(spec, str) and is_agent_name(spec, game):
-        return ScriptedAgent(game, spec, seed)
+        name, settings = split_spec(spec)
+        return (
+            _load_search(name, settings, game, seed) if name in SETTINGS else ScriptedAgent(game, name, seed)
+        )
     path = Path(os.path.expanduser(spec))  # noqa: PTH111 - Path.expanduser raises for an unknown user
     if not os.fspath(spec) or not (os.path.exists(path) or path.suffix or len(path.parts) > 1):  # noqa: PTH110
         raise ValueError(f"{unknown('agent', os.fspath(spec), agent_names(game))}, or a checkpoint's path")
     return _load_checkpoint(path / "final.safetensors" if path.is_dir() else path, game, seed)
+
+
+def _load_search(name: str, settings: dict[str, str], game: Game, seed: int | None) -> Agent:
+    from cabriola.agents.search import GuidedSearchAgent, IsmctsAgent
+
+    if name == "ismcts":
+        return IsmctsAgent(game, *search_budget(settings, IsmctsAgent.default_simulations), seed)
+    budget, checkpoint = (
+        search_budget(settings, GuidedSearchAgent.default_simulations),
+        settings.get("checkpoint", "ppo"),
+    )
+    if checkpoint != "ppo" and is_agent_name(checkpoint, game):
+        raise ValueError(f"search needs a checkpoint to guide it, not the agent {brief(checkpoint)}")
+    return GuidedSearchAgent(cast("NetworkAgent", _load(checkpoint, game, seed)), *budget, seed)
 
 
 def _load_shipped(game: Game, seed: int | None) -> Agent:

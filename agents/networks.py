@@ -36,6 +36,8 @@ class Network(nn.Module):
         self.game = game
         self.spec: dict[str, Any] = {}
         """The name and options that build it again."""
+        self.reward = "score"
+        """The reward that its values are in."""
 
     def list_moves(self, observation: Array, mask: Array, threads: int = 1) -> Moves:
         return list_moves(self.game, observation, mask)
@@ -73,13 +75,14 @@ class MoveScorer(Network):
     def forward(
         self, position: Tensor, features: Tensor, action: Tensor, owner: Tensor
     ) -> tuple[Tensor, Tensor]:
-        context = self.position(position)
-        first = self.move(features) + self.position_bias(context).index_select(0, owner)
-        logits, outlooks = self.head(self.body(first.relu_())).unbind(1)
+        context = self.position(_padded(position))
+        first = self.move(_padded(features)).add_(self.position_bias(context).index_select(0, _padded(owner)))
+        logits, outlooks = self.head(self.body(first.relu_()))[: owner.shape[0]].float().unbind(1)
         log_probabilities = _log_softmax(logits, owner, position)
         # A position is worth what its likely moves lead to.
         expected = log_probabilities.detach().exp() * outlooks
-        return log_probabilities, self.position_value(context).squeeze(1).index_add(0, owner, expected)
+        values = self.position_value(context)[: position.shape[0], 0].float()
+        return log_probabilities, values.index_add(0, owner, expected)
 
 
 class DenseNetwork(Network):
@@ -100,7 +103,7 @@ class DenseNetwork(Network):
                 f"not {tuple(logits.shape)} and {tuple(values.shape)}"
             )
         legal_logits = logits.flatten().index_select(0, owner * actions + action)
-        return _log_softmax(legal_logits, owner, position), values.flatten()
+        return _log_softmax(legal_logits.float(), owner, position), values.float().flatten()
 
 
 class Mlp(nn.Module):
@@ -135,6 +138,17 @@ def build_network(game: Game, spec: Mapping[str, Any]) -> Network:
     network = module if isinstance(module, Network) else DenseNetwork(game, module)
     network.spec = dict(spec)
     return network
+
+
+def _padded(rows: Tensor) -> Tensor:
+    """The CPU's bfloat16 products are compiled for each new shape, so they get only a few lengths."""
+    if not torch.is_autocast_enabled("cpu"):
+        return rows
+    step = max(32, 1 << max(len(rows).bit_length() - 3, 0))
+    dtype = torch.bfloat16 if rows.is_floating_point() else rows.dtype
+    padded = rows.new_empty((len(rows) + -len(rows) % step, *rows.shape[1:]), dtype=dtype)
+    padded[: len(rows)], padded[len(rows) :] = rows, 0
+    return padded
 
 
 def _log_softmax(logits: Tensor, owner: Tensor, position: Tensor) -> Tensor:

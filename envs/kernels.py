@@ -59,9 +59,11 @@ class MoveFeatures(NamedTuple):
 class Foresight(NamedTuple):
     """What a search needs, since random play-outs say little about these games."""
 
-    estimate: Callable[[Record, Array], None]
-    """`(s, out)`: guess each seat's final score, with every card known."""
-    spread: float
-    """A lead of this many points makes a seat about e times as likely to win as its rival."""
+    guide: MoveRater
+    """Which moves to try first. Its ratings are used as log-odds."""
+    estimate: Callable[[Record, int], float]
+    """`(s, seat)`: guess the seat's final score, give or take an amount that is the same for every seat."""
+    spread: Callable[[Record], float]
+    """`(s)`: the lead, in points, that makes a seat about e times as likely to win as its rival."""
     guess_hidden: Callable[[Record, int, Record], None]
     """`(s, seat, rng)`: like `Rules.redeal`, but it may favour the cards that the others' moves suggest."""

@@ -31,7 +31,7 @@ def _local_type(length: Any, dtype: Any) -> Any:
 
 
 @compiled_as(_local_type, _allocate_on_stack)
-def local_zeros(length: int, dtype: type) -> Array:
+def local_zeros(length: int, dtype: Any) -> Array:
     """Scratch of a constant length. It lives on a kernel's stack, so never return it."""
     return np.zeros(length, dtype)
 

@@ -34,18 +34,18 @@ class Moves(NamedTuple):
         moves = np.arange(starts[-1]) + np.repeat(self.starts[positions] - starts[:-1], counts)
         return Moves(self.position[positions], self.features.take(moves, axis=0), self.action[moves], starts)
 
+    def keep(self, kept: Array) -> "Moves":
+        """The moves that a boolean array marks."""
+        moves = np.flatnonzero(kept)
+        starts = np.searchsorted(moves, self.starts)
+        return Moves(self.position, self.features.take(moves, axis=0), self.action[moves], starts)
+
     def sample(self, probabilities: Array, rng: np.random.Generator) -> Array:
         """The index of one move a position, given a probability for every move."""
         edges = np.concatenate([[0], np.cumsum(probabilities, dtype=np.float64)])
         low, high = edges[self.starts[:-1]], edges[self.starts[1:]]
         picks = np.searchsorted(edges, low + (high - low) * rng.random(len(low)), side="right") - 1
         return np.clip(picks, self.starts[:-1], self.starts[1:] - 1)
-
-
-def join_moves(batches: list[Moves]) -> Moves:
-    position, features, action, _ = zip(*batches, strict=True)
-    counts = np.concatenate([np.diff(batch.starts) for batch in batches])
-    return Moves(np.concatenate(position), np.concatenate(features), np.concatenate(action), _starts(counts))
 
 
 def list_moves(game: Game, observation: Array, mask: Array) -> Moves:

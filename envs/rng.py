@@ -26,7 +26,7 @@ def streams(seeds: Array | list[int]) -> Array:
 
 
 @inline_kernel
-def _next_word(rng: Record) -> int:
+def next_word(rng: Record) -> int:
     rng.word = word = wrapping_add(rng.word, _INCREMENT)
     word = wrapping_multiply(word ^ shift_down(word, 30), _FIRST_MIXER)
     word = wrapping_multiply(word ^ shift_down(word, 27), _SECOND_MIXER)
@@ -36,12 +36,12 @@ def _next_word(rng: Record) -> int:
 @inline_kernel
 def below(rng: Record, limit: int) -> int:
     """A whole number from 0 to `limit` - 1, for limits far below 2**31."""
-    return shift_down(wrapping_multiply(shift_down(_next_word(rng), 32), limit), 32)
+    return shift_down(wrapping_multiply(shift_down(next_word(rng), 32), limit), 32)
 
 
 @inline_kernel
 def uniform(rng: Record) -> float:
-    return shift_down(_next_word(rng), 11) * 2.0**-53
+    return shift_down(next_word(rng), 11) * 2.0**-53
 
 
 @inline_kernel

@@ -2,17 +2,15 @@
 
 import hashlib
 import os
-import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from cabriola.agents.loading import is_agent_name
+from cabriola.agents.specs import join_spec, split_spec
 from cabriola.envs import Game
 from cabriola.training.config import POOL, SELF, TrainConfig
-
-_PATH_SETTING = re.compile(r"(?<=[:,]checkpoint=)[^,]+")
 
 
 def with_paths(config: TrainConfig, game: Game, change: Callable[[str, str, str], str]) -> TrainConfig:
@@ -22,8 +20,9 @@ def with_paths(config: TrainConfig, game: Game, change: Callable[[str, str, str]
         def path(text: str) -> str:
             return text if is_agent_name(text, game) else change(key, spec, text)
 
-        if is_agent_name(spec, game):
-            return _PATH_SETTING.sub(lambda found: path(found[0]), spec)
+        name, settings = split_spec(spec)
+        if "checkpoint" in settings:
+            return join_spec(name, {**settings, "checkpoint": path(settings["checkpoint"])})
         return spec if spec in (SELF, POOL) else path(spec)
 
     opponents: Counter[str] = Counter()

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from cabriola.envs.animouv import features, knowledge, notation, observation, rules, scripted
+from cabriola.envs.animouv import features, foresight, knowledge, notation, observation, rules, scripted
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
 from cabriola.envs.animouv.picture import AnimouvPicture
 from cabriola.envs.animouv.rules import SHAPING_PER_STEP
@@ -11,7 +11,7 @@ from cabriola.envs.bits import bit, bit_at
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.game import Game, Options
 from cabriola.envs.jit import Record
-from cabriola.envs.kernels import CHANCE, MoveFeatures, Rules
+from cabriola.envs.kernels import CHANCE, Foresight, MoveFeatures, Rules
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.registry import register_game
 from cabriola.envs.state import State
@@ -39,7 +39,8 @@ class Animouv(Game):
         rules.shaping,
         knowledge.redeal,
     )
-    scripted: ClassVar = {"greedy": scripted.greedy}
+    foresight = Foresight(scripted.greedy, foresight.estimate, foresight.spread, foresight.guess_hidden)
+    scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
     move_features = MoveFeatures(
         features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe
     )

@@ -15,9 +15,10 @@ from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.lanes import Lanes, floats, load, store, total, unpack
 from cabriola.envs.memory import local_zeros
 
-# Closer, farther, set up, passed up.
-TRUSTING = np.array([0.9, -1.2, 1.3, -5.0], np.float32)
-WARY = np.array([0.3, -0.3, 0.5, -4.0], np.float32)
+# Closer, farther, set up, passed up. They are rounded fits to the games of a player that goes straight for
+# its card, and of one that spends moves on blocking and may put off a win.
+TRUSTING = np.array([0.35, -0.3, 1.0, -6.0], np.float32)
+WARY = np.array([0.1, -0.3, 0.3, -1.5], np.float32)
 
 TINY = np.float32(1e-30)
 

@@ -36,6 +36,8 @@ ROLE_CARDS = np.array(
     np.uint8,
 )
 """For each animal and role, the card."""
+CARDS_SHOWING = (1 << ROLE_CARDS.astype(np.int64)).sum(axis=1)
+"""For each animal, the set of its cards."""
 PARTNER_ROLES = np.array(
     [[role // 3 * 3 + (role + i) % 3 for i in (1, 2)] for role in range(ROLES)], np.uint8
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARD_ANIMALS, CARDS
+from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARD_ANIMALS, CARDS, MAX_SIDE
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
 from cabriola.envs.animouv.rules import cell_of, completions, put_token, square_of, survey
 from cabriola.envs.animouv.table import CLUES, MAX_CLUE, NO_CARD, NO_MOVE
@@ -79,12 +79,21 @@ def read_observation(observation: Array, s: Record) -> None:
         s.score[seat] = read_count(observation[at.scores + seat], CARDS)
         if observation[at.holding + seat] > 0:
             s.card[seat] = 0 if seat else _hottest(observation, at.my_card, CARDS)
+        s.last_from[seat] = _read_cell(observation, s, 2 * seat)
+        s.last_to[seat] = _read_cell(observation, s, 2 * seat + 1)
         if s.full:
             s.ruled_out[seat] = ALL_CARDS & ~_read_cards(observation, at.possible + seat * CARDS)
             for clue in range(CLUES):
                 start = at.clues + (seat * CLUES + clue) * CARDS
                 for card in range(CARDS):
                     s.clues[seat, clue, card] = read_count(observation[start + card], MAX_CLUE)
+
+
+@inline_kernel
+def _read_cell(observation: Array, s: Record, slot: int) -> int:
+    """A seat that has not moved seems to have gone from the first cell to itself, which matches no move."""
+    row = _hottest(observation, s.at.last_rows + slot * s.rows, s.rows)
+    return row * MAX_SIDE + _hottest(observation, s.at.last_columns + slot * s.columns, s.columns)
 
 
 @inline_kernel

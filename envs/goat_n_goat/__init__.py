@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from cabriola.envs.checks import boolean, brief, whole_number
 from cabriola.envs.game import Game, Options
-from cabriola.envs.goat_n_goat import features, knowledge, notation, observation, rules, scripted
+from cabriola.envs.goat_n_goat import features, knowledge, notation, observation, rules, scripted, worth
 from cabriola.envs.goat_n_goat.cards import (
     ACTIONS,
     COLOURS,
@@ -20,7 +20,7 @@ from cabriola.envs.goat_n_goat.picture import GoatPicture
 from cabriola.envs.goat_n_goat.rules import SHAPING_PER_GOAT
 from cabriola.envs.goat_n_goat.table import DEAL, MAX_PLAYERS, PARTS, STATE
 from cabriola.envs.jit import Record
-from cabriola.envs.kernels import CHANCE, MoveFeatures, Rules
+from cabriola.envs.kernels import CHANCE, Foresight, MoveFeatures, Rules
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.registry import register_game
 
@@ -47,7 +47,8 @@ class GoatNGoat(Game):
         rules.shaping,
         knowledge.redeal,
     )
-    scripted: ClassVar = {"greedy": scripted.greedy}
+    foresight = Foresight(scripted.greedy, worth.worth, worth.spread, knowledge.redeal)
+    scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
     move_features = MoveFeatures(
         features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe
     )

@@ -10,7 +10,6 @@ from cabriola.envs.goat_n_goat.cards import (
     COLOURS,
     DECK_SIZE,
     FIRST_CLAIM,
-    FIRST_DISCARD,
     FIRST_TAKE,
     GOATS,
     HAND_LIMIT,
@@ -22,7 +21,7 @@ from cabriola.envs.goat_n_goat.cards import (
 )
 from cabriola.envs.goat_n_goat.prospects import best_mountain, fitting, goats_to_come, next_mountain
 from cabriola.envs.goat_n_goat.rules import apply_action
-from cabriola.envs.goat_n_goat.table import CLAIM, DISCARD, PLAY, TAKE
+from cabriola.envs.goat_n_goat.table import CLAIM, PLAY
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.memory import copy_record
 
@@ -95,15 +94,7 @@ def _precedence(after: Record, action: int, colour: int) -> int:
 
 @inline_kernel
 def _describe_action(s: Record, after: Record, action: int, out: Array) -> None:
-    step = (
-        PLAY
-        if action < FIRST_TAKE
-        else TAKE
-        if action < FIRST_DISCARD
-        else DISCARD
-        if action < FIRST_CLAIM
-        else CLAIM
-    )
+    step = s.step
     out[step + (action == PASS)] = 1
     if step == PLAY:
         out[4 + PLAYS[action, 0]] = 1
@@ -125,7 +116,7 @@ def _describe_hand(after: Record, out: Array) -> None:
         for colour in range(COLOURS):
             safe += after.hand[0, colour * VALUES + value - 1] if value >= after.flock_top[0, colour] else 0
         out[16 + value] = safe / 3
-        out[22], out[23] = max(out[22], safe / 3), max(out[23], safe > 0)
+        out[22], out[23] = max(out[22], safe / 3), max(out[23], min(safe, 1))
 
 
 @inline_kernel

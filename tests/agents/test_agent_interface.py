@@ -10,7 +10,7 @@ from cabriola.agents.networks import build_network
 from cabriola.envs import BatchEnv, aec_env, load_game
 
 NETWORKS = ["mlp", "move_scorer"]
-every_kind = pytest.mark.parametrize("spec", ["random", "greedy", *NETWORKS], indirect=True)
+every_kind = pytest.mark.parametrize("spec", ["random", "greedy", "expert", *NETWORKS], indirect=True)
 
 
 @pytest.fixture(params=["animouv", "goat_n_goat"])

@@ -16,7 +16,7 @@ from scipy.stats import chisquare
 from cabriola.agents import load_agent
 from cabriola.envs import aec_env, load_game
 
-AGENTS = ["random", "greedy"]
+AGENTS = ["random", "greedy", "expert", "ismcts:simulations=40"]
 GAMES = [
     load_game("animouv"),
     load_game("animouv", players=4),
@@ -111,6 +111,12 @@ def test_hidden_cards_do_not_change_what_an_environment_gives(game, reward):
 @every_game
 @pytest.mark.parametrize("spec", AGENTS)
 def test_hidden_cards_do_not_change_an_agents_probabilities(game, spec):
+    check_agent_is_blind(game, lambda: load_agent(spec, game, seed=0))
+
+
+@pytest.mark.parametrize("game", [game for game in GAMES if "basic" not in repr(game)], ids=label)
+@pytest.mark.parametrize("spec", ["ppo", "search:simulations=8"])
+def test_hidden_cards_do_not_change_a_checkpoints_probabilities(game, spec):
     check_agent_is_blind(game, lambda: load_agent(spec, game, seed=0))
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,6 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec, is_agent_name
 from cabriola.envs import Game
 from cabriola.envs.checks import whole_number
-from cabriola.training.config_paths import checkpoint_file
-from cabriola.training.records import as_path
 from cabriola.training.run_folder import BEST, CHECKPOINTS, FINAL, RESUME_STATE
 
 MAX_ENTRANTS = 64
@@ -45,16 +42,13 @@ def load_entrants(game: Game, specs: Sequence[AgentSpec], checkpoints: int | Non
         agent = load_agent(spec, game)
         names = [str(agent.name), *(f"{agent.name} #{number}" for number in range(2, len(listed) + 1))]
         name = next(name for name in names if name not in entrants)
-        entrants[name] = Entrant(name, agent, f"{name!r} {fingerprint(spec, agent)}")
+        entrants[name] = Entrant(name, agent, f"{name!r} {fingerprint(agent)}")
     return list(entrants.values())
 
 
-def fingerprint(spec: AgentSpec, agent: Agent) -> str:
-    """A digest of the agent's name and class, its torch `network`, and the checkpoint that its spec names."""
+def fingerprint(agent: Agent) -> str:
+    """A digest of the agent's name and class, and of its torch `network`."""
     digest = hashlib.sha256(ascii([agent.name, type(agent).__qualname__]).encode())
-    for text in re.findall(r"[:,]checkpoint=([^,]+)", spec) if isinstance(spec, str) else ():
-        if (path := checkpoint_file(as_path(text))).is_file():
-            digest.update(path.read_bytes())
     network: Any = getattr(agent, "network", None)
     for weights in network.state_dict().values() if hasattr(network, "state_dict") else ():
         digest.update(weights.cpu().double().numpy().tobytes())
