@@ -75,6 +75,8 @@ class PpoConfig(Section):
     """Longer gradients are scaled down to this."""
     target_kl: float | None = Field(default=None, gt=0)
     """Cut an update short once the policy has moved this far."""
+    move_cutoff: float = Field(0.0, ge=0, le=0.01)
+    """Updates leave out the unplayed moves that were less likely than this, and get faster."""
 
 
 class PoolConfig(Section):
@@ -117,6 +119,8 @@ class TrainConfig(Section):
     """`cpu`, `cuda`, `cuda:N`, `mps` or `auto`."""
     threads: int = Field(default=2, ge=1, le=MAX_THREADS)
     """CPU threads for torch and the move features."""
+    precision: Literal["float32", "bfloat16", "auto"] = "float32"
+    """Of the products in training. `auto` takes `bfloat16` where the CPU has it; wide layers gain."""
     init_from: str | None = None
     """A checkpoint to take the first weights from. Its network takes the place of `network`."""
     opponents: dict[str, Annotated[float, Field(ge=0, le=_MAX_FACTOR)]] = Field(

@@ -49,6 +49,7 @@ class SelfPlayPPO(MaskablePPO):
 
     policy: LegalMovePolicy
     env: MoverView
+    rollout_buffer: SeatRolloutBuffer  # type: ignore[assignment]
 
     def __init__(self, config: TrainConfig) -> None:
         game, ppo = config.load_game(), config.ppo
@@ -68,9 +69,10 @@ class SelfPlayPPO(MaskablePPO):
             device=_available(config.device),
             seed=self.seed_for(WEIGHTS) % 2**32,
             rollout_buffer_class=_NoBuffer,  # type: ignore[arg-type]
-            **ppo.model_dump(exclude={"num_envs", "learning_rate", "final_learning_rate"}),
+            **ppo.model_dump(exclude={"num_envs", "learning_rate", "final_learning_rate", "move_cutoff"}),
         )
         self.network = self.policy.network
+        self.rollout_buffer = SeatRolloutBuffer(self.network, self.n_steps, self.n_envs)
         if start is not None:
             self.network.load_state_dict(start.network.state_dict())
         self.lineup = Lineup(self.network, config.opponents, config.pool.size, ppo.num_envs)
@@ -89,16 +91,24 @@ class SelfPlayPPO(MaskablePPO):
         self._update_current_progress_remaining(self.num_timesteps, self.config.total_steps)
         seed = self.seed_for(ITERATION, self.iteration)
         torch.manual_seed(seed)
-        carry_on = self._collect(callback, np.random.default_rng(seed))
-        if len(self.rollout_buffer) > 1:  # type: ignore[arg-type]
-            self.train()
+        # Autocast's cache would keep the first copies of the weights through every update.
+        with torch.autocast(self.device.type, torch.bfloat16, self._in_bfloat16(), cache_enabled=False):
+            carry_on = self._collect(callback, np.random.default_rng(seed))
+            if len(self.rollout_buffer) > 1:
+                self.train()
         self.policy.set_training_mode(False)
         self.iteration += 1
         return carry_on
 
+    def _in_bfloat16(self) -> bool:
+        if self.config.precision == "auto":  # Emulated, it is several times slower than float32.
+            return self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return self.config.precision == "bfloat16"
+
     def _collect(self, callback: BaseCallback, rng: np.random.Generator) -> bool:
         batch, lineup, carry_on = self.batch, self.lineup, True
-        buffer = self.rollout_buffer = SeatRolloutBuffer(self.network, self.n_steps, self.n_envs, rng)  # type: ignore[assignment]
+        buffer = self.rollout_buffer
+        buffer.start(rng)
         self.policy.set_training_mode(False)
         lineup.start_rollout(rng)
         callback.on_rollout_start()
@@ -142,16 +152,23 @@ class SelfPlayPPO(MaskablePPO):
         seen = self.batch.current
         moves = self.network.list_moves(seen.observation[games], seen.action_mask[games], self.config.threads)
         log_probabilities, values = self.network.judge(moves)
-        chosen = moves.sample(np.exp(log_probabilities), rng)
-        buffer.add_decisions(step, games, moves, moves.action[chosen], log_probabilities[chosen], values)
-        return moves.action[chosen]
+        probabilities = np.exp(log_probabilities)
+        chosen = moves.sample(probabilities, rng)
+        actions, log_probability = moves.action[chosen], log_probabilities[chosen]
+        if self.config.ppo.move_cutoff:
+            kept = probabilities >= self.config.ppo.move_cutoff
+            kept[chosen] = True
+            log_probability -= np.log(np.add.reduceat(probabilities * kept, moves.starts[:-1]))
+            moves = moves.keep(kept)
+        buffer.add_decisions(step, games, moves, actions, log_probability, values)
+        return actions
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "batch", "lineup", "network"]
 
 
 class _NoBuffer:
-    """Stands in for SB3's dense buffer until the first rollout makes its own."""
+    """Stands in for SB3's dense buffer, which we replace."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass

@@ -51,7 +51,8 @@ def test_the_buffer_holds_only_the_learners_known_decisions(end, expected):
     game = load_game("goat_n_goat")
     network, seen = build_network(game, {"name": "mlp", "hidden": [1]}), BatchEnv(game, 1).reset()
     moves = network.list_moves(seen.observation, seen.action_mask)
-    buffer = SeatRolloutBuffer(network, 6, 1, np.random.default_rng(0))
+    buffer = SeatRolloutBuffer(network, 6, 1)
+    buffer.start(np.random.default_rng(0))
     for step in range(6):
         if PLAYER[step] == 0:
             buffer.add_decisions(step, np.array([0]), moves, moves.action[:1], np.zeros(1), VALUE[[step]])

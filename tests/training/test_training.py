@@ -7,6 +7,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 from tiny_runs import CLOCKS, AtRollout, files, outcome, points, rows, tiny_file, train_tiny
 
 from cabriola.agents import load_agent
@@ -14,8 +15,10 @@ from cabriola.agents.checkpoint import checkpoint_facts
 from cabriola.agents.network_registry import USER_NETWORKS
 from cabriola.envs import load_game
 from cabriola.training import train
+from cabriola.training.config_loading import load_config
 from cabriola.training.evaluation.games import play_games, win_shares
 from cabriola.training.run import _Run
+from cabriola.training.selfplay import SelfPlayPPO
 
 STEPS = "time/total_timesteps"
 
@@ -171,3 +174,17 @@ def test_the_command_names_a_mistake_in_one_line(cabriola, arguments, cause):
     status, out, err = cabriola("train", *arguments)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_leaving_out_unlikely_moves_keeps_each_probability_ratio_at_one(precision):
+    overrides = {"init_from": "ppo", "precision": precision, "threads": 1}
+    overrides |= {"ppo.num_envs": 8, "ppo.n_steps": 16, "ppo.move_cutoff": 0.01, "ppo.learning_rate": 1e-12}
+    model = SelfPlayPPO(load_config("animouv-quick", {**overrides, "ppo.final_learning_rate": 0})[0])
+    model.set_logger(Logger(None, []))
+    callback = model.begin(None)
+    callback.on_training_start({}, {})
+    model.iterate(callback)
+    inputs = next(model.rollout_buffer.get(1000)).observations
+    assert len(inputs.action) < 20 * len(inputs.position)  # Of about 55.
+    assert model.logger.name_to_value["train/approx_kl"] < (1e-6 if precision == "float32" else 1e-3)
