@@ -18,17 +18,20 @@ _OURS, _THEIRS = "#1f6f8b", "#c4c4c4"
 
 
 def publish(docs: Path, machine: str, tables: Tables) -> None:
-    page = docs / "speed.md"
+    _plot(docs / "images" / "speed.png", tables)
+    rewrite(
+        docs / "speed.md", {"machine": machine, **{name: markdown(rows) for name, rows in tables.items()}}
+    )
+
+
+def rewrite(page: Path, blocks: dict[str, str]) -> None:
+    """Replace the generated blocks of a page."""
     text = page.read_text(encoding="utf-8")
-    for name, block in {
-        "machine": machine,
-        **{name: markdown(rows) for name, rows in tables.items()},
-    }.items():
+    for name, block in blocks.items():
         before, start, rest = text.partition(_START.format(name))
         if _END not in rest:
             raise ValueError(f"{page} has no {_START.format(name)} block")
         text = f"{before}{start}\n{block}\n{rest[rest.index(_END) :]}"
-    _plot(docs / "images" / "speed.png", tables)
     page.write_text(text, encoding="utf-8")
 
 

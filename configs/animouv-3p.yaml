@@ -1,0 +1,23 @@
+# The shipped `ppo` agent for Animouv with three players.
+game: animouv
+players: 3
+total_steps: 8_000_000
+threads: 1
+checkpoint_every: 1_000_000
+network:
+  hidden: [32, 32]
+# Self-play alone ends in deadlock. The scripted players keep the agent scoring.
+opponents: {self: 4, pool: 2, expert: 2, greedy: 4}
+pool:
+  every: 500_000
+ppo:
+  n_steps: 128
+  n_epochs: 1
+  learning_rate: 4e-3
+  gamma: 0.97
+  gae_lambda: 0.8
+  move_cutoff: 1e-3
+evaluation:
+  opponents: [greedy, expert]
+  games: 240
+  every: 1_000_000

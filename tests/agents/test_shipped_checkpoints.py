@@ -1,0 +1,38 @@
+"""The seven checkpoints behind `ppo`."""
+
+from importlib import resources
+from pathlib import Path
+
+import pytest
+
+from cabriola.agents import load_agent
+from cabriola.agents.checkpoint import checkpoint_facts
+from cabriola.envs import load_game
+from cabriola.training import evaluate
+from cabriola.training.config_loading import load_config
+
+SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
+every_checkpoint = pytest.mark.parametrize(("name", "players"), SHIPPED)
+
+
+@every_checkpoint
+def test_it_is_small_and_comes_from_its_whole_recipe(name, players):
+    recipe = f"{name}-{players}p"
+    path = Path(str(resources.files("cabriola.checkpoints")), f"{recipe}.safetensors")
+    facts, config = checkpoint_facts(path), load_config(recipe, {})[0]
+    assert path.stat().st_size < 3_000_000
+    assert type(config).model_validate(facts["config"]).model_dump() == config.model_dump()
+    assert facts["steps"] >= config.total_steps
+
+
+@every_checkpoint
+def test_it_beats_expert(name, players):
+    result = evaluate(name, ["ppo", *["expert"] * (players - 1)], 120, seed=11)
+    assert result.agents[0].win_share > 1.2 / players
+
+
+@pytest.mark.parametrize("spec", ["ppo", "search"])
+@pytest.mark.parametrize("options", [{"observation": "basic"}, {"board": ["####", "####", "####", "...."]}])
+def test_options_that_no_checkpoint_fits_get_told_how_to_train_one(spec, options):
+    with pytest.raises(ValueError, match=r"no shipped checkpoint fits .* `cabriola train CONFIG`"):
+        load_agent(spec, load_game("animouv", **options))
