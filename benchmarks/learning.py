@@ -17,7 +17,7 @@ from cabriola.agents.checkpoint import save_checkpoint
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.training import evaluate, train
-from cabriola.training.config_loading import load_config
+from cabriola.training.config.loading import load_config
 from cabriola.training.selfplay import SelfPlayPPO
 
 LEVEL_TARGET_SECONDS = 30

@@ -9,7 +9,7 @@ from typing import Any
 
 from cabriola.envs.registry import game_class, game_names
 from cabriola.training.config import SECTIONS, TrainConfig
-from cabriola.training.spelling import NUMBER
+from cabriola.training.config.spelling import NUMBER
 
 PAGE = Path(__file__).with_name("configuration.md")
 SCHEMA = Path(__file__).parents[1] / "configs" / "schema.json"

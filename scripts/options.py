@@ -22,7 +22,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
-    from cabriola.training.config_loading import parse_setting
+    from cabriola.training.config.loading import parse_setting
 
     return dict(map(parse_setting, settings or ()))
 

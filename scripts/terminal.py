@@ -18,10 +18,10 @@ from cabriola.envs import Game
 from cabriola.envs.checks import brief
 from cabriola.envs.registry import as_game
 from cabriola.scripts.save_file import SaveFile
+from cabriola.scripts.sitting import HUMAN, Sitting
 from cabriola.training.analysis import ask, default_agent
 from cabriola.training.commentary import printable, result_line
 from cabriola.training.records import FilePath, GameRecord, as_path, read_records
-from cabriola.training.sitting import HUMAN, Sitting
 
 HELP = """\
 Type a move, such as {example}, or one of these:

@@ -19,7 +19,7 @@ def train(
 ) -> None:
     """Train an agent by self-play PPO, and print the path of its checkpoint."""
     from cabriola import training
-    from cabriola.training.interrupts import Interrupted
+    from cabriola.training.run.interrupts import Interrupted
 
     try:
         print(training.train(config, out, overrides=parse_settings(settings), resume=resume, progress=True))

@@ -3,17 +3,21 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from cabriola.training.api import train
 from cabriola.training.evaluation.match import evaluate
+from cabriola.training.run.api import train
 
 if TYPE_CHECKING:
     from cabriola.training.evaluation.round_robin import tournament
-    from cabriola.training.exploits import exploit
-    from cabriola.training.sweeps import sweep
+    from cabriola.training.experiments.exploits import exploit
+    from cabriola.training.experiments.sweeps import sweep
 
 __all__ = ["evaluate", "exploit", "sweep", "tournament", "train"]
 
-_SLOW_TO_IMPORT = {"exploit": "exploits", "sweep": "sweeps", "tournament": "evaluation.round_robin"}
+_SLOW_TO_IMPORT = {
+    "exploit": "experiments.exploits",
+    "sweep": "experiments.sweeps",
+    "tournament": "evaluation.round_robin",
+}
 
 
 def __getattr__(name: str) -> Any:

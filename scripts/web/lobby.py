@@ -13,10 +13,10 @@ from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, unknown, whole_number
 from cabriola.envs.picture import picture_class, picture_of
 from cabriola.envs.registry import as_game, game_class, game_names
+from cabriola.scripts.sitting import HUMAN, Sitting
 from cabriola.scripts.web.table import Table
 from cabriola.training.analysis import default_agent
 from cabriola.training.commentary import printable
-from cabriola.training.sitting import HUMAN, Sitting
 
 MAX_SEATS = 12
 

@@ -5,9 +5,9 @@ from typing import Any
 from cabriola.agents import Agent
 from cabriola.envs.picture import Picture, picture_of
 from cabriola.scripts.save_file import SaveFile
+from cabriola.scripts.sitting import Sitting
 from cabriola.training.analysis import ask
 from cabriola.training.commentary import printable
-from cabriola.training.sitting import Sitting
 
 _LOG_LINES = 200
 _ADVISED_MOVES = 5

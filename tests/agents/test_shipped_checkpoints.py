@@ -9,7 +9,7 @@ from cabriola.agents import load_agent
 from cabriola.agents.checkpoint import checkpoint_facts
 from cabriola.envs import load_game
 from cabriola.training import evaluate
-from cabriola.training.config_loading import load_config
+from cabriola.training.config.loading import load_config
 
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
 every_checkpoint = pytest.mark.parametrize(("name", "players"), SHIPPED)

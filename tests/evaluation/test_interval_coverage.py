@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from cabriola.training.curves import Evaluation, RunLog
 from cabriola.training.evaluation.intervals import win_share_interval
 from cabriola.training.evaluation.ratings import ELO_SCALE, rate
-from cabriola.training.sweep_results import summarise_variant
+from cabriola.training.experiments.sweep_results import summarise_variant
+from cabriola.training.run.curves import Evaluation, RunLog
 
 
 @functools.cache

@@ -12,10 +12,10 @@ from scipy import stats
 from cabriola.agents.network_registry import USER_NETWORKS
 from cabriola.scripts.sweep import _parse_grid
 from cabriola.training import sweep, train
-from cabriola.training.config_loading import load_config
-from cabriola.training.curves import Evaluation, RunLog
-from cabriola.training.sweep_jobs import remote_job, take_delivery
-from cabriola.training.sweep_results import summarise_variant
+from cabriola.training.config.loading import load_config
+from cabriola.training.experiments.sweep_jobs import remote_job, take_delivery
+from cabriola.training.experiments.sweep_results import summarise_variant
+from cabriola.training.run.curves import Evaluation, RunLog
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from cabriola.agents import Agent
-from cabriola.training import sweep, sweeps, tournament, train
+from cabriola.training import sweep, tournament, train
+from cabriola.training.experiments import sweeps
 
 ray = pytest.importorskip("ray")
 

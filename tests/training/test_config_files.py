@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cabriola.training.config import SECTIONS, TrainConfig
-from cabriola.training.config_loading import load_config, parse_setting, recipes
-from cabriola.training.settings_files import read_settings
+from cabriola.training.config.files import read_settings
+from cabriola.training.config.loading import load_config, parse_setting, recipes
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "configs" / "schema.json").read_text()))

@@ -15,9 +15,9 @@ from cabriola.agents.checkpoint import checkpoint_facts
 from cabriola.agents.network_registry import USER_NETWORKS
 from cabriola.envs import load_game
 from cabriola.training import train
-from cabriola.training.config_loading import load_config
+from cabriola.training.config.loading import load_config
 from cabriola.training.evaluation.games import play_games, win_shares
-from cabriola.training.run import _Run
+from cabriola.training.run.loop import _Run
 from cabriola.training.selfplay import SelfPlayPPO
 
 STEPS = "time/total_timesteps"

@@ -13,7 +13,7 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec, is_agent_name
 from cabriola.envs import Game
 from cabriola.envs.checks import whole_number
-from cabriola.training.run_folder import BEST, CHECKPOINTS, FINAL, RESUME_STATE
+from cabriola.training.run.folder import BEST, CHECKPOINTS, FINAL, RESUME_STATE
 
 MAX_ENTRANTS = 64
 

@@ -14,7 +14,7 @@ from cabriola.agents.files import write_atomically
 from cabriola.envs.jit import Array
 from cabriola.training.evaluation.page import page
 from cabriola.training.evaluation.tables import Table, csv_text, percent_range, printable
-from cabriola.training.output_folder import RESULTS, write_json
+from cabriola.training.jobs.output_folder import RESULTS, write_json
 
 if TYPE_CHECKING:
     from cabriola.training.evaluation.results import Pairing, Share, Standing, TournamentResult

@@ -13,11 +13,11 @@ from cabriola.agents.network_registry import BUILT_IN_NETWORKS, USER_NETWORKS
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
-from cabriola.training.config import SECTIONS, TrainConfig, expand_short_form
-from cabriola.training.config_errors import BadKeyError, about, validated
-from cabriola.training.config_paths import checkpoint_file, with_paths
-from cabriola.training.settings_files import parse_value, plain, read_settings
-from cabriola.training.spelling import like
+from cabriola.training.config.errors import BadKeyError, about, validated
+from cabriola.training.config.files import parse_value, plain, read_settings
+from cabriola.training.config.model import SECTIONS, TrainConfig, expand_short_form
+from cabriola.training.config.paths import checkpoint_file, with_paths
+from cabriola.training.config.spelling import like
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
 

@@ -16,9 +16,9 @@ from ruamel.yaml import YAML
 from cabriola.agents.files import PARTIAL_FILES, write_atomically, writing
 from cabriola.envs.checks import brief
 from cabriola.training.config import SECTIONS, TrainConfig
-from cabriola.training.config_errors import validated
-from cabriola.training.config_paths import portable
-from cabriola.training.settings_files import read_settings
+from cabriola.training.config.errors import validated
+from cabriola.training.config.files import read_settings
+from cabriola.training.config.paths import portable
 
 VERSION = 1
 

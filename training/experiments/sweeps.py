@@ -12,18 +12,18 @@ from typing import Any
 
 from cabriola.envs.checks import brief, require_extra, whole_number
 from cabriola.training.config import TrainConfig
-from cabriola.training.config_loading import ConfigSource, load_config, naming_the_source
-from cabriola.training.config_paths import portable
-from cabriola.training.curves import read_log
+from cabriola.training.config.files import plain
+from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
+from cabriola.training.config.paths import portable
 from cabriola.training.evaluation.tables import folder_name
-from cabriola.training.jobs import job_runner
-from cabriola.training.output_folder import claim_output
+from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, take_delivery
+from cabriola.training.experiments.sweep_results import SweepResult, label, summarise_variant
+from cabriola.training.jobs.output_folder import claim_output
+from cabriola.training.jobs.runner import job_runner
 from cabriola.training.progress import progress_bar
 from cabriola.training.records import as_path
-from cabriola.training.run_folder import FINAL, RunFolder
-from cabriola.training.settings_files import plain
-from cabriola.training.sweep_jobs import remote_job, shared_disk_job, take_delivery
-from cabriola.training.sweep_results import SweepResult, label, summarise_variant
+from cabriola.training.run.curves import read_log
+from cabriola.training.run.folder import FINAL, RunFolder
 
 MAX_RUNS = 1000
 
@@ -119,7 +119,7 @@ def _checked_variants(
             raise ValueError(f"two variants have the same config: {label(first)} and {label(point)}")
         if not variant.evaluation.opponents:
             raise ValueError("evaluation.opponents is empty, so the sweep would have nothing to compare")
-    from cabriola.training.preflight import check_before_training
+    from cabriola.training.run.preflight import check_before_training
 
     for variant, own_changes in zip(variants, changes, strict=True):
         with naming_the_source(config, own_changes):

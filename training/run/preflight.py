@@ -10,7 +10,7 @@ from cabriola.agents.networks import Network, build_network
 from cabriola.agents.neural import NetworkAgent
 from cabriola.envs import BatchEnv
 from cabriola.training.config import POOL, SELF, TrainConfig
-from cabriola.training.config_errors import BadKeyError, about
+from cabriola.training.config.errors import BadKeyError, about
 
 MAX_MEMORY = 32 * 2**30
 

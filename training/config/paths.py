@@ -10,7 +10,7 @@ from typing import Any
 from cabriola.agents.loading import is_agent_name
 from cabriola.agents.specs import join_spec, split_spec
 from cabriola.envs import Game
-from cabriola.training.config import POOL, SELF, TrainConfig
+from cabriola.training.config.model import POOL, SELF, TrainConfig
 
 
 def with_paths(config: TrainConfig, game: Game, change: Callable[[str, str, str], str]) -> TrainConfig:

@@ -13,10 +13,10 @@ from cabriola.agents.files import write_atomically
 from cabriola.agents.network_registry import USER_NETWORKS
 from cabriola.envs import Game, register_game
 from cabriola.envs.registry import game_class, game_names
-from cabriola.training.api import train
 from cabriola.training.config import TrainConfig
-from cabriola.training.config_paths import checkpoint_file, with_paths
-from cabriola.training.run_folder import CONFIG, FINAL, MANIFEST, RESUME_STATE
+from cabriola.training.config.paths import checkpoint_file, with_paths
+from cabriola.training.run.api import train
+from cabriola.training.run.folder import CONFIG, FINAL, MANIFEST, RESUME_STATE
 
 Files = Mapping[str, bytes]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from cabriola.envs.checks import require_extra
-from cabriola.training.config_loading import ConfigSource, load_config, naming_the_source
-from cabriola.training.run_folder import CONFIG, MANIFEST, RunFolder
+from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
+from cabriola.training.run.folder import CONFIG, MANIFEST, RunFolder
 
 
 def train(
@@ -31,7 +31,7 @@ def train(
     path = _default_folder(config, name) if out is None else Path(os.path.expanduser(out))  # noqa: PTH111
     folder = RunFolder(path, checked, resume)
     folder.check()
-    from cabriola.training.run import run_training
+    from cabriola.training.run.loop import run_training
 
     with naming_the_source(config, overrides):
         return run_training(checked, folder, callback, progress)

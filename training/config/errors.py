@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class, game_names
-from cabriola.training.config import SECTIONS, TrainConfig
+from cabriola.training.config.model import SECTIONS, TrainConfig
 
 
 class BadKeyError(ValueError):

@@ -19,14 +19,14 @@ from cabriola.agents import load_agent
 from cabriola.agents.checkpoint import checkpoint_facts, save_checkpoint
 from cabriola.agents.neural import NetworkAgent
 from cabriola.training.config import TrainConfig
-from cabriola.training.config_paths import with_paths
+from cabriola.training.config.paths import with_paths
 from cabriola.training.evaluation.match import evaluate
-from cabriola.training.interrupts import Interrupted, held_signals
-from cabriola.training.logs import CsvLog, open_logger
-from cabriola.training.preflight import check_before_training
 from cabriola.training.progress import progress_bar
-from cabriola.training.resume import Notes, ResumeState, read_resume_state, save_resume_state
-from cabriola.training.run_folder import BEST, FINAL, RESUME_STATE, RunFolder, periodic_checkpoint
+from cabriola.training.run.folder import BEST, FINAL, RESUME_STATE, RunFolder, periodic_checkpoint
+from cabriola.training.run.interrupts import Interrupted, held_signals
+from cabriola.training.run.logs import CsvLog, open_logger
+from cabriola.training.run.preflight import check_before_training
+from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state
 from cabriola.training.selfplay import EVALUATION, SelfPlayPPO
 
 _FRESH_START = "To go on from one of its checkpoints, give that as init_from to a run in a new folder"

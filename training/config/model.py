@@ -8,7 +8,7 @@ from cabriola.envs import Game, load_game
 from cabriola.envs.batch import MAX_GAMES
 from cabriola.envs.checks import MAX_SEED, brief
 from cabriola.envs.threads import MAX_THREADS
-from cabriola.training.spelling import as_number, like
+from cabriola.training.config.spelling import as_number, like
 
 SELF = "self"
 POOL = "pool"

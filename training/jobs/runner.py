@@ -29,7 +29,7 @@ def job_runner(workers: int | None, ray: str | None, threads: int = 1, gpus: int
     if ray is not None:
         if workers is not None:
             raise ValueError("give workers or ray, not both: on Ray, the cluster's size decides")
-        from cabriola.training.ray_jobs import connect, run_on_ray
+        from cabriola.training.jobs.ray_runner import connect, run_on_ray
 
         with connect(ray):
             yield functools.partial(run_on_ray, threads=threads, gpus=gpus)

@@ -1,0 +1,1 @@
+"""One training run around the learner: its folder, logs, saves and resumes."""
