@@ -1,13 +1,12 @@
 """`cabriola evaluate`."""
 
-import json
 import sys
 from typing import Annotated
 
 import typer
 
-from cabriola.scripts.long_jobs import Record
-from cabriola.scripts.options import AsJson, GameName, GameOptions, Seed, game_from
+from cabriola.scripts.options import AsJson, GameName, GameOptions, Record, Seed, game_from
+from cabriola.scripts.output import report, stoppable
 
 
 def evaluate(
@@ -27,5 +26,6 @@ def evaluate(
     from cabriola import training
 
     loaded = game_from(game, options, players=len(agents))
-    result = training.evaluate(loaded, agents, games, seed, record=record, progress=sys.stderr.isatty())
-    print(json.dumps(result.to_dict()) if as_json else result)
+    with stoppable(resumable=False):
+        result = training.evaluate(loaded, agents, games, seed, record=record, progress=sys.stderr.isatty())
+    report(result, as_json)

@@ -39,11 +39,12 @@ def main() -> None:
 
 
 def _one_line(error: Exception) -> str:
+    from cabriola.training.text import printable
+
     message = str(error) or type(error).__name__
     if isinstance(error, OSError) and error.strerror:
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    # A message may quote a file, whose control characters must not reach the terminal.
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(message.splitlines()))
+    return printable(" ".join(message.splitlines()))  # It may quote a file.
 
 
 if __name__ == "__main__":

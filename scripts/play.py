@@ -25,7 +25,9 @@ def play(
         Path | None, typer.Option("--save", "--record", help="Keep the game here.  [default: in runs/games/]")
     ] = None,
     resume: Annotated[Path | None, typer.Option(help="Continue the game in this file.")] = None,
-    hint: Annotated[str | None, typer.Option(help="The agent that gives hints.  [default: expert]")] = None,
+    hint: Annotated[
+        str | None, typer.Option(help="The agent for hints.  [default: ppo, or else expert]")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the deal and the agents' choices.")] = None,
     web: Annotated[bool, typer.Option("--web", help="Play in the browser.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port for --web.")] = 8000,
@@ -39,7 +41,7 @@ def play(
         raise ValueError("--players and --option are for a new game, and need its name")
     if web and (save or resume):
         raise ValueError("--save and --resume are for the terminal, not for --web")
-    count = len(seats) if seats else 2 if players is None else players
+    count = len(seats) if seats else players
     loaded = None if game is None or resume else game_from(game, options, count)
     if web:
         from cabriola.scripts.web import serve

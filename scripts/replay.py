@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-RecordFile = Annotated[Path, typer.Argument(metavar="FILE", help="Recorded games, or a saved one.")]
-GameNumber = Annotated[int, typer.Option("--game", help="Which game of the file, counting from 1.")]
+from cabriola.scripts.options import GameNumber, RecordFile
 
 
 def replay(

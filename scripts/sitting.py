@@ -8,8 +8,9 @@ from cabriola.agents import load_agent
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import State
 from cabriola.envs.rng import spread_seed
-from cabriola.training.commentary import cards_shown, move_line, narrate, printable
+from cabriola.training.commentary import cards_shown, move_line, narrate
 from cabriola.training.records import GameRecord
+from cabriola.training.text import printable
 
 HUMAN = "human"
 

@@ -1,18 +1,17 @@
 """`cabriola sweep`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from cabriola.scripts.long_jobs import Ray, Resume, Workers, stoppable
-from cabriola.scripts.options import AsJson, Settings, parse_settings
+from cabriola.scripts.options import AsJson, Config, Ray, Resume, Settings, Workers, parse_settings
+from cabriola.scripts.output import report, stoppable
 
 
 def sweep(
-    config: Annotated[str, typer.Argument(help="A config file, or a shipped recipe such as animouv-quick.")],
+    config: Config,
     grid: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=A,B,...", help="A config key and the values to try. May be repeated."),
@@ -40,7 +39,7 @@ def sweep(
             ray=ray,
             progress=sys.stderr.isatty(),
         )
-    print(json.dumps(result.to_dict()) if as_json else result)
+    report(result, as_json)
 
 
 def _parse_grid(axes: list[str]) -> dict[str, list[Any]]:

@@ -19,9 +19,13 @@ from cabriola.envs.checks import brief
 from cabriola.envs.registry import as_game
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.sitting import HUMAN, Sitting
-from cabriola.training.analysis import ask, default_agent
-from cabriola.training.commentary import printable, result_line
-from cabriola.training.records import FilePath, GameRecord, as_path, read_records
+from cabriola.training.analysis import ask, default_agent, default_judge
+from cabriola.training.commentary import result_line
+from cabriola.training.folders import FilePath, as_path
+from cabriola.training.records import GameRecord, read_records
+from cabriola.training.text import printable
+
+__all__ = ["play"]
 
 HELP = """\
 Type a move, such as {example}, or one of these:
@@ -67,12 +71,11 @@ def play(
         seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
         sitting = Sitting(game.new_initial_state(), seats, seed)
 
-    game = sitting.state.game
-    adviser = load_agent(default_agent(game) if hint is None else hint, game, seed)
+    adviser = None if hint is None else load_agent(hint, sitting.state.game, seed)
     file = SaveFile(None if resume is None else as_path(resume))
     if save is not None:
         file.move_to(as_path(save), sitting.record)
-    _Terminal(sitting, adviser, file).run()
+    _Terminal(sitting, adviser, file, seed).run()
     return sitting.record
 
 
@@ -90,8 +93,10 @@ class _Quit(Exception):  # noqa: N818 - not an error
 
 
 class _Terminal:
-    def __init__(self, sitting: Sitting, adviser: Agent, file: SaveFile) -> None:
-        self.sitting, self.adviser, self.file = sitting, adviser, file
+    def __init__(
+        self, sitting: Sitting, adviser: Agent | None, file: SaveFile, seed: int | None = None
+    ) -> None:
+        self.sitting, self.adviser, self.file, self.seed = sitting, adviser, file, seed
         self.shared = len(sitting.people) > 1
         self.viewer: int | None = None
         """The seat whose cards may be on the screen."""
@@ -205,6 +210,8 @@ class _Terminal:
             print(f"No legal move contains {brief(part)}.")
 
     def _hint(self) -> None:
+        if self.adviser is None:  # Loading torch takes seconds, so it waits until a hint is wanted.
+            self.adviser = default_judge(self.sitting.state.game, self.seed)
         opinion = ask(self.adviser, self.sitting.state, len(self.sitting.log) + 1)
         print(f"{printable(self.adviser.name)} would play:\n{opinion.text(_HINTED_MOVES)}")
 

@@ -1,14 +1,24 @@
 """`cabriola tournament`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cabriola.scripts.long_jobs import Players, Ray, Record, Resume, Workers, game_for, stoppable
-from cabriola.scripts.options import AsJson, GameName, GameOptions, Seed
+from cabriola.scripts.options import (
+    AsJson,
+    GameName,
+    GameOptions,
+    Players,
+    Ray,
+    Record,
+    Resume,
+    Seed,
+    Workers,
+    game_from,
+)
+from cabriola.scripts.output import report, stoppable
 
 
 def tournament(
@@ -40,7 +50,7 @@ def tournament(
 
     with stoppable(resumable=out is not None):
         result = training.tournament(
-            game_for(game, options, players),
+            game_from(game, options, players),
             agents,
             games,
             seed,
@@ -53,4 +63,4 @@ def tournament(
             ray=ray,
             progress=sys.stderr.isatty(),
         )
-    print(json.dumps(result.to_dict()) if as_json else result)
+    report(result, as_json)

@@ -1,3 +1,6 @@
+import io
+import sys
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -8,3 +11,18 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cabriola(monkeypatch, capsys):
+    """Runs the command in this process with some typed lines, and gives its status, stdout and stderr."""
+    from cabriola.scripts.main import main
+
+    def run(*arguments, typed=()):
+        monkeypatch.setattr(sys, "argv", ["cabriola", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{line}\n" for line in typed)))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run

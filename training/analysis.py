@@ -10,9 +10,15 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec, agent_names
 from cabriola.envs import Game, State
 from cabriola.envs.checks import whole_number
-from cabriola.training.commentary import printable
+from cabriola.training.commentary import seat_name
+from cabriola.training.folders import FilePath
 from cabriola.training.progress import progress_bar
-from cabriola.training.records import FilePath, GameRecord, as_record
+from cabriola.training.records import GameRecord, as_record
+from cabriola.training.text import printable
+
+__all__ = ["analyse"]
+
+_MOVES_IN_A_REVIEW = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +63,9 @@ class Opinion:
 @dataclasses.dataclass(frozen=True)
 class Analysis:
     agent: str
+    seats: list[str]
+    """Who sat in each seat."""
+    top: int
     opinions: list[Opinion]
     """Of the one position that was asked about, or of the disputed moves, worst first."""
     reviewed: int | None = None
@@ -76,6 +85,20 @@ class Analysis:
             for opinion in self.opinions
         ]
         return {"version": 1, **vars(self), "opinions": opinions}
+
+    def __str__(self) -> str:
+        name = printable(self.agent)
+        if self.reviewed is None:
+            (opinion,) = self.opinions
+            return f"{opinion.table}\n\nAt move {opinion.move}, {name} would play:\n{opinion.text(self.top)}"
+        summary = (
+            f"{name} disagrees with {self.disputed} of the {self.reviewed} moves that had an alternative."
+        )
+        moves = (
+            f"move {opinion.move}, {seat_name(opinion.seat, self.seats)}\n{opinion.text(_MOVES_IN_A_REVIEW)}"
+            for opinion in self.opinions
+        )
+        return "\n\n".join([summary, *moves])
 
 
 def analyse(
@@ -106,15 +129,15 @@ def analyse(
         seat = whole_number("seat", seat, 0, game.num_players() - 1)
     elif can_go_on and record.resigned is None:
         move = moves + 1
-    judge = _default_judge(game, seed) if agent is None else load_agent(agent, game, seed)
+    judge = default_judge(game, seed) if agent is None else load_agent(agent, game, seed)
 
     if move is not None:
         state, action = next(islice(record.decisions(), move - 1, None), (record.state, None))
-        return Analysis(judge.name, [ask(judge, state, move, action)])
+        return Analysis(judge.name, list(record.agents), top, [ask(judge, state, move, action)])
     opinions = list(_review(record, judge, seat, progress))
     disputed = [opinion for opinion in opinions if opinion.disagreement > 0]
     worst = heapq.nlargest(top, disputed, key=lambda opinion: opinion.disagreement)
-    return Analysis(judge.name, worst, len(opinions), len(disputed))
+    return Analysis(judge.name, list(record.agents), top, worst, len(opinions), len(disputed))
 
 
 def default_agent(game: Game) -> str:
@@ -122,7 +145,7 @@ def default_agent(game: Game) -> str:
     return next(name for name in ("expert", "greedy", "random") if name in agent_names(game))
 
 
-def _default_judge(game: Game, seed: int) -> Agent:
+def default_judge(game: Game, seed: int | None) -> Agent:
     """The shipped network where one loads, since a scripted player has no value and grades no move."""
     try:
         return load_agent("ppo", game, seed)

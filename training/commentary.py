@@ -5,11 +5,7 @@ from itertools import chain, pairwise
 
 from cabriola.envs import State
 from cabriola.training.records import GameRecord
-
-
-def printable(text: str) -> str:
-    """Text from a file, without the control characters that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+from cabriola.training.text import printable
 
 
 def seat_name(seat: int, agents: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +16,15 @@ from cabriola.agents.files import open_atomically
 from cabriola.envs import Game, State, load_game, saved_state
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.jit import Array
+from cabriola.training.folders import FilePath, as_path
+
+__all__ = ["GameRecord", "read_record", "read_records", "record_writer", "records_to_arrays", "write_records"]
 
 FORMAT = "cabriola-record"
 VERSION = 1
 MAX_LINE_BYTES = 8_000_000
 MAX_NAME_LENGTH = 4096
 MAX_ARRAY_BYTES = 4 * 2**30
-
-FilePath: TypeAlias = "str | os.PathLike[str]"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -165,12 +166,6 @@ def records_to_arrays(
 def as_record(record: "GameRecord | FilePath") -> GameRecord:
     """A record itself, or the first game of a file."""
     return record if isinstance(record, GameRecord) else read_record(record)
-
-
-def as_path(path: FilePath) -> Path:
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-        raise ValueError(f"a file's path is needed, not {brief(path)}")
-    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
 
 
 def _rows(records: list[GameRecord]) -> Iterator[tuple[Any, ...]]:

@@ -8,7 +8,10 @@ from cabriola.agents.files import open_atomically
 from cabriola.envs import State
 from cabriola.envs.checks import brief, require_extra, whole_number
 from cabriola.training.commentary import narrate, result_line
-from cabriola.training.records import FilePath, GameRecord, as_path, as_record
+from cabriola.training.folders import FilePath, as_path
+from cabriola.training.records import GameRecord, as_record
+
+__all__ = ["replay"]
 
 MAX_GIF_FRAMES = 1000
 

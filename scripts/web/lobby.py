@@ -16,7 +16,7 @@ from cabriola.envs.registry import as_game, game_class, game_names
 from cabriola.scripts.sitting import HUMAN, Sitting
 from cabriola.scripts.web.table import Table
 from cabriola.training.analysis import default_agent
-from cabriola.training.commentary import printable
+from cabriola.training.text import printable
 
 MAX_SEATS = 12
 

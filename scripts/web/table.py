@@ -7,7 +7,7 @@ from cabriola.envs.picture import Picture, picture_of
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.sitting import Sitting
 from cabriola.training.analysis import ask
-from cabriola.training.commentary import printable
+from cabriola.training.text import printable
 
 _LOG_LINES = 200
 _ADVISED_MOVES = 5

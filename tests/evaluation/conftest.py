@@ -1,30 +1,14 @@
-import sys
-
 import pytest
 import torch
 
 from cabriola.agents.checkpoint import save_checkpoint
 from cabriola.agents.networks import build_network
 from cabriola.envs import load_game
-from cabriola.scripts.main import main
 
 
 @pytest.fixture(autouse=True)
 def _in_a_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Runs `cabriola` in this process, and gives its status, stdout and stderr."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["cabriola", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

@@ -25,14 +25,14 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
-def test_a_sweep_is_its_plain_runs_and_can_grow(tiny, command):
+def test_a_sweep_is_its_plain_runs_and_can_grow(tiny, cabriola):
     Path("tiny.json").write_text(json.dumps(tiny))
     arguments = ["sweep", "tiny.json", "--grid", "network.hidden=[4],[8,4]", "--workers", 1, "--json"]
-    assert command(*arguments, "--seeds", 1)[0] == 0
+    assert cabriola(*arguments, "--seeds", 1)[0] == 0
     first = {path: path.stat().st_mtime_ns for path in Path("runs").glob("*/*/seed_0/*")}
-    assert "add --resume" in command(*arguments, "--seeds", 2)[2]
-    assert "ppo.gamma was" in command(*arguments, "--resume", "--set", "ppo.gamma=0.5")[2]
-    result = json.loads(command(*arguments, "--seeds", 2, "--resume")[1])
+    assert "add --resume" in cabriola(*arguments, "--seeds", 2)[2]
+    assert "ppo.gamma was" in cabriola(*arguments, "--resume", "--set", "ppo.gamma=0.5")[2]
+    result = json.loads(cabriola(*arguments, "--seeds", 2, "--resume")[1])
     assert first and first == {path: path.stat().st_mtime_ns for path in first}
 
     variant = result["variants"][1]
@@ -113,8 +113,8 @@ def test_grid_values_may_hold_colons_and_commas():
         (["--set", "evaluation.opponents=[]"], "nothing to compare"),
     ],
 )
-def test_mistakes_are_refused_before_anything_is_written(command, arguments, cause):
-    status, output, error = command("sweep", "goat_n_goat-quick", *arguments)
+def test_mistakes_are_refused_before_anything_is_written(cabriola, arguments, cause):
+    status, output, error = cabriola("sweep", "goat_n_goat-quick", *arguments)
     assert (status, output, error.count("\n")) == (2, "", 1)
     assert cause in error
     assert not list(Path().iterdir())

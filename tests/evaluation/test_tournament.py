@@ -115,16 +115,16 @@ def test_an_agent_that_cannot_be_pickled_plays_in_this_process():
         assert tournament(GOATS, ["random", agent], 4).games == 4
 
 
-def test_a_stopped_tournament_resumes_without_playing_a_game_twice(blocks, command):
+def test_a_stopped_tournament_resumes_without_playing_a_game_twice(blocks, cabriola):
     arguments = ["tournament", GOATS, "random", "greedy", "--games", 200, "--workers", 1, "--json"]
-    whole = command(*arguments)[1]
+    whole = cabriola(*arguments)[1]
     blocks.clear()
     blocks.stop_at = 2
-    status, _, error = command(*arguments, "--out", "t")
+    status, _, error = cabriola(*arguments, "--out", "t")
     assert status == 130 and "--resume" in error
-    assert "add --resume" in command(*arguments, "--out", "t")[2]
-    assert "differ in: seed" in command(*arguments, "--out", "t", "--resume", "--seed", 1)[2]
-    assert command(*arguments, "--out", "t", "--resume")[1] == whole
+    assert "add --resume" in cabriola(*arguments, "--out", "t")[2]
+    assert "differ in: seed" in cabriola(*arguments, "--out", "t", "--resume", "--seed", 1)[2]
+    assert cabriola(*arguments, "--out", "t", "--resume")[1] == whole
     assert len(blocks) == 4
     assert json.loads(Path("t/results.json").read_text()) == json.loads(whole)
 
@@ -191,6 +191,8 @@ def test_a_name_stays_text_in_every_output():
         (["random", "greedy", "--games", 10**9], "games for each pair"),
         (["random", "greedy", "--players", 9], "players"),
         (["random", "greedy", "--anchor", "ppo"], "unknown anchor"),
+        (["random", "greedy", "--players", 3, "--option", "players=4"], "--option players differs"),
+        (["random", "greedy", "--out", "notes.txt"], "is a file"),
         (["random", "greedy", "--workers", 0], "workers"),
         (["random", "greedy", "--workers", 2, "--ray", "auto"], "workers or ray"),
         (["random", "greedy", "--resume"], "give --out"),
@@ -199,24 +201,31 @@ def test_a_name_stays_text_in_every_output():
         (["random", "greedy", "--record", "missing/games.jsonl"], "cannot write"),
     ],
 )
-def test_mistakes_are_refused_before_any_game(command, blocks, arguments, cause):
+def test_mistakes_are_refused_before_any_game(cabriola, blocks, arguments, cause):
     Path("empty").mkdir()
     Path("notes.txt").write_text("mine")
-    status, output, error = command("tournament", GOATS, *arguments)
+    status, output, error = cabriola("tournament", GOATS, *arguments)
     assert (status, output, error.count("\n"), blocks) == (2, "", 1, [])
     assert cause in error
     assert Path("notes.txt").read_text() == "mine"
 
 
-def test_without_ray_the_flag_names_the_extra(command, monkeypatch):
+def test_what_a_file_manager_leaves_does_not_fill_a_folder():
+    Path("t").mkdir()
+    Path("t/.DS_Store").touch()
+    tournament(GOATS, ["random", "greedy"], 2, out="t", workers=1)
+    assert Path("t/results.json").exists()
+
+
+def test_without_ray_the_flag_names_the_extra(cabriola, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    status, _, error = command("tournament", GOATS, "random", "greedy", "--ray", "auto")
+    status, _, error = cabriola("tournament", GOATS, "random", "greedy", "--ray", "auto")
     assert status == 2 and "[ray]" in error
 
 
-def test_evaluate_records_who_sat_where(command):
+def test_evaluate_records_who_sat_where(cabriola):
     names = ["greedy", "random", "random"]
-    output = command("evaluate", GOATS, *names, "--games", 10, "--record", "games.jsonl", "--json")[1]
+    output = cabriola("evaluate", GOATS, *names, "--games", 10, "--record", "games.jsonl", "--json")[1]
     assert json.loads(output) == evaluate(GOATS, names, 10).to_dict()
     records, greedy = list(read_records("games.jsonl")), json.loads(output)["agents"][0]
     assert [record.agents.index("greedy") for record in records] == [0, 1, 2] * 4

@@ -1,12 +1,8 @@
-import io
-import sys
-
 import pytest
 from reference.playing import positions
 
 from cabriola.agents import load_agent
 from cabriola.envs import load_game
-from cabriola.scripts.main import main
 from cabriola.training.records import GameRecord, write_records
 
 
@@ -24,17 +20,3 @@ def record(request):
     record = GameRecord(final, ["first", "second", "third"])
     write_records("game.jsonl", [record])
     return record
-
-
-@pytest.fixture
-def cabriola(monkeypatch, capsys):
-    """Runs the command with some typed lines, and gives its status, output and errors."""
-
-    def run(*arguments, typed=()):
-        monkeypatch.setattr(sys, "argv", ["cabriola", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{line}\n" for line in typed)))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run

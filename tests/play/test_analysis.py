@@ -65,6 +65,12 @@ def test_an_agent_agrees_with_its_own_game(record, cabriola):
     assert "<- played" in cabriola("analyse", "game.jsonl", "greedy", "--move", 3)[1]
 
 
+def test_an_analysis_prints_as_the_command_does(record, cabriola):
+    review = analyse(record, "expert", seat=1, top=2)
+    assert cabriola("analyse", "game.jsonl", "expert", "--seat", 1, "--top", 2)[1] == f"{review}\n"
+    assert str(review).count("seat 1 (second)") == 2
+
+
 def test_mistakes_exit_with_one_message(record, cabriola):
     Path("cut.jsonl").write_text(record.to_json()[:-5])
     for arguments, reason in {
@@ -72,7 +78,7 @@ def test_mistakes_exit_with_one_message(record, cabriola):
         f"game.jsonl --move {record.moves + 1}": f"from 1 to {record.moves}",
         "game.jsonl --seat 3": "seat must be",
         "game.jsonl --seat 0 --move 1": "not both",
-        "game.jsonl --game 2": "it holds 1",
+        "game.jsonl --number 2": "it holds 1",
         "cut.jsonl": "cut.jsonl, line 1: it is not valid JSON",
     }.items():
         status, out, err = cabriola("analyse", *arguments.split())

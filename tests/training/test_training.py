@@ -188,3 +188,9 @@ def test_leaving_out_unlikely_moves_keeps_each_probability_ratio_at_one(precisio
     inputs = next(model.rollout_buffer.get(1000)).observations
     assert len(inputs.action) < 20 * len(inputs.position)  # Of about 55.
     assert model.logger.name_to_value["train/approx_kl"] < (1e-6 if precision == "float32" else 1e-3)
+
+
+@pytest.mark.parametrize("out", ["", 3])
+def test_a_folder_that_is_no_path_is_refused(out):
+    with pytest.raises(ValueError, match="a path is needed"):
+        train({"game": "goat_n_goat"}, out)

@@ -42,7 +42,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     path = None if isinstance(source, Mapping) else _find(source)
     values = read_settings(path) if path else plain(source)
     values.pop("$schema", None)
-    changes = _flattened(overrides)
+    changes = flattened(overrides)
     with naming_the_source(source, overrides):
         for key, value in changes.items():
             _assign(values, key, value)
@@ -68,7 +68,7 @@ def naming_the_source(source: ConfigSource, overrides: Mapping[str, Any] | None)
         label = "config" if isinstance(source, Mapping) else os.fspath(source)
         section = error.key.partition(".")[0]
         if any(
-            key in (section, error.key) or key.startswith(f"{error.key}.") for key in _flattened(overrides)
+            key in (section, error.key) or key.startswith(f"{error.key}.") for key in flattened(overrides)
         ):
             label += ", as overridden"
         raise ValueError(f"{label}: {error}") from None
@@ -85,7 +85,7 @@ def _find(source: Any) -> Path:
     return recipes()[os.fspath(source)]
 
 
-def _flattened(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
+def flattened(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
     """`{"ppo": {"gamma": 1}}` means `ppo.gamma`, and leaves the section's other keys alone."""
     if not isinstance(overrides, Mapping | None):
         raise ValueError(f"overrides must map keys to values, not be {brief(overrides)}")

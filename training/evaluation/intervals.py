@@ -5,13 +5,15 @@ from scipy import special
 
 from cabriola.envs.jit import Array
 
+Interval = tuple[float, float]
+
 TAILS = (0.025, 0.975)
 
 # Each end of an interval imagines one more deal, won by this much towards its own side.
 _IMAGINED_DEAL = 0.75
 
 
-def win_share_interval(deal_shares: Array, weights: Array | None = None) -> tuple[float, float]:
+def win_share_interval(deal_shares: Array, weights: Array | None = None) -> Interval:
     """An interval for the mean of each deal's win share. `weights` says how many games each deal counts.
 
     The games of one deal are not independent, so a deal is one sample. The ends are quantiles of the beta

@@ -16,8 +16,8 @@ from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
 from cabriola.training.evaluation.games import play_games, rotations, win_shares
-from cabriola.training.evaluation.intervals import win_share_interval
-from cabriola.training.evaluation.tables import Table, percent_range
+from cabriola.training.evaluation.intervals import Interval, win_share_interval
+from cabriola.training.evaluation.tables import Table, as_json, percent_range
 from cabriola.training.progress import progress_bar
 from cabriola.training.records import GameRecord, record_writer
 
@@ -31,7 +31,7 @@ _AGENT_SEEDS = 1
 class AgentResult:
     name: str
     win_share: float
-    ci95: tuple[float, float]
+    ci95: Interval
     mean_score: float
 
 
@@ -47,12 +47,7 @@ class MatchResult:
 
     def to_dict(self) -> dict[str, Any]:
         """What `cabriola evaluate --json` prints."""
-        fields = dataclasses.asdict(self)
-        return {
-            "version": 1,
-            **fields,
-            "agents": [{**agent, "ci95": list(agent["ci95"])} for agent in fields["agents"]],
-        }
+        return as_json(self)
 
     def __str__(self) -> str:
         endings = ", ".join(f"{count:,} {ending}" for ending, count in self.endings.items())

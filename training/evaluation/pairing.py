@@ -1,8 +1,5 @@
 """A tournament's unit of work: two agents on a block of deals."""
 
-import contextlib
-import sys
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +8,7 @@ from cabriola.agents import Agent
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
 from cabriola.training.evaluation.games import play_games
+from cabriola.training.torch_threads import torch_threads
 
 
 def lineups(players: int) -> Array:
@@ -27,7 +25,7 @@ def play_block(game: Game, pair: list[Agent], deals: Array, seeds: Array, record
     for agent, seed in zip(pair, seeds, strict=True):
         agent.reseed(int(seed))
     seats = lineups(game.num_players())
-    with _one_torch_thread():
+    with torch_threads(1):
         finals = play_games(game, pair, np.repeat(deals, len(seats)), np.tile(seats, (len(deals), 1)))
     return {
         "returns": [state.returns() for state in finals],
@@ -35,17 +33,3 @@ def play_block(game: Game, pair: list[Agent], deals: Array, seeds: Array, record
         "endings": [game.ending(state.record[0]) for state in finals],
         "states": [state.serialize() for state in finals] if record else [],
     }
-
-
-@contextlib.contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """The last bits of a network's output can depend on the number of threads."""
-    if (torch := sys.modules.get("torch")) is None:
-        yield
-        return
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from cabriola.envs.jit import Array
-from cabriola.training.evaluation.tables import printable
+from cabriola.training.text import printable
 
 _STYLE = {
     "svg.fonttype": "none",

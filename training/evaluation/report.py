@@ -13,8 +13,9 @@ import numpy as np
 from cabriola.agents.files import write_atomically
 from cabriola.envs.jit import Array
 from cabriola.training.evaluation.page import page
-from cabriola.training.evaluation.tables import Table, csv_text, percent_range, printable
+from cabriola.training.evaluation.tables import Table, csv_text, percent_range
 from cabriola.training.jobs.output_folder import RESULTS, write_json
+from cabriola.training.text import printable
 
 if TYPE_CHECKING:
     from cabriola.training.evaluation.results import Pairing, Share, Standing, TournamentResult
@@ -162,10 +163,8 @@ def _grid(title: str, note: str, ranked: list[Standing], shares: Array) -> Table
 
 
 def _plots(result: TournamentResult) -> dict[str, str]:
-    from cabriola.training.evaluation.plots import (
-        head_to_head_plot,
-        interval_plot,
-    )  # matplotlib is slow to load.
+    # matplotlib is slow to load.
+    from cabriola.training.evaluation.plots import head_to_head_plot, interval_plot
 
     ranked, seats = _ranked(result), result.seats
     names = [agent.name for agent in ranked]

@@ -1,19 +1,13 @@
 """What a tournament returns."""
 
 import dataclasses
-import json
 import os
 from typing import Any
 
 from cabriola.training.evaluation import report
-from cabriola.training.records import as_path
-
-Interval = tuple[float, float]
-
-
-def as_json(result: Any) -> dict[str, Any]:
-    """A result's fields as JSON values, with the format's version."""
-    return {"version": 1, **json.loads(json.dumps(dataclasses.asdict(result), default=os.fspath))}
+from cabriola.training.evaluation.intervals import Interval
+from cabriola.training.evaluation.tables import as_json
+from cabriola.training.folders import as_path
 
 
 @dataclasses.dataclass(frozen=True)

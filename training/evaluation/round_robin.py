@@ -22,10 +22,11 @@ from cabriola.training.evaluation.games import win_shares
 from cabriola.training.evaluation.pairing import lineups, play_block
 from cabriola.training.evaluation.results import TournamentResult
 from cabriola.training.evaluation.standings import Outcomes, summarise
+from cabriola.training.folders import as_path
 from cabriola.training.jobs.output_folder import JobStore, claim_output, job_store
 from cabriola.training.jobs.runner import can_travel, job_runner
 from cabriola.training.progress import progress_bar
-from cabriola.training.records import GameRecord, as_path, record_writer
+from cabriola.training.records import GameRecord, record_writer
 
 MAX_TOURNAMENT_GAMES = 5_000_000
 DEFAULT_ANCHOR = "greedy"

@@ -1,16 +1,20 @@
-"""Tables for the terminal, HTML and CSV. Their cells may hold users' text, which stays text in all three."""
+"""Results for the terminal, HTML, CSV and JSON. They may hold users' text, which stays text in each."""
 
 import csv
 import dataclasses
 import html
 import io
-import re
+import json
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich.cells import cell_len
 
+from cabriola.training.text import formula_guard, printable
+
 CSV_VERSION = 1
+JSON_VERSION = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,16 +50,6 @@ class Table:
         return f'<div class="wide"><table>\n{row("th", self.header)}{body}</table></div>'
 
 
-def printable(text: str) -> str:
-    """The text with control characters spelt out, so that it cannot steer a terminal or break a file."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
-def folder_name(text: str) -> str:
-    """The end of the text, in characters that every file system and shell takes."""
-    return re.sub(r"[^A-Za-z0-9_.=]+", "-", text.removesuffix(".safetensors"))[-100:].strip("-.")
-
-
 def escape(text: str) -> str:
     return html.escape(printable(text))
 
@@ -64,14 +58,16 @@ def percent_range(interval: Sequence[float] | None) -> str:
     return "-" if interval is None else "{:.1%} to {:.1%}".format(*interval)
 
 
+def as_json(result: Any) -> dict[str, Any]:
+    """A result's fields as JSON values, with the format's version."""
+    return {"version": JSON_VERSION, **json.loads(json.dumps(dataclasses.asdict(result), default=os.fspath))}
+
+
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     """Rows with the same keys as CSV, with the format's version in a last column."""
 
     def inert(cell: Any) -> Any:
-        if not isinstance(cell, str):
-            return cell
-        is_formula = cell.lstrip().startswith(("=", "+", "-", "@"))  # A spreadsheet would run it.
-        return "'" * is_formula + printable(cell)
+        return formula_guard(cell) + printable(cell) if isinstance(cell, str) else cell
 
     text = io.StringIO()
     lines: list[list[Any]] = [[*rows[0], "format_version"], *([*row.values(), CSV_VERSION] for row in rows)]

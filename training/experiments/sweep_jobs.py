@@ -1,13 +1,10 @@
 """A sweep's run as a job. One for another machine takes its files along, and brings its folder back."""
 
 import functools
-import io
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from ruamel.yaml import YAML
 
 from cabriola.agents.files import write_atomically
 from cabriola.agents.network_registry import USER_NETWORKS
@@ -16,7 +13,7 @@ from cabriola.envs.registry import game_class, game_names
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import checkpoint_file, with_paths
 from cabriola.training.run.api import train
-from cabriola.training.run.folder import CONFIG, FINAL, MANIFEST, RESUME_STATE
+from cabriola.training.run.folder import CONFIG, FINAL, MANIFEST, RESUME_STATE, as_yaml
 
 Files = Mapping[str, bytes]
 
@@ -56,9 +53,7 @@ def remote_job(config: TrainConfig, run: Path) -> Callable[[], Outcome]:
 def take_delivery(files: Files, config: TrainConfig, run: Path) -> None:
     """Write a folder from another machine, with this one's paths in its config."""
     if files:
-        text = io.StringIO()
-        YAML().dump(config.model_dump(), text)
-        _write({**files, CONFIG: text.getvalue().encode()}, run)
+        _write({**files, CONFIG: as_yaml(config)}, run)
 
 
 def _registered(config: TrainConfig) -> _Registered:

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from cabriola.agents.files import write_atomically
-from cabriola.training.evaluation.intervals import margin_of_mean, win_share_interval
+from cabriola.training.evaluation.intervals import Interval, margin_of_mean, win_share_interval
 from cabriola.training.evaluation.page import page
-from cabriola.training.evaluation.results import Interval, as_json
-from cabriola.training.evaluation.tables import Table, csv_text, percent_range
+from cabriola.training.evaluation.tables import Table, as_json, csv_text, percent_range
+from cabriola.training.folders import as_path
 from cabriola.training.jobs.output_folder import RESULTS, write_json
-from cabriola.training.records import as_path
 from cabriola.training.run.curves import Evaluation, RunLog
 
 _MANY_DEALS = 100_000

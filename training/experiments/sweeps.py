@@ -13,17 +13,18 @@ from typing import Any
 from cabriola.envs.checks import brief, require_extra, whole_number
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.files import plain
-from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
+from cabriola.training.config.loading import ConfigSource, flattened, load_config, naming_the_source
 from cabriola.training.config.paths import portable
-from cabriola.training.evaluation.tables import folder_name
 from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, take_delivery
 from cabriola.training.experiments.sweep_results import SweepResult, label, summarise_variant
+from cabriola.training.folders import as_path
 from cabriola.training.jobs.output_folder import claim_output
 from cabriola.training.jobs.runner import job_runner
 from cabriola.training.progress import progress_bar
-from cabriola.training.records import as_path
+from cabriola.training.run.api import TRAINING_MODULES
 from cabriola.training.run.curves import read_log
 from cabriola.training.run.folder import FINAL, RunFolder
+from cabriola.training.text import folder_name
 
 MAX_RUNS = 1000
 
@@ -47,10 +48,9 @@ def sweep(
     """
     seeds = whole_number("seeds", seeds, 1, MAX_RUNS)
     points = _points(grid, seeds)
-    if not isinstance(overrides, Mapping | None):
-        raise ValueError(f"overrides must map keys to values, not be {brief(overrides)}")
-    require_extra("train", "torch", "sb3_contrib", "safetensors", "tensorboard", "matplotlib")
-    changes = [{"threads": 1, **(overrides or {}), **point} for point in points]
+    shared = flattened(overrides)
+    require_extra("train", *TRAINING_MODULES, "matplotlib")
+    changes = [{"threads": 1, **shared, **point} for point in points]
     variants, name = _checked_variants(config, changes, points)
     folder = as_path(Path("runs", f"sweep-{name}") if out is None else out)
     runs = [
@@ -88,7 +88,7 @@ def sweep(
             )
             for point, variant, own in zip(points, variants, runs, strict=True)
         ]
-        result = SweepResult(name, plain(overrides or {}), summaries)
+        result = SweepResult(name, shared, summaries)
         result.save(folder)
     return result
 

@@ -7,40 +7,33 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from cabriola.agents.files import PARTIAL_FILES, write_atomically
+from cabriola.agents.files import write_atomically
+from cabriola.training.folders import contents, locked, remove_partial_files
 
 VERSION = 1
 SETTINGS = "settings.json"
 JOBS = "jobs.sqlite"
 RESULTS = "results.json"
 
-_LOCK = ".lock"
-
 
 @contextlib.contextmanager
 def claim_output(folder: Path, kind: str, settings: Mapping[str, Any], resume: bool) -> Iterator[None]:
     """Hold a new folder, or with `resume` one that was begun with the same settings."""
     wanted = json.loads(json.dumps({"format": f"cabriola-{kind}", "version": VERSION, **settings}))
-    if folder.exists() and not (folder.is_dir() and ((folder / SETTINGS).exists() or not _contents(folder))):
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; the results need a folder")
+    if contents(folder) and not (folder / SETTINGS).exists():
         raise ValueError(f"{folder} holds other files; choose an empty folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise ValueError(f"another command is writing to {folder}") from None
-    with lock:
+    with locked(folder, "command"):
         stored = _read_settings(folder, kind) if (folder / SETTINGS).exists() else wanted
-        if _contents(folder) - {SETTINGS}:
+        if contents(folder) - {SETTINGS}:
             if not resume:
                 raise ValueError(f"{folder} already holds results; add --resume, or choose another folder")
             if changed := sorted(key for key in wanted if wanted[key] != stored.get(key)):
                 raise ValueError(
                     f"{folder} was begun with other settings, which differ in: {', '.join(changed)}"
                 )
-        for leftover in list(folder.rglob(PARTIAL_FILES)):
-            leftover.unlink()
+        remove_partial_files(folder)
         write_json(folder / SETTINGS, wanted)
         yield
 
@@ -80,10 +73,6 @@ def job_store(folder: Path | None) -> Iterator[JobStore]:
         raise ValueError(f"cannot keep finished jobs in {path or 'a temporary file'}: {error}") from None
 
 
-def _contents(folder: Path) -> set[str]:
-    return {path.name for path in folder.iterdir() if path.name != _LOCK and not path.match(PARTIAL_FILES)}
-
-
 def _read_settings(folder: Path, kind: str) -> dict[str, Any]:
     try:
         stored = json.loads((folder / SETTINGS).read_bytes())
@@ -91,6 +80,8 @@ def _read_settings(folder: Path, kind: str) -> dict[str, Any]:
         stored = None
     if not isinstance(stored, dict) or stored.get("format") != f"cabriola-{kind}":
         raise ValueError(f"{folder / SETTINGS} was not written by `cabriola {kind}`; choose an empty folder")
-    if stored.get("version") != VERSION:
+    if not isinstance(stored.get("version"), int):
+        raise ValueError(f"{folder / SETTINGS} is damaged: it has no version")
+    if stored["version"] > VERSION:
         raise ValueError(f"{folder} comes from a newer Cabriola; upgrade to open it")
     return stored

@@ -7,7 +7,10 @@ from typing import Any
 
 from cabriola.envs.checks import require_extra
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
+from cabriola.training.folders import as_path
 from cabriola.training.run.folder import CONFIG, MANIFEST, RunFolder
+
+TRAINING_MODULES = ("torch", "sb3_contrib", "safetensors", "tensorboard")
 
 
 def train(
@@ -27,8 +30,8 @@ def train(
     in the folder carries on, or starts if there is none. Ctrl-C saves, then raises `KeyboardInterrupt`.
     """
     checked, name = load_config(config, overrides)
-    require_extra("train", "torch", "sb3_contrib", "safetensors", "tensorboard")
-    path = _default_folder(config, name) if out is None else Path(os.path.expanduser(out))  # noqa: PTH111
+    require_extra("train", *TRAINING_MODULES)
+    path = _default_folder(config, name) if out is None else as_path(out)
     folder = RunFolder(path, checked, resume)
     folder.check()
     from cabriola.training.run.loop import run_training
@@ -40,7 +43,7 @@ def train(
 def _default_folder(config: ConfigSource, name: str) -> Path:
     """A run's own config.yaml stands for that run."""
     if not isinstance(config, Mapping):
-        path = Path(os.path.expanduser(config))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+        path = as_path(config)
         if path.name == CONFIG and path.with_name(MANIFEST).exists():
             return path.parent
     return Path("runs", name)

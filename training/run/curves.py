@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
+TABLE = "progress.csv"
 STEPS = "time/total_timesteps"
 SECONDS = "time/training_seconds"
 
@@ -26,7 +27,7 @@ class RunLog(NamedTuple):
 
 
 def read_log(run: Path, until: float = math.inf) -> RunLog:
-    path = run / "progress.csv"
+    path = run / TABLE
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
             rows = [row for row in csv.DictReader(file) if int(row[STEPS]) <= until]

@@ -10,15 +10,15 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
-from cabriola.agents.files import PARTIAL_FILES, write_atomically, writing
+from cabriola.agents.files import write_atomically
 from cabriola.envs.checks import brief
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.errors import validated
 from cabriola.training.config.files import read_settings
 from cabriola.training.config.paths import portable
+from cabriola.training.folders import contents, locked, remove_partial_files
 
 VERSION = 1
 
@@ -30,14 +30,18 @@ BEST = "best.safetensors"
 CHECKPOINTS = "checkpoints"
 
 _FORMAT = "cabriola-run"
-_LOCK = ".lock"
-_IGNORED = (_LOCK, PARTIAL_FILES, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found")
 _MAY_CHANGE = ("total_steps", "threads", "device")
 _PACKAGES = ("cabriola", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "gymnasium")
 
 
 def periodic_checkpoint(steps: int) -> str:
     return f"{CHECKPOINTS}/step_{steps:012d}.safetensors"
+
+
+def as_yaml(config: TrainConfig) -> bytes:
+    text = io.StringIO()
+    YAML().dump(config.model_dump(), text)
+    return text.getvalue().encode()
 
 
 class RunFolder:
@@ -58,7 +62,7 @@ class RunFolder:
         if path.exists() and not path.is_dir():
             raise ValueError(f"{path} is a file; a run needs a folder")
         if not (path / MANIFEST).exists():
-            if path.exists() and any(not any(map(entry.match, _IGNORED)) for entry in path.iterdir()):
+            if contents(path):
                 raise ValueError(f"{path} holds other files and no run; choose an empty folder")
             return
         if not self._resume:
@@ -75,14 +79,8 @@ class RunFolder:
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[None]:
-        """Keep other runs out. The system frees the lock however this process ends."""
-        with writing(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / _LOCK).acquire(blocking=False)
-        except Timeout:
-            raise ValueError(f"another run is writing to {self.path}") from None
-        with lock:
+        """Keep other runs out."""
+        with locked(self.path, "run"):
             self.check()  # Another run may have come and gone since the first look.
             yield
 
@@ -99,12 +97,9 @@ class RunFolder:
             "packages": packages,
         }
         write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=2) + "\n")
-        text = io.StringIO()
-        YAML().dump(self._config.model_dump(), text)
-        write_atomically(self.path / CONFIG, text.getvalue())
+        write_atomically(self.path / CONFIG, as_yaml(self._config))
         (self.path / CHECKPOINTS).mkdir(exist_ok=True)
-        for leftover in list(self.path.rglob(PARTIAL_FILES)):
-            leftover.unlink(missing_ok=True)
+        remove_partial_files(self.path)
 
     def has_checkpoints(self) -> bool:
         return any((self.path / name).exists() for name in (FINAL, BEST)) or any(

@@ -16,9 +16,9 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import FileWriter, SummaryWriter
 
 from cabriola.agents.files import write_atomically, writing
+from cabriola.training.run.curves import STEPS, TABLE
+from cabriola.training.text import formula_guard
 
-STEPS = "time/total_timesteps"
-TABLE = "progress.csv"
 EVENTS = "tensorboard"
 
 _EVENT_FILE = "events.out.tfevents.{steps}.cabriola"
@@ -77,8 +77,8 @@ def open_logger(folder: Path, steps: int, table: CsvLog) -> Logger:
 
 
 def _as_cell(value: Any) -> str:
-    if isinstance(value, str):  # A spreadsheet would run text that starts like a formula.
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    if isinstance(value, str):
+        return formula_guard(value) + value
     return str(value if isinstance(value, numbers.Number) else value.item())
 
 

@@ -7,12 +7,11 @@ kill falls, the logs can be cut back to the state, and no checkpoint is ahead of
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from stable_baselines3.common.logger import Logger
 
 from cabriola.agents import load_agent
@@ -28,13 +27,14 @@ from cabriola.training.run.logs import CsvLog, open_logger
 from cabriola.training.run.preflight import check_before_training
 from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state
 from cabriola.training.selfplay import EVALUATION, SelfPlayPPO
+from cabriola.training.torch_threads import torch_threads
 
 _FRESH_START = "To go on from one of its checkpoints, give that as init_from to a run in a new folder"
 
 
 def run_training(config: TrainConfig, folder: RunFolder, callback: Any, progress: bool) -> Path:
     if not _is_finished(config, folder):
-        with _torch_threads(config.threads):
+        with torch_threads(config.threads):
             check_before_training(config)
             run = _Run(config, folder, callback)
             with held_signals() as signal_received, folder.hold():
@@ -197,13 +197,3 @@ class _Run:
 
 def _distinct(names: Sequence[str]) -> list[str]:
     return [name if names.count(name) == 1 else f"{name}#{i + 1}" for i, name in enumerate(names)]
-
-
-@contextlib.contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
