@@ -75,7 +75,7 @@ class PpoConfig(Section):
     """Longer gradients are scaled down to this."""
     target_kl: float | None = Field(default=None, gt=0)
     """Cut an update short once the policy has moved this far."""
-    move_cutoff: float = Field(0.0, ge=0, le=0.01)
+    move_cutoff: float = Field(default=0.0, ge=0, le=0.01)
     """Updates leave out the unplayed moves that were less likely than this, and get faster."""
 
 
