@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from cabriola.envs import BatchEnv, Game, State
+from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
 
@@ -39,9 +40,15 @@ class Agent:
         """The mover's action, drawn from `action_probabilities`."""
         if type(self).action_probabilities is Agent.action_probabilities:
             raise NotImplementedError(f"{type(self).__name__} must override act or action_probabilities")
-        actions, probabilities = zip(*self.action_probabilities(state).items(), strict=True)
-        edges = np.cumsum(probabilities, dtype=np.float64)
-        return int(actions[np.searchsorted(edges, self.rng.random() * edges[-1], side="right")])
+        policy = self.action_probabilities(state)
+        odds = np.array(list(policy.values()), np.float64)
+        if not (0 < odds.sum() < np.inf and odds.min() >= 0):
+            raise ValueError(f"the agent {self.name} gave {brief(policy)}, which are not probabilities")
+        edges = odds.cumsum()
+        action = list(policy)[np.searchsorted(edges, self.rng.random() * edges[-1], side="right")]
+        return whole_number(
+            f"the action of the agent {self.name}", action, 0, state.game.num_distinct_actions() - 1
+        )
 
     def action_probabilities(self, state: State) -> dict[int, float]:
         """The mover's policy. For an agent that only has `act`, it is one draw from it."""

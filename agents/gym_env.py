@@ -18,7 +18,7 @@ from cabriola.envs.registry import as_game
 
 def register_with_gymnasium(game_class: type[Game]) -> None:
     gymnasium.register(
-        f"cabriola/{game_class.name.title().replace('_', '')}-v{game_class.encoding_version}",
+        f"cabriola/{game_class.name.title().replace('_', '')}-v{game_class.env_version}",
         entry_point="cabriola.agents.gym_env:LearnerEnv",
         vector_entry_point="cabriola.agents.gym_vector:LearnerVectorEnv",
         kwargs={"game": game_class.name},

@@ -44,8 +44,8 @@ class LearnerBatch:
             raise ValueError(
                 f"opponent must be one agent, or one for each of {others} seats, not {len(specs)}"
             )
-        self._opponents = [load_agent(spec, game) for spec in specs]
-        self._reseed(None)
+        self._opponents = [load_agent(spec, game, seed=None) for spec in specs]
+        self._rng = np.random.default_rng()
 
         self._rows = np.arange(self.num_envs)
         self.seats = np.zeros(self.num_envs, np.int64)
@@ -112,7 +112,7 @@ class LearnerBatch:
     def state(self, index: int) -> State:
         return self._batch.state(index, final=bool(self._finished[index]))
 
-    def _reseed(self, seed: int | None) -> None:
+    def _reseed(self, seed: int) -> None:
         own_seed, *seeds = spread_seed(seed, 1 + len(self._opponents), _SEATS_AND_OPPONENTS).tolist()
         self._rng = np.random.default_rng(own_seed)
         for opponent, its_seed in zip(self._opponents, seeds, strict=True):

@@ -22,25 +22,25 @@ class NetworkAgent(Agent):
 
     def action_probabilities(self, state: State) -> dict[int, float]:
         moves = self._moves_in(state)
-        probabilities = np.exp(self.network.judge(moves)[0], dtype=np.float64)
+        probabilities = np.exp(self.judge(moves)[0], dtype=np.float64)
         return dict(zip(moves.action.tolist(), (probabilities / probabilities.sum()).tolist(), strict=True))
 
     def value(self, state: State) -> float:
         """The discounted reward that the mover expects, in the units of the reward it was trained on."""
-        return float(self.network.judge(self._moves_in(state))[1][0])
+        return float(self.judge(self._moves_in(state))[1][0])
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
         self.check_game(batch.game)
         games, step = batch.check_games(games), batch.current
         moves = self.network.list_moves(step.observation[games], step.action_mask[games], batch.threads)
-        return moves.action[moves.sample(np.exp(self.network.judge(moves)[0]), self.rng)]
+        return moves.action[moves.sample(np.exp(self.judge(moves)[0]), self.rng)]
 
     def predict(self, observation: Mapping[str, Array], deterministic: bool = False) -> int:
         """An action from an AEC observation alone. Deterministic players often repeat moves for ever."""
         moves = self._moves_for(observation)
         if len(moves.position) != 1:
             raise ValueError("predict takes one observation; act_batch takes many")
-        log_probabilities = self.network.judge(moves)[0]
+        log_probabilities = self.judge(moves)[0]
         if deterministic:
             return int(moves.action[log_probabilities.argmax()])
         return int(moves.action[moves.sample(np.exp(log_probabilities), self.rng)[0]])
@@ -48,6 +48,13 @@ class NetworkAgent(Agent):
     def network_inputs(self, observation: Mapping[str, Array]) -> Inputs:
         """The arguments of `network` for an AEC observation, or for a stack of them."""
         return self.network.inputs(self._moves_for(observation))
+
+    def judge(self, moves: Moves) -> tuple[Array, Array]:
+        """One NaN would spoil the sampling for a whole batch, so it is refused."""
+        log_probabilities, values = self.network.judge(moves)
+        if not np.isfinite(log_probabilities.sum() + values.sum()):
+            raise ValueError(f"the network of the agent {self.name} gave NaN or infinity")
+        return log_probabilities, values
 
     def _moves_in(self, state: State) -> Moves:
         self.check_state(state)

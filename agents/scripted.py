@@ -8,7 +8,7 @@ import numpy as np
 from cabriola.agents.base import Agent
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.engine import Engine
-from cabriola.envs.jit import Array, Record, entry_kernel, kernel
+from cabriola.envs.jit import Array, Record, copied, entry_kernel, kernel, read_only
 from cabriola.envs.kernels import MoveRater
 
 
@@ -69,5 +69,7 @@ class ScriptedAgent(Agent):
         rate = _indifferent if self._script == "random" else game.scripted[self._script]
         choose = _build_chooser(f"{game.name}.{self._script}", game.engine, rate)
         best, actions = game.new_scratch(), np.empty(len(games), np.int64)
-        ties = choose(states, games, draws, game.undealt.copy(), best, np.empty(len(best)), actions)
+        ties = choose(
+            read_only(states), games, draws, copied(game.undealt), best, np.empty(len(best)), actions
+        )
         return actions, best[:ties]

@@ -10,7 +10,7 @@ import numpy as np
 from cabriola.agents.base import Agent
 from cabriola.agents.tree import ROUND, Forest, build_growers, plant
 from cabriola.envs import BatchEnv, Game, State
-from cabriola.envs.jit import Array
+from cabriola.envs.jit import Array, copied
 
 if TYPE_CHECKING:
     from cabriola.agents.neural import NetworkAgent
@@ -74,7 +74,7 @@ class IsmctsAgent(_Searcher):
     def _grow(self, forest: Forest, simulations: int) -> None:
         game = self.game
         growers = build_growers(game.name, game.rules, game.engine, game.foresight)
-        growers.by_rule_of_thumb(forest, 0, simulations, game.undealt.copy(), np.zeros(game.num_players()))
+        growers.by_rule_of_thumb(forest, simulations, copied(game.undealt), np.zeros(game.num_players()))
 
 
 class GuidedSearchAgent(_Searcher):
@@ -102,7 +102,7 @@ class GuidedSearchAgent(_Searcher):
         returns, in_points = np.zeros(game.num_players()), network.reward != "outcome"
         while count := growers.advance(forest, simulations, waiting, masks, returns):
             moves = network.list_moves(forest.observation[waiting[:count]], masks[:count])
-            log_odds, values = map(np.ascontiguousarray, network.judge(moves))
+            log_odds, values = map(np.ascontiguousarray, self.guide.judge(moves))
             growers.by_network(
                 forest, waiting[:count], moves.starts, moves.action, log_odds, values, in_points, returns
             )

@@ -4,9 +4,8 @@ A simulation deals the hidden cards afresh and walks down the tree. A node stand
 one depth, so no choice in the tree rests on another seat's cards. The walk stops at the first new node of
 the searching seat, whose estimated returns go back up the path, each seat's to its own edges.
 
-Luck of the deal dwarfs the difference between two good moves. So the root tries its leading moves in
-*rounds* on one shared deal, and adds each move's lead over the round's mean to its log-odds. Poor moves
-sink, which makes room for the next candidates.
+Luck of the deal dwarfs the difference between two good moves. So the root tries its best move and a few
+challengers in *rounds* on one shared deal, and adds each move's lead over the round's mean to its log-odds.
 """
 
 import functools
@@ -20,7 +19,7 @@ from cabriola.envs import Game
 from cabriola.envs.action_sets import words_for, write_list, write_mask
 from cabriola.envs.bits import wrapping_add, wrapping_multiply
 from cabriola.envs.engine import Engine, write_returns
-from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel, record_type
+from cabriola.envs.jit import Array, Record, copied, entry_kernel, inline_kernel, kernel, record_type
 from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL, Foresight, Rules
 from cabriola.envs.memory import copy_record, fill, local_zeros
 from cabriola.envs.rng import STREAM, next_word, spread_seed, uniform
@@ -29,12 +28,14 @@ ROUND = 4
 """The moves that a round compares."""
 _EVIDENCE = 4.0
 """The log-odds that a move gains for a lead of 1 in returns."""
+_RESTLESSNESS = 2.0
+"""The handicap of a challenger at the root, for each unit of `wear`: the logarithm of its rounds."""
 _EXPLORATION = 1.0
 _MAX_DEPTH = 128
 _MOST_EDGES = 1 << 22  # 100 MB. A full tree goes on simulating, but stops growing.
 
 _NODE = record_type(key=np.int64, first=np.int32, count=np.int32)  # A count of 0 marks a free slot.
-_EDGE = record_type(action=np.int32, visits=np.int32, prior=np.float64, total=np.float64)
+_EDGE = record_type(action=np.int32, visits=np.int32, prior=np.float32, wear=np.float32, total=np.float64)
 _WALK = record_type(
     rng=STREAM,
     deal=STREAM,  # The round's luck.
@@ -83,7 +84,7 @@ def plant(game: Game, roots: Array, seeds: Array, simulations: int) -> Forest:
         walks,
         np.zeros((count, 1 << (edges // 16).bit_length()), _NODE),
         np.empty((count, edges), _EDGE),
-        roots.copy(),
+        copied(roots),
         np.zeros((count, words_for(game.rules.max_actions)), np.int64),
         observation,
         observation.view(np.int32),
@@ -144,14 +145,19 @@ def _drawn(edges: Array, rng: Record) -> int:
 
 @kernel
 def _start_round(walk: Record, edges: Array) -> None:
+    """Pick the leader, and then challengers that are good or little tried."""
     walk.round_seed = next_word(walk.rng)
     for place in range(min(walk.moves, ROUND)):
         highest, best = -np.inf, 0
         for k in range(walk.moves):
-            if edges[k].total > highest and edges[k].visits <= walk.simulations:
-                highest, best = edges[k].total, k
+            urgency = edges[k].total - (place > 0) * _RESTLESSNESS * edges[k].wear
+            for earlier in range(place):
+                urgency = -np.inf if walk.candidates[earlier] == k else urgency
+            if urgency > highest:
+                highest, best = urgency, k
         walk.candidates[place] = best
-        edges[best].visits = walk.simulations + 1  # At the root, this marks the round's candidates.
+        edges[best].visits += 1
+        edges[best].wear = math.log1p(edges[best].visits)
 
 
 @kernel
@@ -227,7 +233,8 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
         s, walk, edges = f.states[i], f.walks[i], f.edges[i]
         while True:
             if walk.moves and not walk.depth:
-                if walk.simulations >= simulations or walk.moves == 1:
+                between_rounds = walk.simulations % min(walk.moves, ROUND) == 0
+                if walk.moves == 1 or (between_rounds and walk.simulations >= simulations):
                     return False
                 start_simulation(f, i)
             if s.player == TERMINAL:
@@ -253,7 +260,7 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
         for k in range(len(new)):
             highest = max(highest, log_odds[k])
         for k in range(len(new)):
-            new[k].action, new[k].visits, new[k].total = actions[k], 0, 0.0
+            new[k].action, new[k].visits, new[k].wear, new[k].total = actions[k], 0, 0.0, 0.0
             new[k].prior = math.exp(log_odds[k] - highest)
             total += new[k].prior
         for k in range(len(new)):
@@ -275,27 +282,23 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
             follow(s, walk, edges, first + _drawn(new, walk.deal))
 
     @entry
-    def by_rule_of_thumb(f: Forest, i: int, simulations: int, trial: Array, returns: Array) -> None:
-        """Grow one tree until it has had so many simulations."""
-        s, actions, ratings = (
-            f.states[i],
-            local_zeros(max_actions, np.int32),
-            local_zeros(max_actions, np.float64),
-        )
-        while walk_on(f, i, simulations, returns):
+    def by_rule_of_thumb(f: Forest, simulations: int, trial: Array, returns: Array) -> None:
+        """Grow a forest of one tree until it has had so many simulations."""
+        s, walk = f.states[0], f.walks[0]
+        actions, ratings = local_zeros(max_actions, np.int32), local_zeros(max_actions, np.float64)
+        while walk_on(f, 0, simulations, returns):
             for seat in range(s.players):
                 returns[seat] = estimate(s, seat)
             _to_returns(returns, spread(s))
-            walk = f.walks[i]
-            slot = _slot(f.nodes[i], walk.key)
+            slot = _slot(f.nodes[0], walk.key)
             if walk.depth and s.player == walk.movers[0] and slot.key != walk.key:
                 slot.key = walk.key  # Most leaves never come up again, so rate their moves only if they do.
-                _back_up(walk, f.edges[i], returns)
-                continue
-            count = write_list(f.legal[i], actions)
-            copy_record(s, trial[0])
-            guide(s, trial[0], actions[:count], ratings)
-            add_node(f, i, actions[:count], ratings, returns)
+                _back_up(walk, f.edges[0], returns)
+            else:
+                count = write_list(f.legal[0], actions)
+                copy_record(s, trial[0])
+                guide(s, trial[0], actions[:count], ratings)
+                add_node(f, 0, actions[:count], ratings, returns)
 
     @entry
     def advance(f: Forest, simulations: int, waiting: Array, masks: Array, returns: Array) -> int:

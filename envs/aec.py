@@ -14,7 +14,7 @@ from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
 from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL
 from cabriola.envs.registry import as_game
-from cabriola.envs.rng import STREAM, spread_seed
+from cabriola.envs.rng import spread_seed, streams
 from cabriola.envs.state import State
 
 
@@ -46,7 +46,7 @@ class GameAECEnv(AECEnv):
         self._renderer = Renderer(game, render_mode)
         self.render_mode = render_mode
         self.metadata = {
-            "name": f"{game.name}_v{game.encoding_version}",
+            "name": f"{game.name}_v{game.env_version}",
             "render_modes": render_modes(game),
             "render_fps": RENDER_FPS,
             "is_parallelizable": False,
@@ -61,10 +61,10 @@ class GameAECEnv(AECEnv):
         self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
         self.state_space = spaces.Box(0, 1, (game.num_players() * self._size,), np.float32)
 
-        self.agents = []
+        self.agents: list[str] = []
         self._state: State | None = None
         self._forfeited = False
-        self._rng_word = spread_seed(None, 1)
+        self._rng = streams(spread_seed(None, 1))
         self._new_events = np.zeros(1 + MAX_CHANCE_RUN, np.int16)
         self._step_reward = np.zeros(game.num_players())
 
@@ -83,9 +83,9 @@ class GameAECEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if seed is not None:
-            self._rng_word = np.array([whole_number("seed", seed, 0, MAX_SEED)], np.int64)
+            self._rng = streams([whole_number("seed", seed, 0, MAX_SEED)])
         self._state = state = self.game.new_initial_state()
-        count = self.game.engine.deal(state.record, self._rng_word.view(STREAM), self._new_events)
+        count = self.game.engine.deal(state.record, self._rng, self._new_events)
         state.extend(self._new_events[:count].tolist())
         self._forfeited = False
         self.agents = self.possible_agents.copy()
@@ -94,7 +94,7 @@ class GameAECEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         if self.render_mode == "human":
             self.render()
 
@@ -120,11 +120,15 @@ class GameAECEnv(AECEnv):
             self._was_dead_step(action)
             return
 
+        if state.current_player() != self._seats[mover]:
+            raise ValueError(
+                "game_state was moved from outside the environment: look ahead on a clone() of it"
+            )
         action = whole_number("an action", action, 0, self._actions - 1)
         count = self.game.engine.play(
             state.record,
             action,
-            self._rng_word.view(STREAM),
+            self._rng,
             self._new_events,
             self._reward_kind,
             self._step_reward,

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from cabriola.envs.batch_kernels import Buffers, build_batch_kernels, first_ille
 from cabriola.envs.checks import MAX_SEED, numbers_in_range, one_of, whole_number, whole_numbers
 from cabriola.envs.engine import REWARDS
 from cabriola.envs.game import Game
-from cabriola.envs.jit import Array
+from cabriola.envs.jit import Array, copied, read_only
 from cabriola.envs.kernels import MAX_CHANCE_RUN
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import STREAM, spread_seed, streams
@@ -23,6 +24,7 @@ SNAPSHOT_VERSION = 1
 
 _FIRST_HISTORY_LENGTH = 4 * MAX_CHANCE_RUN
 _ACTION_STREAM = 1
+_PICKS_WORTH_A_THREAD = 4096
 
 
 class Step(NamedTuple):
@@ -54,7 +56,7 @@ class BatchEnv:
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._kernels = build_batch_kernels(self.game.name, self.game.rules, self.game.engine)
         self._buffers = _allocate(self.game, self.num_envs)
-        self._step = Step(*(_read_only(getattr(self._buffers, field)) for field in Step._fields))
+        self._step = Step(*(read_only(getattr(self._buffers, field)) for field in Step._fields))
         self._everywhere = np.ones(self.num_envs, np.bool_)
         self._started = False
         self._seed(seed, self._everywhere)
@@ -67,9 +69,9 @@ class BatchEnv:
 
     @property
     def records(self) -> Array:
-        """The games' raw states, hidden cards included, for compiled agents. They must not write to it."""
+        """The games' raw states, hidden cards included, for compiled agents."""
         self._check_started()
-        return self._buffers.states
+        return read_only(self._buffers.states)
 
     def reset(self, seed: int | Sequence[int] | Array | None = None, where: Array | None = None) -> Step:
         """Start new games: all, or those that `where` marks.
@@ -97,9 +99,7 @@ class BatchEnv:
             except ValueError as error:
                 raise ValueError(f"game {culprit} of the batch: {error}") from None
 
-        def step_share(start: int, stop: int) -> int:
-            return self._kernels.step(buffers, checked, active, kind, start, stop)
-
+        step_share = partial(self._kernels.step, buffers, checked, active, kind)
         self._make_room(max(in_parallel(step_share, self.num_envs, self.threads)))
         return self._step
 
@@ -107,7 +107,8 @@ class BatchEnv:
         """A uniformly random legal action for each game. It does not disturb the deals."""
         self._check_started()
         buffers, actions = self._buffers, np.empty(self.num_envs, np.int64)
-        pick_random(buffers.legal, buffers.action_rng, actions, 0, self.num_envs)
+        threads = min(self.threads, 1 + self.num_envs // _PICKS_WORTH_A_THREAD)
+        in_parallel(partial(pick_random, buffers.legal, buffers.action_rng, actions), self.num_envs, threads)
         return actions
 
     def observe(self, seat: int | Array, games: Array | None = None, final: bool = False) -> Array:
@@ -125,7 +126,7 @@ class BatchEnv:
     def state(self, index: int, final: bool = False) -> State:
         """A copy of one game, or with `final` of the latest to finish in that row."""
         index = whole_number("the game's index", index, 0, self.num_envs - 1)
-        buffers, record = self._buffers, self._states(index, final)[index : index + 1].copy()
+        buffers, record = self._buffers, copied(self._states(index, final)[index : index + 1])
         if final:
             return State(
                 self.game, record, buffers.final_events[index, : buffers.final_event_count[index]].tolist()
@@ -260,9 +261,3 @@ def _allocate(game: Game, count: int) -> Buffers:
         returns=rows(np.float64, players),
         scores=rows(np.int64, players),
     )
-
-
-def _read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view

@@ -54,13 +54,13 @@ class Renderer:
             require_extra("render", "pygame")
         self._shown_at: float | None = None
 
-    def render(self, state: State, player: int | None = None) -> str | Array | None:
+    def render(self, state: State) -> str | Array | None:
         if self.mode == "ansi":
-            return str(state) if player is None else state.observation_string(player)
+            return str(state)
         if self.mode == "rgb_array":
-            return to_rgb(state, player)
+            return to_rgb(state)
         if self.mode == "human":
-            self._show(to_rgb(state, player), state.game.title)
+            self._show(to_rgb(state), state.game.title)
         return None
 
     def close(self) -> None:

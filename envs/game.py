@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cabriola.envs.checks import one_of, unknown
+from cabriola.envs.checks import one_of, unknown, whole_number
 from cabriola.envs.engine import build_engine
-from cabriola.envs.jit import Array, Record
-from cabriola.envs.kernels import Foresight, MoveFeatures, MoveRater, Rules
+from cabriola.envs.jit import Array, Record, copied
+from cabriola.envs.kernels import MAX_ACTIONS, Foresight, MoveFeatures, MoveRater, Rules
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.picture import Picture
 from cabriola.envs.saved_state import load_state
@@ -35,6 +35,8 @@ class Game(ABC):
     move_features: ClassVar[MoveFeatures | None] = None
     foresight: ClassVar[Foresight | None] = None
     picture: ClassVar[type[Picture] | None] = None
+    env_version: ClassVar[int] = 0
+    """The number in the environments' ids. It stands for the rules, actions and observations."""
     encoding_version: ClassVar[int] = 0
     """Goes up when actions, observations or move features change meaning."""
     encoding_options: ClassVar[tuple[str, ...]] = ()
@@ -50,6 +52,12 @@ class Game(ABC):
         self.observation_layout = self.lay_out_observation(self._options)
         self.undealt = np.zeros(1, self.state_type)
         self.set_up(self.undealt[0], self._options)
+        if not self.num_distinct_actions() <= self.rules.max_actions <= MAX_ACTIONS:
+            raise ValueError(
+                f"{self.name} has {self.num_distinct_actions():,} actions, so its Rules.max_actions must be "
+                f"from that to {MAX_ACTIONS:,}, not {self.rules.max_actions:,}"
+            )
+        whole_number("max_chance_outcomes()", self.max_chance_outcomes(), 1, MAX_ACTIONS)
         self.engine = build_engine(self.name, self.rules, self.max_chance_outcomes())
         self.scratch_size = max(self.num_distinct_actions(), self.max_chance_outcomes())
 
@@ -64,7 +72,7 @@ class Game(ABC):
 
     def new_initial_state(self) -> State:
         """The state at the first chance node."""
-        return State(self, self.undealt.copy(), [])
+        return State(self, copied(self.undealt), [])
 
     def deserialize_state(self, text: str) -> State:
         """The state that `State.serialize` saved. Its moves are replayed, so it is always a legal one."""

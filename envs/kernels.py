@@ -12,6 +12,9 @@ from cabriola.envs.jit import Array, Record
 CHANCE = -1
 TERMINAL = -4
 
+MAX_ACTIONS = 2**15
+"""The most actions or chance outcomes, since a batch stores histories in 16 bits."""
+
 MAX_CHANCE_RUN = 64
 """The most chance nodes that may follow one another."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cabriola.envs.engine import Engine
 from cabriola.envs.game import Game
-from cabriola.envs.jit import Array, entry_kernel
+from cabriola.envs.jit import Array, copied, entry_kernel
 from cabriola.envs.kernels import MoveFeatures
 from cabriola.envs.threads import in_parallel
 
@@ -74,10 +74,10 @@ def move_features(game: Game, observation: Array, mask: Array, threads: int = 1)
         position=np.zeros((len(listed.position), spec.position_size), np.float32),
         features=np.zeros((len(listed.action), spec.move_size), np.float32),
     )
-    describe = _build_kernels(game.name, game.engine, spec)[0]
+    describe = _build_kernels(game.name, game.engine, spec).describe
 
     def describe_share(start: int, stop: int) -> bool:
-        room = np.repeat(game.undealt, 3)
+        room = copied(game.undealt, 3)
         return describe(room, listed.position, *moves, game.new_scratch(), start, stop)
 
     if not all(in_parallel(describe_share, len(listed.position), threads)):
@@ -90,8 +90,8 @@ def implied_masks(game: Game, observation: Array) -> Array:
     spec = _features_of(game)
     masks = np.zeros((len(observation), game.num_distinct_actions()), np.int8)
     checked = list_moves(game, observation, np.ones_like(masks)).position
-    _build_kernels(game.name, game.engine, spec)[1](
-        np.repeat(game.undealt, 2), checked, masks, game.new_scratch()
+    _build_kernels(game.name, game.engine, spec).imply(
+        copied(game.undealt, 2), checked, masks, game.new_scratch()
     )
     return masks
 
@@ -106,16 +106,17 @@ def _starts(counts: Array) -> Array:
     return np.concatenate([[0], np.cumsum(counts)])
 
 
-@functools.cache
-def _build_kernels(
-    name: str, engine: Engine, spec: MoveFeatures
-) -> tuple[Callable[..., bool], Callable[..., None]]:
+class _Kernels(NamedTuple):
     """Both take `room`: the undealt state, and then spare records."""
-    legal_actions, read_observation, describe_position = (
-        engine.legal_actions,
-        spec.read_observation,
-        spec.describe,
-    )
+
+    describe: Callable[..., bool]
+    imply: Callable[..., None]
+
+
+@functools.cache
+def _build_kernels(name: str, engine: Engine, spec: MoveFeatures) -> _Kernels:
+    legal_actions = engine.legal_actions
+    read_observation, describe_position = spec.read_observation, spec.describe
 
     @entry_kernel(name)
     def describe(
@@ -150,4 +151,4 @@ def _build_kernels(
             for k in range(legal_actions(room[1], scratch)):
                 masks[i, scratch[k]] = 1
 
-    return describe, imply
+    return _Kernels(describe, imply)

@@ -64,7 +64,7 @@ def _letters(name: str) -> str:
 
 def _register_with_pettingzoo(registered: type[Game]) -> None:
     if hasattr(pettingzoo, "register"):  # PettingZoo has had a registry since 1.27.
-        env_id = f"cabriola/{registered.name}-v{registered.encoding_version}"
+        env_id = f"cabriola/{registered.name}-v{registered.env_version}"
         pettingzoo.register("aec", env_id, "cabriola.envs:aec_env", kwargs={"game": registered.name})
         pettingzoo.register(
             "parallel", env_id, "cabriola.envs:parallel_env", kwargs={"game": registered.name}

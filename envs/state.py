@@ -10,7 +10,7 @@ import numpy as np
 
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.engine import REFUSED
-from cabriola.envs.jit import Array
+from cabriola.envs.jit import Array, copied
 from cabriola.envs.kernels import CHANCE, TERMINAL
 from cabriola.envs.picture import picture_of
 from cabriola.envs.rng import streams
@@ -142,7 +142,7 @@ class State:
     # Copies
 
     def clone(self) -> State:
-        return State(self.game, self.record.copy(), self.events.copy())
+        return State(self.game, copied(self.record), self.events.copy())
 
     def serialize(self) -> str:
         return save_state(self)
@@ -154,7 +154,7 @@ class State:
         if not isinstance(draw, numbers.Real) or not 0 <= float(draw) < 1:
             raise ValueError(f"sampler() must give floats in [0, 1), not {brief(draw)}")
         seed = int(float(draw) * 2**53)
-        record, events = self.record.copy(), self.events.copy()
+        record, events = copied(self.record), self.events.copy()
         self.game.engine.redeal(record, seat, streams([seed]))
         shuffle = np.random.default_rng(seed).permutation
         for other, positions in self._secrets_from(seat).items():
@@ -181,8 +181,9 @@ class State:
         self._player = self.record["player"].item()
 
     def _options(self) -> list[int]:
-        scratch = self.game.new_scratch()
-        return scratch[: self.game.engine.options(self.record, scratch)].tolist()
+        game = self.game
+        scratch = np.empty(game.scratch_size, np.int32)
+        return scratch[: game.engine.options(self.record, scratch)].tolist()
 
     def _option_count(self) -> int:
         return self.game.max_chance_outcomes() if self._player == CHANCE else self.game.num_distinct_actions()
@@ -195,6 +196,8 @@ class State:
     def _seat(self, player: int | None) -> int:
         if player is None and self._player >= 0:
             return self._player
+        if type(player) is int and player == self._player >= 0:  # The usual case, without the full check.
+            return player
         return whole_number("player", player, 0, self.game.num_players() - 1)
 
     def _secrets_from(self, seat: int) -> dict[int, list[int]]:

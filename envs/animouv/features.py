@@ -10,9 +10,9 @@ from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
 from cabriola.envs.animouv.rules import (
     animal_on,
     card_distance,
-    cells_of,
     changed_distances,
     completions,
+    move_ends,
     try_move,
 )
 from cabriola.envs.animouv.table import CLOSER, FARTHER, NO_CARD, PASSED_UP, SET_UP
@@ -127,7 +127,7 @@ def _describe_position(s: Record, beliefs: Record, out: Array) -> None:
 @inline_kernel
 def describe_move(s: Record, trial: Record, beliefs: Record, action: int, out: Array) -> None:
     """Fill a row of zeros."""
-    origin, target = cells_of(s, action)
+    origin, target = move_ends(s, action)
     animal = animal_on(s, origin)
     closer, farther = changed_distances(s, animal, target)
     try_move(s, trial, animal, target)

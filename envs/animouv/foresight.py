@@ -34,10 +34,10 @@ def spread(s: Record) -> float:
 
 @kernel
 def guess_hidden(s: Record, observer: int, rng: Record) -> None:
-    """Draw each seat's card by the belief about it, until no two clash. Every possible card has a ticket."""
+    """Draw each seat's card by the belief about it, until no two clash. Any possible card may come up."""
     return_hidden_cards(s, observer)
     belief, tickets = local_zeros(CARDS, np.float32), local_zeros(CARDS, np.int32)
-    clash = True
+    clash, floor = True, _TICKETS >> 10
     while clash:
         dealt, clash = 0, False
         for seat in range(s.players):
@@ -45,8 +45,9 @@ def guess_hidden(s: Record, observer: int, rng: Record) -> None:
                 cards = possible_cards(s, seat, observer)
                 write_belief(s, seat, cards, TRUSTING, belief)
                 for card in range(CARDS):
-                    tickets[card] = belief[card] * _TICKETS + bit_at(cards, card) * (_TICKETS >> 10)
+                    tickets[card] = belief[card] * _TICKETS + bit_at(cards, card) * floor
                 s.card[seat] = weighted(rng, tickets)
                 clash |= bit_at(dealt, s.card[seat]) == 1
                 dealt |= bit(s.card[seat])
+        floor = min(2 * floor, _TICKETS)  # Beliefs that keep clashing can't all be right.
     s.pile &= ~dealt

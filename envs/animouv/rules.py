@@ -1,5 +1,7 @@
 """The rules of Animouv, in the order of docs/animouv.md."""
 
+from typing import Any
+
 import numpy as np
 
 from cabriola.envs.action_sets import allow_many
@@ -70,20 +72,25 @@ def _draw(s: Record, card: int) -> None:
 
 
 @inline_kernel
+def _quotient(a: int, b: int) -> Any:
+    return np.int64(np.uint32(a) // np.uint32(b))  # Unsigned division is the quickest.
+
+
+@inline_kernel
 def square_of(s: Record, cell: int) -> int:
     return cell - shift_down(cell, 3) * (MAX_SIDE - s.columns)
 
 
 @inline_kernel
 def cell_of(s: Record, square: int) -> int:
-    return square + np.int64(np.uint32(square) // np.uint32(s.columns)) * (MAX_SIDE - s.columns)
+    return square + _quotient(square, s.columns) * (MAX_SIDE - s.columns)
 
 
 @inline_kernel
-def cells_of(s: Record, action: int) -> tuple[int, int]:
+def move_ends(s: Record, action: int) -> tuple[int, int]:
     """The cells that a move leaves and reaches."""
-    origin = np.uint32(action) // np.uint32(s.rows * s.columns)  # Unsigned division is the quickest.
-    return cell_of(s, np.int64(origin)), cell_of(s, action - np.int64(origin) * s.rows * s.columns)
+    origin = _quotient(action, s.rows * s.columns)
+    return cell_of(s, origin), cell_of(s, action - origin * s.rows * s.columns)
 
 
 @inline_kernel
@@ -158,7 +165,7 @@ def try_move(s: Record, trial: Record, animal: int, target: int) -> None:
 
 @kernel
 def apply_action(s: Record, action: int) -> None:
-    origin, target = cells_of(s, action)
+    origin, target = move_ends(s, action)
     animal, was_ready = animal_on(s, origin), s.ready
     s.mover = s.player
     s.last_from[s.mover], s.last_to[s.mover] = origin, target
@@ -241,7 +248,7 @@ def _forget(s: Record, seat: int) -> None:
 
 @kernel
 def shaping(s: Record, action: int) -> float:
-    origin, target = cells_of(s, action)
+    origin, target = move_ends(s, action)
     animal = animal_on(s, origin)
     for role in range(ROLES):
         if ROLE_CARDS[animal, role] == s.card[s.player]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from cabriola.envs.animouv import features as f
 from cabriola.envs.animouv.features import MOVE_SIZE
-from cabriola.envs.animouv.rules import animal_on, card_distance, cells_of, try_move
+from cabriola.envs.animouv.rules import animal_on, card_distance, move_ends, try_move
 from cabriola.envs.animouv.table import NO_CARD
 from cabriola.envs.bits import bit_at
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
@@ -35,7 +35,7 @@ def greedy(s: Record, trial: Record, actions: Array, out: Array) -> None:
     for i in range(len(actions)):
         out[i] = 0
         if card != NO_CARD:
-            origin, target = cells_of(s, actions[i])
+            origin, target = move_ends(s, actions[i])
             try_move(s, trial, animal_on(s, origin), target)
             if bit_at(trial.aligned, card):
                 out[i] = 8

@@ -97,8 +97,9 @@ def _play(s: Record, play: int) -> None:
     for colour in range(COLOURS):
         count, goat = PLAYS[play, 1 + colour], colour * VALUES + value - 1
         if count:
-            if s.flock_top[seat, colour] > value:
-                _penalise(s, s.flock_size[seat, colour])
+            lost = _goats_lost(s, play, colour)
+            if lost:
+                _penalise(s, lost)
                 _empty_flock(s, colour)
             _spend(s, goat, count)
             s.flocks[seat, goat] += count
@@ -108,6 +109,13 @@ def _play(s: Record, play: int) -> None:
     store(load(PLAY_PILES[play], GOATS), s.last_play[seat], 0)
     for goat in range(GOATS):
         s.last_takes[seat, goat] = 0
+
+
+@inline_kernel
+def _goats_lost(s: Record, play: int, colour: int) -> int:
+    """How many goats a play turns into penalty cards in one of the mover's flocks."""
+    topples = PLAYS[play, 1 + colour] > 0 and s.flock_top[s.mover, colour] > PLAYS[play, 0]
+    return s.flock_size[s.mover, colour] if topples else 0
 
 
 @inline_kernel
@@ -216,19 +224,12 @@ def _refill_or_end_turn(s: Record) -> None:
 # The shaped reward
 
 
-@inline_kernel
-def goats_lost(s: Record, play: int, colour: int) -> int:
-    """How many goats a play turns into penalty cards in one of the mover's flocks."""
-    topples = PLAYS[play, 1 + colour] > 0 and s.flock_top[s.mover, colour] > PLAYS[play, 0]
-    return s.flock_size[s.mover, colour] if topples else 0
-
-
 @kernel
 def shaping(s: Record, action: int) -> float:
     growth = 0
     if action < FIRST_TAKE:
         for colour in range(COLOURS):
-            growth += PLAYS[action, 1 + colour] - goats_lost(s, action, colour)
+            growth += PLAYS[action, 1 + colour] - _goats_lost(s, action, colour)
     elif FIRST_CLAIM <= action < PASS:
         growth -= s.flock_size[s.mover, (action - FIRST_CLAIM) // HEIGHTS]
     return SHAPING_PER_GOAT * growth

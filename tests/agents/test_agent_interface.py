@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from reference.playing import mid_game
 
 from cabriola.agents import Agent, load_agent, register_network
@@ -104,3 +105,36 @@ def test_a_bad_spec_is_refused(spec, message):
 def test_a_built_in_network_cannot_be_replaced():
     with pytest.raises(ValueError, match="built-in"):
         register_network("mlp", dict)
+
+
+@pytest.mark.parametrize("policy", [{}, {1: 0.0}, {1: -1.0, 2: 2.0}, {1: np.nan}, {2.7: 1.0}, {-1: 1.0}])
+def test_a_users_bad_probabilities_are_refused(policy):
+    class Careless(Agent):
+        def action_probabilities(self, state):
+            return policy
+
+    with pytest.raises(ValueError, match="the agent Careless"):
+        Careless().act(mid_game(load_game("animouv")))
+
+
+@pytest.mark.parametrize("spec", ["mlp"], indirect=True)
+@pytest.mark.parametrize("name", ["{}", "search:checkpoint={}"])
+def test_a_network_that_gives_nan_is_refused(game, spec, name):
+    agent, batch = load_agent(name.format(spec), game), BatchEnv(game, 2)
+    batch.reset()
+    with torch.no_grad():
+        next(agent.network.parameters()).fill_(torch.nan)
+    with pytest.raises(ValueError, match="gave NaN"):
+        agent.act_batch(batch)
+
+
+def test_an_agent_cannot_corrupt_the_games_it_is_shown(game):
+    batch, env = BatchEnv(game, 1), aec_env(game)
+    batch.reset()
+    with pytest.raises(ValueError, match="read-only"):
+        batch.records["player"] = 9
+    env.reset(seed=0)
+    while env.game_state.current_player() == 0:
+        env.game_state.apply_action(env.game_state.legal_actions()[0])
+    with pytest.raises(ValueError, match="look ahead on a clone"):
+        env.step(0)

@@ -11,6 +11,10 @@ from cabriola.agents.checkpoint import save_checkpoint
 from cabriola.agents.networks import build_network
 from cabriola.agents.specs import join_spec, split_spec
 from cabriola.envs import BatchEnv, load_game
+from cabriola.envs.animouv.foresight import guess_hidden
+from cabriola.envs.animouv.table import PASSED_UP
+from cabriola.envs.jit import entry_kernel
+from cabriola.envs.rng import streams
 from cabriola.training import evaluate
 
 GAMES = ["animouv", "goat_n_goat"]
@@ -104,14 +108,28 @@ def test_a_time_budget_stops_at_the_clock_or_the_simulations(name, monkeypatch):
 
     state = mid_game(load_game("animouv"))
     assert simulations_done("seconds=4") == 2 * simulations_done("seconds=2") > 0
-    assert simulations_done("seconds=100,simulations=10") == 10
+    assert simulations_done("seconds=100,simulations=10") == 12  # Whole rounds of four.
+
+
+def test_beliefs_that_clash_are_given_up_within_a_few_deals():
+    state = mid_game(load_game("animouv", players=4))
+    s = state.record[0]
+    rivals = [seat for seat in range(4) if seat != s.player]
+    held = sum(1 << s.card[seat] for seat in rivals)
+    s.ruled_out[rivals], s.clues[:] = ~held, 0
+    s.clues[:, PASSED_UP, s.card[rivals[:2]]] = 16  # So all three seem to hold the third card.
+    rng, guess = streams([0]), entry_kernel("test")(lambda s, rng: guess_hidden(s[0], s[0].player, rng[0]))
+    guess(state.record, rng)
+    assert sum(1 << s.card[seat] for seat in rivals) == held
+    draws = int(rng["word"][0]) * pow(0x9E3779B97F4A7C15, -1, 2**64) % 2**64  # A draw adds that.
+    assert draws < 200
 
 
 def test_a_full_tree_goes_on_simulating():
     game = load_game("animouv")
     forest = tree.plant(game, mid_game(game).record, np.array([0]), simulations=1)
     growers = tree.build_growers(game.name, game.rules, game.engine, game.foresight)
-    growers.by_rule_of_thumb(forest, 0, 2000, game.undealt.copy(), np.zeros(2))
+    growers.by_rule_of_thumb(forest, 2000, game.undealt.copy(), np.zeros(2))
     assert forest.walks["simulations"][0] == 2000
     assert forest.walks["edges"][0] < forest.edges.shape[1]
     assert np.isfinite(forest.root_policy(0)[1]).all()
