@@ -1,13 +1,14 @@
 # The shipped `ppo` agent for Animouv with three players.
 game: animouv
 players: 3
-total_steps: 8_000_000
+total_steps: 7_000_000
+reward: lead
 threads: 1
-checkpoint_every: 1_000_000
+checkpoint_every: 500_000
 network:
   hidden: [32, 32]
 # Self-play alone ends in deadlock. The scripted players keep the agent scoring.
-opponents: {self: 4, pool: 2, expert: 2, greedy: 4}
+opponents: {self: 2, pool: 1, expert: 5, greedy: 8}
 pool:
   every: 500_000
 ppo:
@@ -15,9 +16,9 @@ ppo:
   n_epochs: 1
   learning_rate: 4e-3
   gamma: 0.97
-  gae_lambda: 0.8
+  gae_lambda: 0.75
   move_cutoff: 1e-3
 evaluation:
   opponents: [greedy, expert]
   games: 240
-  every: 1_000_000
+  every: 500_000

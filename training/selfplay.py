@@ -18,6 +18,7 @@ from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
 from cabriola.training.buffer import SeatRolloutBuffer
 from cabriola.training.config import TrainConfig
+from cabriola.training.lead import lead_rewards
 from cabriola.training.lineup import LEARNER, Lineup
 
 # What a run's seed is spread into. Plain `evaluate` seeds use none of these streams.
@@ -57,7 +58,8 @@ class SelfPlayPPO(MaskablePPO):
         if start is not None and not isinstance(start, NetworkAgent):
             raise ValueError(f"init_from must be a checkpoint, not the agent {config.init_from!r}")
         self.config, self.iteration = config, 0
-        self.batch = BatchEnv(game, ppo.num_envs, self.seed_for(DEALS), config.reward)
+        reward = "score" if config.reward == "lead" else config.reward
+        self.batch = BatchEnv(game, ppo.num_envs, self.seed_for(DEALS), reward)
         super().__init__(
             LegalMovePolicy,
             MoverView(self.batch),
@@ -120,9 +122,11 @@ class SelfPlayPPO(MaskablePPO):
             learning = np.flatnonzero(movers == LEARNER)
             if len(learning):
                 actions[learning] = self._decide(buffer, step, learning, rng)
+            scores_before = batch.records["score"][:, : batch.game.num_players()].copy()
             new_obs, rewards, dones, infos = self.env.step(actions)
             result = batch.current
-            buffer.add_results(step, player, result.reward, result.done)
+            paid = lead_rewards(batch, scores_before) if self.config.reward == "lead" else result.reward
+            buffer.add_results(step, player, paid, result.done)
             self.num_timesteps += len(learning)
 
             if len(finished := np.flatnonzero(dones)):

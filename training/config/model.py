@@ -113,8 +113,8 @@ class TrainConfig(Section):
     """The same seed gives the same weights, on the same kind of CPU and with the same `threads`."""
     total_steps: int = Field(default=1_000_000, ge=1, le=10**15)
     """Decisions of the learner to train on. A run finishes its last rollout, so it may go past this."""
-    reward: Literal["outcome", "score", "shaped"] = "score"
-    """The reward to learn from."""
+    reward: Literal["outcome", "score", "shaped", "lead"] = "score"
+    """An environment's reward, or `lead`: like `score`, but the rivals who are ahead count for more."""
     device: str = Field(default="cpu", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     """`cpu`, `cuda`, `cuda:N`, `mps` or `auto`."""
     threads: int = Field(default=2, ge=1, le=MAX_THREADS)

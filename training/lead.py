@@ -1,0 +1,29 @@
+"""The `lead` reward: the change in a seat's lead over its strongest rivals.
+
+The `score` reward weighs all rivals alike. So with three players or more, it pays to hold one rival down
+while another runs away with the game. With two players, the two rewards are the same.
+"""
+
+import numpy as np
+
+from cabriola.envs import BatchEnv
+from cabriola.envs.jit import Array
+
+_SOFTNESS = 2.0
+"""A rival who is this many points behind another counts 1/e as much."""
+
+
+def leads(scores: Array) -> Array:
+    """Each seat's score less a soft maximum of the others'. Seats are the last axis."""
+    own = np.eye(scores.shape[-1], dtype=np.bool_)
+    others = np.where(own, -np.inf, scores[..., None, :] / _SOFTNESS)
+    return scores - _SOFTNESS * np.logaddexp.reduce(others, axis=-1)
+
+
+def lead_rewards(batch: BatchEnv, scores_before: Array) -> Array:
+    """What the batch's latest step paid each seat."""
+    step = batch.current
+    scores = np.where(step.done[:, None], step.scores, batch.records["score"][:, : step.scores.shape[1]])
+    changed, rewards = (scores != scores_before).any(axis=1), np.zeros_like(step.reward)
+    rewards[changed] = leads(scores[changed]) - leads(scores_before[changed])
+    return rewards
