@@ -85,13 +85,13 @@ def play(match: Match) -> None:
 def result_row(match: Match) -> Row:
     result = json.loads(stored_at(match).read_text())
     agent, *others = result["agents"]
-    low, high = agent["ci95"]
+    (low, high), their_score = agent["ci95"], np.mean([other["mean_score"] for other in others])
     return case(match.game, match.players) | {
         "Agent": f"`{match.agent}`",
         "Against": f"`{match.opponent}`",
         "Games": result["games"],
         "Win share, %": f"{100 * agent['win_share']:.1f} ({100 * low:.1f} to {100 * high:.1f})",
-        "Mean scores": f"{agent['mean_score']:.1f} : {np.mean([other['mean_score'] for other in others]):.1f}",
+        "Mean scores": f"{agent['mean_score']:.1f} : {their_score:.1f}",
         "Target, %": None if match.target is None else round(100 * match.target),
         "Met": None if match.target is None else agent["win_share"] >= match.target,
     }
