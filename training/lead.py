@@ -1,7 +1,8 @@
 """The `lead` reward: the change in a seat's lead over its strongest rivals.
 
 The `score` reward weighs all rivals alike. So with three players or more, it pays to hold one rival down
-while another runs away with the game. With two players, the two rewards are the same.
+while another runs away with the game. It also pays as much for widening a safe lead as for winning a close
+game.
 """
 
 import numpy as np
@@ -11,13 +12,16 @@ from cabriola.envs.jit import Array
 
 _SOFTNESS = 2.0
 """A rival who is this many points behind another counts 1/e as much."""
+_SAFE_LEAD = 3.0
+"""Beyond this, each further point counts for less."""
 
 
 def leads(scores: Array) -> Array:
-    """Each seat's score less a soft maximum of the others'. Seats are the last axis."""
+    """Each seat's score less a soft maximum of the others', flattened at the extremes. Seats are the last axis."""
     own = np.eye(scores.shape[-1], dtype=np.bool_)
     others = np.where(own, -np.inf, scores[..., None, :] / _SOFTNESS)
-    return scores - _SOFTNESS * np.logaddexp.reduce(others, axis=-1)
+    lead = scores - _SOFTNESS * (np.logaddexp.reduce(others, axis=-1) - np.log(scores.shape[-1] - 1))
+    return _SAFE_LEAD * np.arctan(lead / _SAFE_LEAD)
 
 
 def lead_rewards(batch: BatchEnv, scores_before: Array) -> Array:

@@ -1,14 +1,12 @@
 """Who sits in each seat of the training games."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from cabriola.agents import Agent, load_agent
 from cabriola.agents.networks import Network
 from cabriola.agents.seating import NOBODY
 from cabriola.envs.jit import Array
-from cabriola.training.config import POOL, SELF
+from cabriola.training.config import POOL, SELF, TrainConfig
 from cabriola.training.pool import SnapshotPool
 
 LEARNER = NOBODY
@@ -17,17 +15,18 @@ LEARNER = NOBODY
 class Lineup:
     """In each new game the learner takes a random seat, and every other seat is drawn from the mix."""
 
-    def __init__(self, learner: Network, mix: Mapping[str, float], pool_size: int, num_envs: int) -> None:
+    def __init__(self, learner: Network, config: TrainConfig) -> None:
+        mix, self._same_opponents = config.opponents, config.same_opponents
         self._specs = sorted(spec for spec, weight in mix.items() if weight)
         weights = np.array([mix[spec] for spec in self._specs])
         self._odds = weights / weights.sum()
         self._fixed = [spec for spec in self._specs if spec not in (SELF, POOL)]
-        self.pool = SnapshotPool(learner, pool_size if POOL in self._specs else 0)
+        self.pool = SnapshotPool(learner, config.pool.size if POOL in self._specs else 0)
         self.agents: list[Agent] = [
             *self.pool.agents,
             *(load_agent(spec, learner.game) for spec in self._fixed),
         ]
-        self.seats = np.full((num_envs, learner.game.num_players()), LEARNER)
+        self.seats = np.full((config.ppo.num_envs, learner.game.num_players()), LEARNER)
         """For each game and seat, `LEARNER` or an index into `agents`."""
 
     def start_rollout(self, rng: np.random.Generator) -> None:
@@ -46,6 +45,9 @@ class Lineup:
     def seat(self, games: Array) -> None:
         players = self.seats.shape[1]
         self.seats[games] = self._rng.choice(self._candidates, (len(games), players), p=self._odds)
+        if self._same_opponents:
+            alike = games[self._rng.random(len(games)) < self._same_opponents]
+            self.seats[alike] = self.seats[alike, :1]
         self.seats[games, self._rng.integers(players, size=len(games))] = LEARNER
 
     def finish(self, games: Array, scores: Array) -> None:

@@ -77,7 +77,7 @@ class SelfPlayPPO(MaskablePPO):
         self.rollout_buffer = SeatRolloutBuffer(self.network, self.n_steps, self.n_envs)
         if start is not None:
             self.network.load_state_dict(start.network.state_dict())
-        self.lineup = Lineup(self.network, config.opponents, config.pool.size, ppo.num_envs)
+        self.lineup = Lineup(self.network, config)
         self.lineup.start_rollout(np.random.default_rng(self.seed_for(DEALS)))
         self.lineup.seat(np.arange(ppo.num_envs))
 

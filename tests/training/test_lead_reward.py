@@ -5,19 +5,24 @@ from cabriola.envs import BatchEnv, load_game
 from cabriola.training.lead import lead_rewards, leads
 
 
-def test_the_leading_rival_counts_for_more():
-    before = leads(np.array([5, 9, 1]))[0]
-    assert before == pytest.approx(5 - 2 * np.log(np.exp(4.5) + np.exp(0.5)))
-    assert before - leads(np.array([5, 10, 1]))[0] > 0.95
-    assert before - leads(np.array([5, 9, 2]))[0] < 0.05
+def lead(*scores):
+    return leads(np.array(scores))[0]
 
 
-def test_with_two_players_it_is_the_score_reward_also_as_games_end():
-    batch, ends = BatchEnv(load_game("goat_n_goat"), 16, reward="score"), 0
+def test_the_leading_rival_and_a_close_game_count_for_more():
+    assert lead(4, 4, 4) == pytest.approx(0)
+    assert lead(7, 4, 4) == pytest.approx(3 * np.pi / 4)
+    assert lead(5, 6, 0) - lead(5, 7, 0) > 10 * (lead(5, 6, 0) - lead(5, 6, 1)) > 0
+    assert lead(5, 4) - lead(4, 4) > 5 * (lead(14, 4) - lead(13, 4)) > 0
+
+
+def test_a_games_rewards_add_up_to_its_final_leads():
+    batch, paid, ends = BatchEnv(load_game("goat_n_goat", players=3), 8), np.zeros((8, 3)), 0
     batch.reset()
-    for _ in range(200):
-        before = batch.records["score"][:, :2].copy()
+    for _ in range(300):
+        before = batch.records["score"][:, :3].copy()
         step = batch.step(batch.random_actions())
-        assert lead_rewards(batch, before) == pytest.approx(step.reward)
-        ends += step.reward[step.done].any()
-    assert ends
+        paid += lead_rewards(batch, before)
+        assert paid[step.done] == pytest.approx(leads(step.scores[step.done]), abs=1e-4)
+        paid[step.done], ends = 0, ends + step.done.sum()
+    assert ends >= 8

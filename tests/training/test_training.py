@@ -17,6 +17,7 @@ from cabriola.envs import load_game
 from cabriola.training import train
 from cabriola.training.config.loading import load_config
 from cabriola.training.evaluation.games import play_games, win_shares
+from cabriola.training.lineup import LEARNER
 from cabriola.training.run.loop import _Run
 from cabriola.training.selfplay import SelfPlayPPO
 
@@ -194,3 +195,16 @@ def test_leaving_out_unlikely_moves_keeps_each_probability_ratio_at_one(precisio
 def test_a_folder_that_is_no_path_is_refused(out):
     with pytest.raises(ValueError, match="a path is needed"):
         train({"game": "goat_n_goat"}, out)
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0, 1 / 4), (0.5, 5 / 8), (1, 1)])
+def test_one_draw_can_fill_all_the_other_seats(share, expected):
+    overrides = {
+        "players": 4,
+        "opponents": ["random", "greedy"],
+        "same_opponents": share,
+        "ppo.num_envs": 600,
+    }
+    seats = np.sort(SelfPlayPPO(load_config("goat_n_goat-quick", overrides)[0]).lineup.seats)
+    assert (seats[:, 0] == LEARNER).all()
+    assert np.mean(seats[:, 1] == seats[:, 3]) == pytest.approx(expected, abs=0.06)

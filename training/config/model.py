@@ -114,7 +114,7 @@ class TrainConfig(Section):
     total_steps: int = Field(default=1_000_000, ge=1, le=10**15)
     """Decisions of the learner to train on. A run finishes its last rollout, so it may go past this."""
     reward: Literal["outcome", "score", "shaped", "lead"] = "score"
-    """An environment's reward, or `lead`: like `score`, but the rivals who are ahead count for more."""
+    """An environment's reward, or `lead`: like `score`, but close games and leading rivals count more."""
     device: str = Field(default="cpu", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     """`cpu`, `cuda`, `cuda:N`, `mps` or `auto`."""
     threads: int = Field(default=2, ge=1, le=MAX_THREADS)
@@ -127,6 +127,8 @@ class TrainConfig(Section):
         default={SELF: 1.0}, min_length=1, max_length=64
     )
     """Who fills the other seats, with weights: `self`, `pool`, or anything that `load_agent` takes."""
+    same_opponents: float = Field(default=0.0, ge=0, le=1)
+    """The share of games in which one draw from `opponents` fills all the other seats."""
     checkpoint_every: int = Field(default=250_000, ge=1)
     """Steps between checkpoints. A killed run resumes from the latest."""
     network: NetworkConfig = NetworkConfig()
