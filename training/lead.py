@@ -17,7 +17,7 @@ _SAFE_LEAD = 3.0
 
 
 def leads(scores: Array) -> Array:
-    """Each seat's score less a soft maximum of the others', flattened at the extremes. Seats are the last axis."""
+    """Each seat's score less a soft maximum of the others', flattened far from 0. Seats are last."""
     own = np.eye(scores.shape[-1], dtype=np.bool_)
     others = np.where(own, -np.inf, scores[..., None, :] / _SOFTNESS)
     lead = scores - _SOFTNESS * (np.logaddexp.reduce(others, axis=-1) - np.log(scores.shape[-1] - 1))
