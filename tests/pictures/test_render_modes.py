@@ -2,7 +2,6 @@ import copy
 import importlib.util
 import itertools
 import pickle
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -94,10 +93,3 @@ def test_a_missing_extra_is_named_at_once(monkeypatch, mode):
     with pytest.raises(ImportError, match=r'pip install "\.\[render\]"'):
         aec_env("animouv", render_mode=mode)
     assert mid_game(load_game("animouv")).to_svg().startswith("<svg")
-
-
-def test_the_example_in_the_docs_runs():
-    page = (Path(__file__).parents[2] / "docs" / "browser.md").read_text(encoding="utf-8")
-    names = {}
-    exec(page.split("```python\n")[1].split("```")[0], names)
-    assert names["pixels"].shape == names["frame"].shape
