@@ -9,3 +9,6 @@ ppo:
   n_epochs: 1
   learning_rate: 3e-3
   gae_lambda: 0.8
+  move_cutoff: 2e-3
+evaluation:
+  every: 500_000
