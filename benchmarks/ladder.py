@@ -27,7 +27,7 @@ from cabriola.training.evaluation.games import play_games, rotations
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
-SEED = 2026
+SEED = 2027
 """Used for nothing else: not in training, tuning or the choice of checkpoints."""
 GAMES, SEARCH_GAMES, STALL_GAMES = 2000, 400, 600
 

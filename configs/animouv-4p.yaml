@@ -1,21 +1,20 @@
 # The shipped `ppo` agent for Animouv with four players.
 game: animouv
 players: 4
-total_steps: 5_000_000
+# The first stage learns to get past careful blockers. This one learns to outrun a table of fast scorers.
+init_from: ../checkpoints/animouv-4p-start.safetensors
+seed: 1
+total_steps: 4_500_000
 reward: lead
 threads: 1
 checkpoint_every: 500_000
-network:
-  hidden: [32, 32]
-# Self-play alone ends in deadlock. The scripted players keep the agent scoring.
-opponents: {self: 1, pool: 1, expert: 3, greedy: 9}
-same_opponents: 0.8
-pool:
-  every: 500_000
+opponents: {self: 1, expert: 1, greedy: 26}
+same_opponents: 1
 ppo:
   n_steps: 128
   n_epochs: 1
-  learning_rate: 5e-3
+  learning_rate: 3e-3
+  final_learning_rate: 5e-5
   gamma: 0.97
   gae_lambda: 0.75
   move_cutoff: 1e-3

@@ -1,4 +1,4 @@
-"""The seven checkpoints behind `ppo`."""
+"""The checkpoints behind `ppo`, and those that they start from."""
 
 from importlib import resources
 from pathlib import Path
@@ -9,23 +9,22 @@ from cabriola.agents import load_agent
 from cabriola.agents.checkpoint import checkpoint_facts
 from cabriola.envs import load_game
 from cabriola.training import evaluate
-from cabriola.training.config.loading import load_config
+from cabriola.training.config.loading import load_config, recipes
+from cabriola.training.config.paths import portable
 
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
-every_checkpoint = pytest.mark.parametrize(("name", "players"), SHIPPED)
 
 
-@every_checkpoint
-def test_it_is_small_and_comes_from_its_whole_recipe(name, players):
-    recipe = f"{name}-{players}p"
+@pytest.mark.parametrize("recipe", [recipe for recipe in recipes() if not recipe.endswith("-quick")])
+def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
     path = Path(str(resources.files("cabriola.checkpoints")), f"{recipe}.safetensors")
     facts, config = checkpoint_facts(path), load_config(recipe, {})[0]
     assert path.stat().st_size < 3_000_000
-    assert type(config).model_validate(facts["config"]).model_dump() == config.model_dump()
+    assert type(config).model_validate(facts["config"]).model_dump() == portable(config)
     assert facts["steps"] >= config.total_steps
 
 
-@every_checkpoint
+@pytest.mark.parametrize(("name", "players"), SHIPPED)
 def test_it_beats_expert(name, players):
     result = evaluate(name, ["ppo", *["expert"] * (players - 1)], 120, seed=11)
     assert result.agents[0].win_share > 1.2 / players
