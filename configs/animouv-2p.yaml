@@ -7,7 +7,7 @@ checkpoint_every: 1_000_000
 network:
   hidden: [32, 32]
 # Self-play alone ends in deadlock. The scripted players keep the agent scoring.
-opponents: {self: 4, pool: 2, expert: 2, greedy: 2}
+opponents: {self: 4, pool: 2, expert: 2, greedy: 3}
 pool:
   every: 500_000
 ppo:
