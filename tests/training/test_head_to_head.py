@@ -2,10 +2,12 @@ import json
 from collections import Counter
 
 import pytest
+import torch
 
 from cabriola.agents import Agent, load_agent
 from cabriola.envs import load_game
 from cabriola.training import evaluate
+from cabriola.training.torch_threads import torch_threads
 
 
 class Lowest(Agent):
@@ -101,3 +103,16 @@ def test_a_mistake_gives_status_2_and_one_line(cabriola, arguments, cause):
     status, out, err = cabriola("evaluate", *arguments, "--json")
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+def test_matches_run_on_one_torch_thread_and_give_the_others_back():
+    seen = set()
+
+    class Counting(Agent):
+        def act(self, state):
+            seen.add(torch.get_num_threads())
+            return state.legal_actions()[0]
+
+    with torch_threads(3):
+        evaluate("goat_n_goat", [Counting(), "random"], games=2)
+        assert (seen, torch.get_num_threads()) == ({1}, 3)

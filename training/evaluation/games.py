@@ -8,16 +8,19 @@ from cabriola.agents import Agent
 from cabriola.agents.seating import NOBODY, ask_agents
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
+from cabriola.training.torch_threads import torch_threads
 
 
 def play_games(game: Game, agents: Sequence[Agent], deals: Array, seats: Array) -> list[State]:
     """The final state of each game. `deals` has its seed, and `seats` the index of the agent in each seat."""
     batch = BatchEnv(game, len(deals))
     step, playing, rows = batch.reset(seed=deals), np.ones(len(deals), np.bool_), np.arange(len(deals))
-    while playing.any():
-        movers = np.where(playing, seats[rows, step.player], NOBODY)
-        step = batch.step(ask_agents(batch, agents, movers), where=playing)
-        playing &= ~step.done
+    # With more, results depend on the number of cores, and the threads wait on each other on a busy machine.
+    with torch_threads(1):
+        while playing.any():
+            movers = np.where(playing, seats[rows, step.player], NOBODY)
+            step = batch.step(ask_agents(batch, agents, movers), where=playing)
+            playing &= ~step.done
     return [batch.state(row, final=True) for row in range(len(deals))]
 
 

@@ -8,7 +8,6 @@ from cabriola.agents import Agent
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
 from cabriola.training.evaluation.games import play_games
-from cabriola.training.torch_threads import torch_threads
 
 
 def lineups(players: int) -> Array:
@@ -25,8 +24,7 @@ def play_block(game: Game, pair: list[Agent], deals: Array, seeds: Array, record
     for agent, seed in zip(pair, seeds, strict=True):
         agent.reseed(int(seed))
     seats = lineups(game.num_players())
-    with torch_threads(1):
-        finals = play_games(game, pair, np.repeat(deals, len(seats)), np.tile(seats, (len(deals), 1)))
+    finals = play_games(game, pair, np.repeat(deals, len(seats)), np.tile(seats, (len(deals), 1)))
     return {
         "returns": [state.returns() for state in finals],
         "scores": [state.scores() for state in finals],
