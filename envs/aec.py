@@ -104,7 +104,7 @@ class GameAECEnv(AECEnv):
             raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {brief(agent)}")
         observation, mask = np.zeros(self._size, np.float32), np.zeros(self._actions, np.int8)
         wanted = mask[:0] if self._forfeited else mask
-        self.game.engine.observe(self.game_state.record, self._seats[agent], observation, wanted)
+        self.game.write_observation(self.game_state.record, self._seats[agent], observation, wanted)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:

@@ -143,12 +143,18 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
         return True
 
     @entry
-    def options(state: Array, out: Array) -> int:
-        """Write the legal actions, or the weights at a chance node. Return how many values that is."""
-        if state[0].player == CHANCE:
-            chance_weights(state[0], out[:outcomes])
-            return outcomes
-        return legal_actions(state[0], out) if state[0].player >= 0 else 0
+    def options(state: Array, out: Array, probabilities: Array) -> int:
+        """Write the legal actions, or the possible outcomes and their probabilities. Return how many."""
+        if state[0].player != CHANCE:
+            return legal_actions(state[0], out) if state[0].player >= 0 else 0
+        weights = local_zeros(outcomes, np.int32)
+        chance_weights(state[0], weights)
+        count, total = 0, weights.sum()
+        for outcome in range(outcomes):
+            if weights[outcome]:
+                out[count], probabilities[count] = outcome, weights[outcome] / total
+                count += 1
+        return count
 
     @entry
     def apply(state: Array, action: int) -> int:

@@ -3,14 +3,14 @@
 import copy
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from cabriola.envs.checks import one_of, unknown, whole_number
 from cabriola.envs.engine import build_engine
-from cabriola.envs.jit import Array, Record, copied
+from cabriola.envs.jit import Array, Record, copied, unchecked
 from cabriola.envs.kernels import MAX_ACTIONS, Foresight, MoveFeatures, MoveRater, Rules
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.picture import Picture
@@ -140,6 +140,20 @@ class Game(ABC):
     def actions_by_text(self) -> dict[str, int]:
         actions = range(self.num_distinct_actions())
         return {self.normal_text(self.action_text(action)): action for action in actions}
+
+    # The kernels that a `State` calls at every step.
+
+    @functools.cached_property
+    def write_options(self) -> Callable[[Array, Array, Array], int]:
+        return unchecked(self.engine.options, self.undealt, self.new_scratch(), np.zeros(1))
+
+    @functools.cached_property
+    def try_action(self) -> Callable[[Array, int], int]:
+        return unchecked(self.engine.apply, self.undealt, 0)
+
+    @functools.cached_property
+    def write_observation(self) -> Callable[[Array, int, Array, Array], None]:
+        return unchecked(self.engine.observe, self.undealt, 0, np.zeros(1, np.float32), np.zeros(1, np.int8))
 
     def new_scratch(self) -> Array:
         return np.empty(self.scratch_size, np.int32)

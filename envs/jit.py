@@ -87,6 +87,14 @@ def entry_kernel(owner: str) -> Callable[[Function], Function]:
     return compile_lazily
 
 
+def unchecked(entry: Any, *examples: Any) -> Callable[..., Any]:
+    """An entry kernel for arguments of the examples' types only, which the caller must make sure of.
+
+    It skips numba's look at the types, which takes longer than a step of one game.
+    """
+    return entry.compile(tuple(map(numba.typeof, examples))) if hasattr(entry, "py_func") else entry
+
+
 class _CallGraphCache(FunctionCache):
     """numba's cache watches a kernel's own file. This one watches everything that the kernel uses."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.engine import REFUSED
 from cabriola.envs.jit import Array, copied
-from cabriola.envs.kernels import CHANCE, TERMINAL
+from cabriola.envs.kernels import CHANCE, MAX_ACTIONS, TERMINAL
 from cabriola.envs.picture import picture_of
 from cabriola.envs.rng import streams
 from cabriola.envs.saved_state import save_state
@@ -19,6 +20,16 @@ from cabriola.envs.saved_state import save_state
 if TYPE_CHECKING:
     from cabriola.envs.game import Game
 
+
+class _Scratch(threading.local):
+    """Room for a list of options and their probabilities, one for each thread."""
+
+    def __init__(self) -> None:
+        self.arrays = np.empty(MAX_ACTIONS, np.int32), np.empty(MAX_ACTIONS)
+
+
+_SCRATCH = _Scratch()
+_FLOAT32 = np.dtype(np.float32)
 _NO_MASK = np.zeros(0, np.int8)
 
 
@@ -48,15 +59,14 @@ class State:
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self._player != CHANCE:
             raise ValueError("there are no chance outcomes: this is not a chance node")
-        weights = self._options()
-        total = sum(weights)
-        return [(outcome, weight / total) for outcome, weight in enumerate(weights) if weight]
+        outcomes, probabilities = _SCRATCH.arrays
+        count = self.game.write_options(self.record, outcomes, probabilities)
+        return list(zip(outcomes[:count].tolist(), probabilities[:count].tolist()))  # noqa: B905
 
     def legal_actions(self) -> list[int]:
         """The mover's actions or the possible chance outcomes, sorted."""
-        if self._player == CHANCE:
-            return [outcome for outcome, weight in enumerate(self._options()) if weight]
-        return self._options()
+        actions, probabilities = _SCRATCH.arrays
+        return actions[: self.game.write_options(self.record, actions, probabilities)].tolist()
 
     def legal_actions_mask(self) -> Array:
         """An int8 mask over all actions, or over all outcomes at a chance node."""
@@ -68,7 +78,7 @@ class State:
         game = self.game
         if type(action) is not int or not 0 <= action < game.scratch_size:
             action = self._checked(action)
-        player = game.engine.apply(self.record, action)
+        player = game.try_action(self.record, action)
         if player == REFUSED:
             raise self.refusal(action)
         self.events.append(~action if self._player == CHANCE else action)
@@ -87,9 +97,11 @@ class State:
 
     def observation_tensor(self, player: int | None = None) -> Array:
         """What a seat sees now; by default, the mover."""
-        game = self.game
-        observation = np.zeros(game.observation_layout.size, np.float32)
-        game.engine.observe(self.record, self._seat(player), observation, _NO_MASK)
+        game, seat = self.game, self._player
+        if type(player) is not int or not player == seat >= 0:  # The usual case needs no more checks.
+            seat = self._seat(player)
+        observation = np.zeros(game.observation_layout.size, _FLOAT32)
+        game.write_observation(self.record, seat, observation, _NO_MASK)
         return observation
 
     def information_state_string(self, player: int | None = None) -> str:
@@ -180,11 +192,6 @@ class State:
         self.events += events
         self._player = self.record["player"].item()
 
-    def _options(self) -> list[int]:
-        game = self.game
-        scratch = np.empty(game.scratch_size, np.int32)
-        return scratch[: game.engine.options(self.record, scratch)].tolist()
-
     def _option_count(self) -> int:
         return self.game.max_chance_outcomes() if self._player == CHANCE else self.game.num_distinct_actions()
 
@@ -196,8 +203,6 @@ class State:
     def _seat(self, player: int | None) -> int:
         if player is None and self._player >= 0:
             return self._player
-        if type(player) is int and player == self._player >= 0:  # The usual case, without the full check.
-            return player
         return whole_number("player", player, 0, self.game.num_players() - 1)
 
     def _secrets_from(self, seat: int) -> dict[int, list[int]]:
