@@ -19,10 +19,10 @@ TITLES = {"animouv": "Animouv", "goat_n_goat": "Goat 'n' Goat"}
 PLAYERS = (2, 4)
 CASES = [(name, players) for name in TITLES for players in PLAYERS]
 
-_TURN_SECONDS = 0.15
+_TURN_SECONDS = 0.05
 
 
-def race(contenders: Mapping[Key, Work], effort: float, turns: int = 7) -> dict[Key, float]:
+def race(contenders: Mapping[Key, Work], effort: float, turns: int = 31) -> dict[Key, float]:
     """Each one's median steps a second. They take turns, so that a slow spell falls on them all."""
     for work in contenders.values():
         work()  # Compiles, and touches the memory.
