@@ -6,9 +6,9 @@ import numpy as np
 
 from cabriola.agents import Agent
 from cabriola.agents.seating import NOBODY, ask_agents
+from cabriola.agents.torch_threads import torch_threads
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
-from cabriola.training.torch_threads import torch_threads
 
 
 def play_games(game: Game, agents: Sequence[Agent], deals: Array, seats: Array) -> list[State]:

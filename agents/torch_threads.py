@@ -8,10 +8,10 @@ from collections.abc import Iterator
 @contextlib.contextmanager
 def torch_threads(count: int) -> Iterator[None]:
     """Use that many threads within the block. Where nothing has imported torch, this does not either."""
-    if (torch := sys.modules.get("torch")) is None:
+    torch = sys.modules.get("torch")
+    if torch is None or (before := torch.get_num_threads()) == count:
         yield
         return
-    before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
         yield
