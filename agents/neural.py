@@ -3,17 +3,13 @@
 from collections.abc import Mapping
 
 import numpy as np
-import torch
 
 from cabriola.agents.base import Agent
 from cabriola.agents.networks import Inputs, Network
-from cabriola.agents.torch_threads import torch_threads
+from cabriola.agents.torch_threads import threads_for
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
-
-# Threads gain nothing on so few positions, and on a busy machine each waits for the others at every layer.
-FEW_POSITIONS = 64
 
 
 class NetworkAgent(Agent):
@@ -56,7 +52,7 @@ class NetworkAgent(Agent):
 
     def judge(self, moves: Moves) -> tuple[Array, Array]:
         """One NaN would spoil the sampling for a whole batch, so it is refused."""
-        with torch_threads(1 if len(moves.position) <= FEW_POSITIONS else torch.get_num_threads()):
+        with threads_for(len(moves.position)):
             log_probabilities, values = self.network.judge(moves)
         if not np.isfinite(log_probabilities.sum() + values.sum()):
             raise ValueError(f"the network of the agent {self.name} gave NaN or infinity")

@@ -9,6 +9,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 
 from cabriola.agents.base import Agent
 from cabriola.agents.gym_env import learner_spaces
+from cabriola.agents.torch_threads import threads_for
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
@@ -56,7 +57,8 @@ class SB3Agent(Agent):
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
         given = {"action_masks": masks} if isinstance(self.policy, MaskableActorCriticPolicy) else {}
-        policy: Any = self.policy.get_distribution(self.policy.obs_to_tensor(observations)[0], **given)
+        with threads_for(len(masks)):
+            policy: Any = self.policy.get_distribution(self.policy.obs_to_tensor(observations)[0], **given)
         logits = np.where(masks, policy.distribution.logits.cpu().numpy().astype(np.float64), -np.inf)
         if self.deterministic:
             return (np.arange(masks.shape[1]) == logits.argmax(axis=1, keepdims=True)).astype(np.float64)

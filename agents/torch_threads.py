@@ -4,6 +4,8 @@ import contextlib
 import sys
 from collections.abc import Iterator
 
+FEW_POSITIONS = 64
+
 
 @contextlib.contextmanager
 def torch_threads(count: int) -> Iterator[None]:
@@ -17,3 +19,8 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def threads_for(positions: int) -> contextlib.AbstractContextManager[None]:
+    """One thread for few positions: more gain nothing, and on a busy machine they wait for each other."""
+    return torch_threads(1) if positions <= FEW_POSITIONS else contextlib.nullcontext()

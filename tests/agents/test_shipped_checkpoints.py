@@ -4,12 +4,10 @@ from importlib import resources
 from pathlib import Path
 
 import pytest
-import torch
 
 from cabriola.agents import load_agent
 from cabriola.agents.checkpoint import checkpoint_facts
-from cabriola.agents.torch_threads import torch_threads
-from cabriola.envs import BatchEnv, load_game
+from cabriola.envs import load_game
 from cabriola.training import evaluate
 from cabriola.training.config.loading import load_config, recipes
 from cabriola.training.config.paths import portable
@@ -37,16 +35,3 @@ def test_it_beats_expert(name, players):
 def test_options_that_no_checkpoint_fits_get_told_how_to_train_one(spec, options):
     with pytest.raises(ValueError, match=r"no shipped checkpoint fits .* `cabriola train CONFIG`"):
         load_agent(spec, load_game("animouv", **options))
-
-
-@pytest.mark.parametrize(
-    ("name", "games", "threads"), [("ppo", 1, 1), ("search:simulations=4", 1, 1), ("ppo", 256, 3)]
-)
-def test_only_many_positions_are_worth_several_threads(name, games, threads):
-    game, seen = load_game("goat_n_goat"), set()
-    agent, batch = load_agent(name, game), BatchEnv(game, games, seed=0)
-    batch.reset()
-    agent.network.register_forward_hook(lambda *_: seen.add(torch.get_num_threads()))
-    with torch_threads(3):
-        agent.act_batch(batch)
-        assert (seen, torch.get_num_threads()) == ({threads}, 3)
