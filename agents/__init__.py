@@ -2,11 +2,24 @@
 
 from cabriola.agents.base import Agent
 from cabriola.agents.function_agent import FunctionAgent
-from cabriola.agents.gym_env import register_with_gymnasium
+from cabriola.agents.gym.env import register_with_gymnasium
 from cabriola.agents.loading import load_agent
-from cabriola.agents.network_registry import register_network
+from cabriola.agents.networks.registry import register_network
+from cabriola.envs.files.moved_modules import forward_modules
 from cabriola.envs.registry import for_every_game
 
 __all__ = ["Agent", "FunctionAgent", "load_agent", "register_network"]
 
 for_every_game(register_with_gymnasium)
+forward_modules(
+    __name__,
+    {
+        "gym_env": "gym.env",
+        "gym_vector": "gym.vector",
+        "learner": "gym.learner",
+        "neural": "networks.agent",
+        "sb3_agent": "sb3.agent",
+        "sb3_env": "sb3.env",
+        "sb3_policy": "sb3.policy",
+    },
+)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from cabriola.agents.base import Agent
+from cabriola.agents.networks.locations import checkpoint_file
 from cabriola.agents.scripted import ScriptedAgent
 from cabriola.agents.specs import SETTINGS, search_budget, split_spec
 from cabriola.envs import Game
@@ -13,7 +14,7 @@ from cabriola.envs.checks import brief, require_extra, unknown
 from cabriola.envs.registry import as_game
 
 if TYPE_CHECKING:
-    from cabriola.agents.neural import NetworkAgent
+    from cabriola.agents.networks.agent import NetworkAgent
 
 AgentSpec: TypeAlias = "str | os.PathLike[str] | Agent"
 
@@ -56,11 +57,11 @@ def _load(spec: "str | os.PathLike[str]", game: Game, seed: int | None) -> Agent
     path = Path(os.path.expanduser(spec))  # noqa: PTH111 - Path.expanduser raises for an unknown user
     if not os.fspath(spec) or not (os.path.exists(path) or path.suffix or len(path.parts) > 1):  # noqa: PTH110
         raise ValueError(f"{unknown('agent', os.fspath(spec), agent_names(game))}, or a checkpoint's path")
-    return _load_checkpoint(path / "final.safetensors" if path.is_dir() else path, game, seed)
+    return _load_checkpoint(checkpoint_file(path), game, seed)
 
 
 def _load_search(name: str, settings: dict[str, str], game: Game, seed: int | None) -> Agent:
-    from cabriola.agents.search import GuidedSearchAgent, IsmctsAgent
+    from cabriola.agents.search.agents import GuidedSearchAgent, IsmctsAgent
 
     if name == "ismcts":
         return IsmctsAgent(game, *search_budget(settings, IsmctsAgent.default_simulations), seed)
@@ -90,7 +91,7 @@ def _load_checkpoint(path: Path, game: Game, seed: int | None) -> Agent:
     if not path.is_file():
         raise ValueError(f"there is no checkpoint at {path}")
     require_extra("train", "torch", "safetensors")
-    from cabriola.agents.checkpoint import load_checkpoint
-    from cabriola.agents.neural import NetworkAgent
+    from cabriola.agents.networks.agent import NetworkAgent
+    from cabriola.agents.networks.checkpoint import load_checkpoint
 
     return NetworkAgent(game, load_checkpoint(path, game), seed)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cabriola.agents.base import Agent
 from cabriola.envs import BatchEnv, Game, State
-from cabriola.envs.engine import Engine
+from cabriola.envs.engine.single import Engine
 from cabriola.envs.jit import Array, Record, copied, entry_kernel, kernel, read_only
 from cabriola.envs.kernels import MoveRater
 

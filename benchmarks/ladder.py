@@ -19,8 +19,8 @@ from results import markdown
 from timing import TITLES, Row, case, usable_cores
 
 from cabriola.agents import load_agent
-from cabriola.agents.files import write_atomically
 from cabriola.envs import load_game
+from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.rng import spread_seed
 from cabriola.training import evaluate
 from cabriola.training.evaluation.games import play_games, rotations

@@ -13,12 +13,12 @@ import stock
 from stable_baselines3.common.callbacks import BaseCallback
 from timing import CASES, TITLES, Row, Tables, case, comparison, in_new_process, scaled
 
-from cabriola.agents.checkpoint import save_checkpoint
 from cabriola.agents.loading import AgentSpec
+from cabriola.agents.networks.checkpoint import save_checkpoint
 from cabriola.envs import Game
 from cabriola.training import evaluate, train
 from cabriola.training.config.loading import load_config
-from cabriola.training.selfplay import SelfPlayPPO
+from cabriola.training.selfplay.learner import SelfPlayPPO
 
 LEVEL_TARGET_SECONDS = 30
 MEMORY_TARGET_MB = 1500

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cabriola.envs.bits import (
+from cabriola.envs.jit import Array, Record, inline_kernel
+from cabriola.envs.jit.bits import (
     bit,
     bit_at,
     count_bits,
@@ -12,8 +13,7 @@ from cabriola.envs.bits import (
     shift_up,
     without_lowest_bit,
 )
-from cabriola.envs.jit import Array, Record, inline_kernel
-from cabriola.envs.lanes import store, unpack
+from cabriola.envs.jit.lanes import store, unpack
 from cabriola.envs.rng import below
 
 _CHUNK = 32

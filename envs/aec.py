@@ -8,8 +8,8 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from cabriola.envs.checks import MAX_SEED, brief, one_of, whole_number
-from cabriola.envs.drawing import RENDER_FPS, Renderer, render_modes
-from cabriola.envs.engine import REFUSED, REWARDS
+from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer, render_modes
+from cabriola.envs.engine.single import REFUSED, REWARDS
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
 from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cabriola.envs.action_sets import words_for
-from cabriola.envs.batch_kernels import Buffers, build_batch_kernels, first_illegal, pick_random
 from cabriola.envs.checks import MAX_SEED, numbers_in_range, one_of, whole_number, whole_numbers
-from cabriola.envs.engine import REWARDS
+from cabriola.envs.engine.batch import Buffers, build_batch_kernels, first_illegal, pick_random
+from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array, copied, read_only
+from cabriola.envs.jit.threads import MAX_THREADS, in_parallel
 from cabriola.envs.kernels import MAX_CHANCE_RUN
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import STREAM, spread_seed, streams
 from cabriola.envs.state import State
-from cabriola.envs.threads import MAX_THREADS, in_parallel
 
 MAX_GAMES = 262_144
 SNAPSHOT_VERSION = 1

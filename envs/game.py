@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cabriola.envs.checks import one_of, unknown, whole_number
-from cabriola.envs.engine import build_engine
+from cabriola.envs.drawing.picture import Picture
+from cabriola.envs.engine.single import build_engine
 from cabriola.envs.jit import Array, Record, copied, unchecked
 from cabriola.envs.kernels import MAX_ACTIONS, Foresight, MoveFeatures, MoveRater, Rules
 from cabriola.envs.layout import ObservationLayout
-from cabriola.envs.picture import Picture
 from cabriola.envs.saved_state import load_state
 from cabriola.envs.state import State
 
@@ -43,10 +43,10 @@ class Game(ABC):
     """The options, besides `players` and `observation`, that a checkpoint must share with the game."""
 
     def __init__(self, /, **options: Any) -> None:
-        defaults = {**self.defaults, "observation": "full"}
+        defaults = self.with_defaults({})
         for key in options.keys() - defaults.keys():
             raise unknown(f"{self.name} option", key, defaults)
-        options = {**defaults, **options}
+        options = self.with_defaults(options)
         one_of("observation", options["observation"], ("full", "basic"))
         self._options = {**options, **self.check_options(options)}
         self.observation_layout = self.lay_out_observation(self._options)
@@ -60,6 +60,14 @@ class Game(ABC):
         whole_number("max_chance_outcomes()", self.max_chance_outcomes(), 1, MAX_ACTIONS)
         self.engine = build_engine(self.name, self.rules, self.max_chance_outcomes())
         self.scratch_size = max(self.num_distinct_actions(), self.max_chance_outcomes())
+
+    @classmethod
+    def with_defaults(cls, options: Mapping[str, Any]) -> Options:
+        """The options, and the default of each one that they lack.
+
+        Stored options pass through this before any comparison, so a game can gain an option.
+        """
+        return {**cls.defaults, "observation": "full", **options}
 
     def num_players(self) -> int:
         return self._options["players"]

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 
 from cabriola.envs.jit import Array, Record, inline_kernel
-from cabriola.envs.lanes import compiled_as
+from cabriola.envs.jit.lanes import compiled_as
 
 
 @inline_kernel

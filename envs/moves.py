@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cabriola.envs.engine import Engine
+from cabriola.envs.engine.single import Engine
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array, copied, entry_kernel
+from cabriola.envs.jit.threads import in_parallel
 from cabriola.envs.kernels import MoveFeatures
-from cabriola.envs.threads import in_parallel
 
 
 class Moves(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cabriola.envs.bits import shift_down, signed, wrapping_add, wrapping_multiply
 from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.jit import Array, Record, inline_kernel, record_type
+from cabriola.envs.jit.bits import shift_down, signed, wrapping_add, wrapping_multiply
 
 STREAM = record_type(word=np.int64)
 

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cabriola.envs.checks import brief, whole_number
-from cabriola.envs.engine import REFUSED
+from cabriola.envs.drawing.picture import picture_of
+from cabriola.envs.engine.returns import win_shares
+from cabriola.envs.engine.single import REFUSED
 from cabriola.envs.jit import Array, copied
 from cabriola.envs.kernels import CHANCE, MAX_ACTIONS, TERMINAL
-from cabriola.envs.picture import picture_of
 from cabriola.envs.rng import streams
 from cabriola.envs.saved_state import save_state
 
@@ -89,6 +90,10 @@ class State:
         if self._player == TERMINAL:
             self.game.engine.returns(self.record, returns)
         return returns.tolist()
+
+    def winners(self) -> list[int]:
+        """The seats with the highest return, which share the win. There are none before the end."""
+        return np.flatnonzero(win_shares(np.array(self.returns()))).tolist() if self.is_terminal() else []
 
     def scores(self) -> list[int]:
         return self.record["score"][0, : self.game.num_players()].tolist()

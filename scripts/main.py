@@ -4,14 +4,14 @@ import sys
 
 import typer
 
-from cabriola.scripts.analyse import analyse
-from cabriola.scripts.evaluate import evaluate
-from cabriola.scripts.exploit import exploit
-from cabriola.scripts.play import play
-from cabriola.scripts.replay import replay
-from cabriola.scripts.sweep import sweep
-from cabriola.scripts.tournament import tournament
-from cabriola.scripts.train import train
+from cabriola.scripts.commands.analyse import analyse
+from cabriola.scripts.commands.evaluate import evaluate
+from cabriola.scripts.commands.exploit import exploit
+from cabriola.scripts.commands.play import play
+from cabriola.scripts.commands.replay import replay
+from cabriola.scripts.commands.sweep import sweep
+from cabriola.scripts.commands.tournament import tournament
+from cabriola.scripts.commands.train import train
 
 app = typer.Typer(
     help="Train, evaluate and play agents in tabletop games with hidden cards.",
@@ -39,7 +39,7 @@ def main() -> None:
 
 
 def _one_line(error: Exception) -> str:
-    from cabriola.training.text import printable
+    from cabriola.envs.files.text import printable
 
     message = str(error) or type(error).__name__
     if isinstance(error, OSError) and error.strerror:

@@ -16,14 +16,14 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import brief
+from cabriola.envs.files.folders import FilePath, as_path
+from cabriola.envs.files.text import printable
 from cabriola.envs.registry import as_game
 from cabriola.scripts.save_file import SaveFile
-from cabriola.scripts.sitting import HUMAN, Sitting
+from cabriola.scripts.session import HUMAN, Sitting
 from cabriola.training.analysis import ask, default_agent, default_judge
-from cabriola.training.commentary import result_line
-from cabriola.training.folders import FilePath, as_path
 from cabriola.training.records import GameRecord, read_records
-from cabriola.training.text import printable
+from cabriola.training.records.commentary import result_line
 
 __all__ = ["play"]
 

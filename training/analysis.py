@@ -10,11 +10,11 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec, agent_names
 from cabriola.envs import Game, State
 from cabriola.envs.checks import whole_number
-from cabriola.training.commentary import seat_name
-from cabriola.training.folders import FilePath
-from cabriola.training.progress import progress_bar
+from cabriola.envs.files.folders import FilePath
+from cabriola.envs.files.text import printable
 from cabriola.training.records import GameRecord, as_record
-from cabriola.training.text import printable
+from cabriola.training.records.commentary import seat_name
+from cabriola.training.reports.progress import progress_bar
 
 __all__ = ["analyse"]
 

@@ -4,12 +4,12 @@ import sys
 from itertools import islice
 from pathlib import Path
 
-from cabriola.agents.files import open_atomically
 from cabriola.envs import State
 from cabriola.envs.checks import brief, require_extra, whole_number
-from cabriola.training.commentary import narrate, result_line
-from cabriola.training.folders import FilePath, as_path
+from cabriola.envs.files.atomic import open_atomically
+from cabriola.envs.files.folders import FilePath, as_path
 from cabriola.training.records import GameRecord, as_record
+from cabriola.training.records.commentary import narrate, result_line
 
 __all__ = ["replay"]
 

@@ -2,15 +2,16 @@
 
 from typing import Any, ClassVar
 
-from cabriola.envs.animouv import features, foresight, knowledge, notation, observation, rules, scripted
+from cabriola.envs.animouv import knowledge, notation, observation, rules
+from cabriola.envs.animouv.drawing.picture import AnimouvPicture
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
-from cabriola.envs.animouv.picture import AnimouvPicture
+from cabriola.envs.animouv.heuristics import features, foresight, scripted
 from cabriola.envs.animouv.rules import SHAPING_PER_STEP
-from cabriola.envs.animouv.table import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
-from cabriola.envs.bits import bit, bit_at
+from cabriola.envs.animouv.state import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.game import Game, Options
 from cabriola.envs.jit import Record
+from cabriola.envs.jit.bits import bit, bit_at
 from cabriola.envs.kernels import CHANCE, Foresight, MoveFeatures, Rules
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.registry import register_game

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cabriola.envs.bits import bit, shift_down, shift_up, signed, wrapping_add
 from cabriola.envs.jit import Array, inline_kernel
+from cabriola.envs.jit.bits import bit, shift_down, shift_up, signed, wrapping_add
 
 Cells: TypeAlias = Any
 """One bitboard, or lanes of them."""

@@ -1,9 +1,9 @@
 """What a seat can work out about the others' cards."""
 
 from cabriola.envs.animouv.geometry import ALL_CARDS
-from cabriola.envs.animouv.table import NO_CARD
-from cabriola.envs.bits import bit, bit_at, count_bits, nth_bit
+from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.jit import Record, inline_kernel, kernel
+from cabriola.envs.jit.bits import bit, bit_at, count_bits, nth_bit
 from cabriola.envs.layout import seat_after
 from cabriola.envs.rng import below
 

@@ -5,9 +5,9 @@ import string
 import numpy as np
 
 from cabriola.envs.animouv.geometry import ANIMALS, CARD_ANIMALS, MAX_SIDE, jump_landings, neighbours
-from cabriola.envs.animouv.table import NO_CARD, NO_MOVE
-from cabriola.envs.bits import bit, bit_at, count_bits, set_bits
+from cabriola.envs.animouv.state import NO_CARD, NO_MOVE
 from cabriola.envs.jit import Record, entry_kernel
+from cabriola.envs.jit.bits import bit, bit_at, count_bits, set_bits
 from cabriola.envs.kernels import CHANCE, TERMINAL
 
 ANIMAL_NAMES = ("ant", "bee", "cat", "dog", "elk", "fox", "gnu", "hen", "koi", "owl", "pig", "ram")

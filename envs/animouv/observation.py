@@ -5,10 +5,10 @@ import numpy as np
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARD_ANIMALS, CARDS, MAX_SIDE
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
 from cabriola.envs.animouv.rules import cell_of, completions, put_token, square_of, survey
-from cabriola.envs.animouv.table import CLUES, MAX_CLUE, NO_CARD, NO_MOVE
-from cabriola.envs.bits import bit, bit_at, count_bits, lowest_bit, without_lowest_bit
+from cabriola.envs.animouv.state import CLUES, MAX_CLUE, NO_CARD, NO_MOVE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.lanes import floats, load, store, unpack
+from cabriola.envs.jit.bits import bit, bit_at, count_bits, lowest_bit, without_lowest_bit
+from cabriola.envs.jit.lanes import floats, load, store, unpack
 from cabriola.envs.layout import place_of, read_count, seat_after, share
 
 _CLUE_COUNT = CLUES * CARDS

@@ -21,11 +21,11 @@ from cabriola.envs.animouv.geometry import (
     neighbours,
     third_cells,
 )
-from cabriola.envs.animouv.table import CLOSER, CLUES, FARTHER, MAX_CLUE, NO_CARD, PASSED_UP, SET_UP
-from cabriola.envs.bits import bit, bit_at, lowest_bit, shift_down, shift_up, without_lowest_bit
+from cabriola.envs.animouv.state import CLOSER, CLUES, FARTHER, MAX_CLUE, NO_CARD, PASSED_UP, SET_UP
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
+from cabriola.envs.jit.bits import bit, bit_at, lowest_bit, shift_down, shift_up, without_lowest_bit
+from cabriola.envs.jit.lanes import load, pack, store, unpack
 from cabriola.envs.kernels import CHANCE, TERMINAL
-from cabriola.envs.lanes import load, pack, store, unpack
 from cabriola.envs.layout import seat_after
 from cabriola.envs.memory import fill, local_zeros
 

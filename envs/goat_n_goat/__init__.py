@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from cabriola.envs.checks import boolean, brief, whole_number
 from cabriola.envs.game import Game, Options
-from cabriola.envs.goat_n_goat import features, knowledge, notation, observation, rules, scripted, worth
+from cabriola.envs.goat_n_goat import knowledge, notation, observation, rules
 from cabriola.envs.goat_n_goat.cards import (
     ACTIONS,
     COLOURS,
@@ -16,9 +16,10 @@ from cabriola.envs.goat_n_goat.cards import (
     MAX_MOUNTAINS,
     STARTING_HANDS,
 )
-from cabriola.envs.goat_n_goat.picture import GoatPicture
+from cabriola.envs.goat_n_goat.drawing.picture import GoatPicture
+from cabriola.envs.goat_n_goat.heuristics import features, scripted, worth
 from cabriola.envs.goat_n_goat.rules import SHAPING_PER_GOAT
-from cabriola.envs.goat_n_goat.table import DEAL, MAX_PLAYERS, PARTS, STATE
+from cabriola.envs.goat_n_goat.state import DEAL, MAX_PLAYERS, PARTS, STATE
 from cabriola.envs.jit import Record
 from cabriola.envs.kernels import CHANCE, Foresight, MoveFeatures, Rules
 from cabriola.envs.layout import ObservationLayout

@@ -2,7 +2,7 @@
 
 from cabriola.envs.goat_n_goat.cards import GOATS
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.lanes import Lanes, load
+from cabriola.envs.jit.lanes import Lanes, load
 from cabriola.envs.rng import uniform, weighted
 
 

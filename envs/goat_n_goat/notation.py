@@ -14,7 +14,7 @@ from cabriola.envs.goat_n_goat.cards import (
     PLAY_PILES,
     VALUES,
 )
-from cabriola.envs.goat_n_goat.table import CLAIM, DISCARD, PLAY, TAKE
+from cabriola.envs.goat_n_goat.state import CLAIM, DISCARD, PLAY, TAKE
 from cabriola.envs.jit import Array, Record
 from cabriola.envs.kernels import CHANCE, TERMINAL
 

@@ -15,9 +15,9 @@ from cabriola.envs.goat_n_goat.cards import (
     VALUES,
 )
 from cabriola.envs.goat_n_goat.knowledge import unseen
-from cabriola.envs.goat_n_goat.table import DECISIONS, FLOCK_SCALE, HAND_SCALE
+from cabriola.envs.goat_n_goat.state import DECISIONS, FLOCK_SCALE, HAND_SCALE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.lanes import floats, load, store, unpack
+from cabriola.envs.jit.lanes import floats, load, store, unpack
 from cabriola.envs.layout import place_of, read_count, seat_after, share
 
 _SHARE = (1 / COPIES).astype(np.float32)

@@ -1,7 +1,6 @@
 """The rules of Goat 'n' Goat, in the order of docs/goat_n_goat.md."""
 
 from cabriola.envs.action_sets import allow, allow_many
-from cabriola.envs.bits import bit
 from cabriola.envs.goat_n_goat.cards import (
     COLOURS,
     FIRST_CLAIM,
@@ -22,10 +21,11 @@ from cabriola.envs.goat_n_goat.cards import (
     STARTING_HANDS,
     VALUES,
 )
-from cabriola.envs.goat_n_goat.table import CLAIM, DEAL, DISCARD, PLAY, REFILL, TAKE
+from cabriola.envs.goat_n_goat.state import CLAIM, DEAL, DISCARD, PLAY, REFILL, TAKE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
+from cabriola.envs.jit.bits import bit
+from cabriola.envs.jit.lanes import load, pack, store
 from cabriola.envs.kernels import CHANCE, TERMINAL
-from cabriola.envs.lanes import load, pack, store
 from cabriola.envs.layout import seat_after
 
 SHAPING_PER_GOAT = 0.5

@@ -11,12 +11,12 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec, agent_names
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, unknown, whole_number
-from cabriola.envs.picture import picture_class, picture_of
+from cabriola.envs.drawing.picture import picture_class, picture_of
+from cabriola.envs.files.text import printable
 from cabriola.envs.registry import as_game, game_class, game_names
-from cabriola.scripts.sitting import HUMAN, Sitting
+from cabriola.scripts.session import HUMAN, Sitting
 from cabriola.scripts.web.table import Table
 from cabriola.training.analysis import default_agent
-from cabriola.training.text import printable
 
 MAX_SEATS = 12
 

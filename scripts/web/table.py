@@ -3,11 +3,11 @@
 from typing import Any
 
 from cabriola.agents import Agent
-from cabriola.envs.picture import Picture, picture_of
+from cabriola.envs.drawing.picture import Picture, picture_of
+from cabriola.envs.files.text import printable
 from cabriola.scripts.save_file import SaveFile
-from cabriola.scripts.sitting import Sitting
+from cabriola.scripts.session import Sitting
 from cabriola.training.analysis import ask
-from cabriola.training.text import printable
 
 _LOG_LINES = 200
 _ADVISED_MOVES = 5
@@ -128,7 +128,7 @@ class Table:
                 return picture.status(), f"Hide your cards, then pass the screen to seat {mover}."
             case "uncover":
                 return picture.status(), f"Seat {mover}, go on when nobody else is looking."
-        headline, winners = picture.status(), picture.winners()
+        headline, winners = picture.status(), picture.state.winners()
         if alone and self._viewer in winners:
             headline = "You win!" if len(winners) == 1 else "You share the win!"
         return headline, f"Final scores: {', '.join(map(str, state.scores()))}."

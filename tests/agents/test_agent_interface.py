@@ -6,8 +6,8 @@ import torch
 from reference.playing import mid_game
 
 from cabriola.agents import Agent, load_agent, register_network
-from cabriola.agents.checkpoint import save_checkpoint
-from cabriola.agents.networks import build_network
+from cabriola.agents.networks.checkpoint import save_checkpoint
+from cabriola.agents.networks.modules import build_network
 from cabriola.envs import BatchEnv, aec_env, load_game
 
 NETWORKS = ["mlp", "move_scorer"]

@@ -1,6 +1,6 @@
 import pytest
 
-from cabriola.agents.files import open_atomically, write_atomically
+from cabriola.envs.files.atomic import open_atomically, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

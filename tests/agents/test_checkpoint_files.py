@@ -12,9 +12,9 @@ from reference.playing import mid_game
 from reference.variants import SMALLEST
 
 from cabriola.agents import load_agent
-from cabriola.agents.checkpoint import MAX_BYTES, checkpoint_facts, save_checkpoint
-from cabriola.agents.networks import build_network
-from cabriola.agents.neural import NetworkAgent
+from cabriola.agents.networks.agent import NetworkAgent
+from cabriola.agents.networks.checkpoint import MAX_BYTES, checkpoint_facts, save_checkpoint
+from cabriola.agents.networks.modules import build_network
 from cabriola.envs import load_game
 
 GAME = load_game("animouv")

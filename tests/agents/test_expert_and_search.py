@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from reference.playing import mid_game, positions
 
-from cabriola.agents import load_agent, tree
-from cabriola.agents.checkpoint import save_checkpoint
-from cabriola.agents.networks import build_network
+from cabriola.agents import load_agent
+from cabriola.agents.networks.checkpoint import save_checkpoint
+from cabriola.agents.networks.modules import build_network
+from cabriola.agents.search import tree
 from cabriola.agents.specs import join_spec, split_spec
 from cabriola.envs import BatchEnv, load_game
-from cabriola.envs.animouv.foresight import guess_hidden
-from cabriola.envs.animouv.table import PASSED_UP
+from cabriola.envs.animouv.heuristics.foresight import guess_hidden
+from cabriola.envs.animouv.state import PASSED_UP
 from cabriola.envs.jit import entry_kernel
 from cabriola.envs.rng import streams
 from cabriola.training import evaluate
@@ -100,9 +101,9 @@ def test_a_time_budget_stops_at_the_clock_or_the_simulations(name, monkeypatch):
     def simulations_done(settings):
         ticks, forests = iter(range(1000)), []
         with monkeypatch.context() as patch:
-            patch.setattr("cabriola.agents.search.perf_counter", lambda: next(ticks))
+            patch.setattr("cabriola.agents.search.agents.perf_counter", lambda: next(ticks))
             patch.setattr(
-                "cabriola.agents.search.plant", lambda *a: forests.append(tree.plant(*a)) or forests[0]
+                "cabriola.agents.search.agents.plant", lambda *a: forests.append(tree.plant(*a)) or forests[0]
             )
             load_agent(f"{name}:{settings}", state.game).act(state)
         return forests[0].walks["simulations"][0]

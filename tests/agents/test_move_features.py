@@ -6,7 +6,7 @@ from reference.playing import positions
 
 from cabriola.agents import load_agent
 from cabriola.envs import load_game
-from cabriola.envs.animouv import features
+from cabriola.envs.animouv.heuristics import features
 from cabriola.envs.moves import move_features
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cabriola.agents import load_agent
-from cabriola.agents.checkpoint import checkpoint_facts
+from cabriola.agents.networks.checkpoint import checkpoint_facts
 from cabriola.envs import load_game
 from cabriola.training import evaluate
 from cabriola.training.config.loading import load_config, recipes

@@ -5,8 +5,8 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from cabriola.agents import load_agent
+from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.agents.sb3 import LearnerVecEnv, SB3Agent
-from cabriola.agents.torch_threads import torch_threads
 from cabriola.envs import BatchEnv, load_game
 
 GAME = load_game("goat_n_goat")

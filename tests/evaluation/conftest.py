@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from cabriola.agents.checkpoint import save_checkpoint
-from cabriola.agents.networks import build_network
+from cabriola.agents.networks.checkpoint import save_checkpoint
+from cabriola.agents.networks.modules import build_network
 from cabriola.envs import load_game
 
 

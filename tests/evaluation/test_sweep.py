@@ -9,8 +9,8 @@ import pytest
 import torch
 from scipy import stats
 
-from cabriola.agents.network_registry import USER_NETWORKS
-from cabriola.scripts.sweep import _parse_grid
+from cabriola.agents.networks.registry import USER_NETWORKS
+from cabriola.scripts.commands.sweep import _parse_grid
 from cabriola.training import sweep, train
 from cabriola.training.config.loading import load_config
 from cabriola.training.experiments.sweep_jobs import remote_job, take_delivery

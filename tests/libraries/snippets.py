@@ -14,7 +14,7 @@ import re
 from pathlib import Path
 from unittest import mock
 
-from cabriola.agents.network_registry import USER_NETWORKS
+from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.envs import registry
 
 ROOT = Path(__file__).parents[2]

@@ -119,7 +119,7 @@ def test_bad_arguments_are_named(arguments, cause):
 
 
 def test_a_seat_that_never_moves_is_refused(monkeypatch):
-    monkeypatch.setattr("cabriola.agents.learner.MAX_IDLE_DEALS", 1)
+    monkeypatch.setattr("cabriola.agents.gym.learner.MAX_IDLE_DEALS", 1)
     env = gymnasium.make(env_id("animouv"), players=4, seat=3, stall_limit=1)
     with pytest.raises(ValueError, match="before the learner's first decision"):
         env.reset(seed=0)

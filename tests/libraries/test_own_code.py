@@ -6,7 +6,7 @@ import torch
 from reference.playing import mid_game
 
 from cabriola.agents import FunctionAgent, load_agent, register_network
-from cabriola.agents.network_registry import USER_NETWORKS
+from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.envs import BatchEnv, load_game
 from cabriola.training import evaluate, tournament, train
 

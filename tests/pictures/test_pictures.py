@@ -11,7 +11,7 @@ from reference.variants import VARIANTS, label
 from cabriola.agents import load_agent
 from cabriola.envs import load_game
 from cabriola.envs.animouv.notation import cell_name, cell_of
-from cabriola.envs.picture import picture_of
+from cabriola.envs.drawing.picture import picture_of
 
 NAMES = ["animouv", "goat_n_goat"]
 

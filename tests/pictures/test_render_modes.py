@@ -10,10 +10,11 @@ import pytest
 from pettingzoo.test import render_test
 from reference.playing import mid_game
 
-from cabriola.envs import aec_env, load_game, parallel_env, svg
-from cabriola.envs.animouv.art import TOKENS
-from cabriola.envs.drawing import rasterise, to_rgb
-from cabriola.envs.goat_n_goat import art
+from cabriola.envs import aec_env, load_game, parallel_env
+from cabriola.envs.animouv.drawing.art import TOKENS
+from cabriola.envs.drawing import svg
+from cabriola.envs.drawing.renderer import rasterise, to_rgb
+from cabriola.envs.goat_n_goat.drawing import art
 
 NAMES = ["animouv", "goat_n_goat"]
 

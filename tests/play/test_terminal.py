@@ -7,7 +7,7 @@ from reference.playing import view
 from cabriola.agents import Agent, load_agent
 from cabriola.envs import load_game
 from cabriola.scripts import terminal
-from cabriola.scripts.sitting import Sitting
+from cabriola.scripts.session import Sitting
 from cabriola.training.records import read_record
 
 FILE = Path("mine.jsonl")

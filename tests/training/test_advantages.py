@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from cabriola.agents.networks import build_network
+from cabriola.agents.networks.modules import build_network
 from cabriola.envs import BatchEnv, load_game
-from cabriola.training.advantages import per_seat_advantages
-from cabriola.training.buffer import SeatRolloutBuffer
+from cabriola.training.selfplay.advantages import per_seat_advantages
+from cabriola.training.selfplay.rollout import SeatRolloutBuffer
 
 # Both seats move twice in a row, and both are paid on the other's turn.
 PLAYER = np.array([0, 0, 1, 0, 1, 1])

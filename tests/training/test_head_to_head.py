@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from cabriola.agents import Agent, load_agent
-from cabriola.agents.torch_threads import torch_threads
+from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.envs import load_game
 from cabriola.training import evaluate
 

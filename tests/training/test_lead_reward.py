@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cabriola.envs import BatchEnv, load_game
-from cabriola.training.lead import lead_rewards, leads
+from cabriola.training.selfplay.lead import lead_rewards, leads
 
 
 def lead(*scores):

@@ -11,9 +11,9 @@ from safetensors.torch import load_file
 from tiny_runs import AtRollout, files, outcome, rows, tiny_file, train_tiny
 
 from cabriola.agents import load_agent
-from cabriola.agents.checkpoint import checkpoint_facts
+from cabriola.agents.networks.checkpoint import checkpoint_facts
 from cabriola.training import train
-from cabriola.training.selfplay import SelfPlayPPO
+from cabriola.training.selfplay.learner import SelfPlayPPO
 
 STEPS = "time/total_timesteps"
 

@@ -11,15 +11,16 @@ from stable_baselines3.common.logger import Logger
 from tiny_runs import CLOCKS, AtRollout, files, outcome, points, rows, tiny_file, train_tiny
 
 from cabriola.agents import load_agent
-from cabriola.agents.checkpoint import checkpoint_facts
-from cabriola.agents.network_registry import USER_NETWORKS
+from cabriola.agents.networks.checkpoint import checkpoint_facts
+from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.envs import load_game
+from cabriola.envs.engine.returns import win_shares
 from cabriola.training import train
 from cabriola.training.config.loading import load_config
-from cabriola.training.evaluation.games import play_games, win_shares
-from cabriola.training.lineup import LEARNER
+from cabriola.training.evaluation.games import play_games
 from cabriola.training.run.loop import _Run
-from cabriola.training.selfplay import SelfPlayPPO
+from cabriola.training.selfplay.learner import SelfPlayPPO
+from cabriola.training.selfplay.lineup import LEARNER
 
 STEPS = "time/total_timesteps"
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from cabriola.agents import load_agent
-from cabriola.envs.picture import picture_of
+from cabriola.envs.drawing.picture import picture_of
 from cabriola.scripts.web.lobby import Lobby
 from cabriola.scripts.web.server import open_server
 

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cabriola.agents.loading import agent_names, is_agent_name
-from cabriola.agents.network_registry import BUILT_IN_NETWORKS, USER_NETWORKS
+from cabriola.agents.networks.locations import checkpoint_file
+from cabriola.agents.networks.registry import BUILT_IN_NETWORKS, USER_NETWORKS
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
 from cabriola.training.config.errors import BadKeyError, about, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
 from cabriola.training.config.model import SECTIONS, TrainConfig, expand_short_form
-from cabriola.training.config.paths import checkpoint_file, with_paths
+from cabriola.training.config.paths import with_paths
 from cabriola.training.config.spelling import like
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"

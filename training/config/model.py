@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from cabriola.envs import Game, load_game
 from cabriola.envs.batch import MAX_GAMES
 from cabriola.envs.checks import MAX_SEED, brief
-from cabriola.envs.threads import MAX_THREADS
+from cabriola.envs.jit.threads import MAX_THREADS
 from cabriola.training.config.spelling import as_number, like
 
 SELF = "self"

@@ -1,13 +1,13 @@
 """The checkpoint files that a config names."""
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from cabriola.agents.loading import is_agent_name
+from cabriola.agents.networks.locations import checkpoint_file
 from cabriola.agents.specs import join_spec, split_spec
 from cabriola.envs import Game
 from cabriola.training.config.model import POOL, SELF, TrainConfig
@@ -36,11 +36,6 @@ def with_paths(config: TrainConfig, game: Game, change: Callable[[str, str, str]
             "evaluation": config.evaluation.model_copy(update={"opponents": yardsticks}),
         }
     )
-
-
-def checkpoint_file(path: Path) -> Path:
-    """A run's folder stands for its final checkpoint."""
-    return path / "final.safetensors" if os.path.isdir(path) else path  # noqa: PTH112 - never raises
 
 
 def portable(config: TrainConfig) -> dict[str, Any]:

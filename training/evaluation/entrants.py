@@ -11,9 +11,9 @@ import numpy as np
 
 from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec, is_agent_name
+from cabriola.agents.networks.locations import checkpoints_in
 from cabriola.envs import Game
 from cabriola.envs.checks import whole_number
-from cabriola.training.run.folder import BEST, CHECKPOINTS, FINAL, RESUME_STATE
 
 MAX_ENTRANTS = 64
 
@@ -53,17 +53,6 @@ def fingerprint(agent: Agent) -> str:
     for weights in network.state_dict().values() if hasattr(network, "state_dict") else ():
         digest.update(weights.cpu().double().numpy().tobytes())
     return digest.hexdigest()
-
-
-def checkpoints_in(folder: Path) -> list[Path]:
-    """A run's checkpoints from first to last, or those of any other folder by name."""
-    if not (folder / CHECKPOINTS).is_dir():
-        return sorted(path for path in folder.glob("*.safetensors") if path.name != RESUME_STATE)
-    steps = sorted((folder / CHECKPOINTS).glob("*.safetensors"))
-    if not (folder / FINAL).is_file():
-        return steps or list(folder.glob(BEST))
-    final = (folder / FINAL).read_bytes()
-    return [*(path for path in steps if path.read_bytes() != final), folder / FINAL]
 
 
 def _expanded(spec: AgentSpec, game: Game, most: int | None) -> Iterator[AgentSpec]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from cabriola.agents import Agent
+from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.agents.seating import NOBODY, ask_agents
-from cabriola.agents.torch_threads import torch_threads
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
 
@@ -27,9 +27,3 @@ def play_games(game: Game, agents: Sequence[Agent], deals: Array, seats: Array) 
 def rotations(players: int) -> Array:
     """One row a game: the agent in each seat, so that every agent sits in every seat once."""
     return (np.arange(players) - np.arange(players)[:, None]) % players
-
-
-def win_shares(returns: Array) -> Array:
-    """1 for a win, 1/k for a tie among k, and 0 for a loss. Seats are the last axis."""
-    winners = returns == returns.max(axis=-1, keepdims=True)
-    return winners / winners.sum(axis=-1, keepdims=True)

@@ -13,13 +13,14 @@ from cabriola.agents import load_agent
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, whole_number
+from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
-from cabriola.training.evaluation.games import play_games, rotations, win_shares
+from cabriola.training.evaluation.games import play_games, rotations
 from cabriola.training.evaluation.intervals import Interval, win_share_interval
-from cabriola.training.evaluation.tables import Table, as_json, percent_range
-from cabriola.training.progress import progress_bar
 from cabriola.training.records import GameRecord, record_writer
+from cabriola.training.reports.progress import progress_bar
+from cabriola.training.reports.tables import Table, as_json, percent_range
 
 MAX_MATCH_GAMES = 10_000_000
 

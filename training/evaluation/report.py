@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cabriola.agents.files import write_atomically
+from cabriola.envs.files.atomic import write_atomically
+from cabriola.envs.files.text import printable
 from cabriola.envs.jit import Array
-from cabriola.training.evaluation.page import page
-from cabriola.training.evaluation.tables import Table, csv_text, percent_range
 from cabriola.training.jobs.output_folder import RESULTS, write_json
-from cabriola.training.text import printable
+from cabriola.training.reports.page import page
+from cabriola.training.reports.tables import Table, csv_text, percent_range
 
 if TYPE_CHECKING:
     from cabriola.training.evaluation.results import Pairing, Share, Standing, TournamentResult
@@ -164,7 +164,7 @@ def _grid(title: str, note: str, ranked: list[Standing], shares: Array) -> Table
 
 def _plots(result: TournamentResult) -> dict[str, str]:
     # matplotlib is slow to load.
-    from cabriola.training.evaluation.plots import head_to_head_plot, interval_plot
+    from cabriola.training.reports.plots import head_to_head_plot, interval_plot
 
     ranked, seats = _ranked(result), result.seats
     names = [agent.name for agent in ranked]

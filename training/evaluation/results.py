@@ -4,10 +4,10 @@ import dataclasses
 import os
 from typing import Any
 
+from cabriola.envs.files.folders import as_path
 from cabriola.training.evaluation import report
 from cabriola.training.evaluation.intervals import Interval
-from cabriola.training.evaluation.tables import as_json
-from cabriola.training.folders import as_path
+from cabriola.training.reports.tables import as_json
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,19 +14,19 @@ import numpy as np
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, require_extra, unknown, whole_number
+from cabriola.envs.engine.returns import win_shares
+from cabriola.envs.files.folders import as_path
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
 from cabriola.training.evaluation.entrants import Entrant, load_entrants
-from cabriola.training.evaluation.games import win_shares
 from cabriola.training.evaluation.pairing import lineups, play_block
 from cabriola.training.evaluation.results import TournamentResult
 from cabriola.training.evaluation.standings import Outcomes, summarise
-from cabriola.training.folders import as_path
 from cabriola.training.jobs.output_folder import JobStore, claim_output, job_store
 from cabriola.training.jobs.runner import can_travel, job_runner
-from cabriola.training.progress import progress_bar
 from cabriola.training.records import GameRecord, record_writer
+from cabriola.training.reports.progress import progress_bar
 
 MAX_TOURNAMENT_GAMES = 5_000_000
 DEFAULT_ANCHOR = "greedy"

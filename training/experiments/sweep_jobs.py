@@ -6,14 +6,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cabriola.agents.files import write_atomically
-from cabriola.agents.network_registry import USER_NETWORKS
+from cabriola.agents.networks.locations import FINAL, RESUME_STATE, checkpoint_file
+from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.envs import Game, register_game
+from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.registry import game_class, game_names
 from cabriola.training.config import TrainConfig
-from cabriola.training.config.paths import checkpoint_file, with_paths
+from cabriola.training.config.paths import with_paths
 from cabriola.training.run.api import train
-from cabriola.training.run.folder import CONFIG, FINAL, MANIFEST, RESUME_STATE, as_yaml
+from cabriola.training.run.folder import CONFIG, MANIFEST, as_yaml
 
 Files = Mapping[str, bytes]
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from cabriola.agents.files import write_atomically
+from cabriola.envs.files.atomic import write_atomically
+from cabriola.envs.files.folders import as_path
 from cabriola.training.evaluation.intervals import Interval, margin_of_mean, win_share_interval
-from cabriola.training.evaluation.page import page
-from cabriola.training.evaluation.tables import Table, as_json, csv_text, percent_range
-from cabriola.training.folders import as_path
 from cabriola.training.jobs.output_folder import RESULTS, write_json
+from cabriola.training.reports.page import page
+from cabriola.training.reports.tables import Table, as_json, csv_text, percent_range
 from cabriola.training.run.curves import Evaluation, RunLog
 
 _MANY_DEALS = 100_000
@@ -201,7 +201,7 @@ def _curve_rows(variants: Sequence[Variant]) -> Iterator[dict[str, Any]]:
 
 
 def _plot(variants: Sequence[Variant]) -> str:
-    from cabriola.training.evaluation.plots import Panel, curves_plot  # matplotlib is slow to load.
+    from cabriola.training.reports.plots import Panel, curves_plot  # matplotlib is slow to load.
 
     def panel(opponent: str, is_share: bool) -> Panel:
         def column(point: Point) -> list[float]:

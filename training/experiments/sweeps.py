@@ -10,21 +10,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cabriola.agents.networks.locations import FINAL
 from cabriola.envs.checks import brief, require_extra, whole_number
+from cabriola.envs.files.folders import as_path
+from cabriola.envs.files.text import folder_name
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.files import plain
 from cabriola.training.config.loading import ConfigSource, flattened, load_config, naming_the_source
 from cabriola.training.config.paths import portable
 from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, take_delivery
 from cabriola.training.experiments.sweep_results import SweepResult, label, summarise_variant
-from cabriola.training.folders import as_path
 from cabriola.training.jobs.output_folder import claim_output
 from cabriola.training.jobs.runner import job_runner
-from cabriola.training.progress import progress_bar
+from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.api import TRAINING_MODULES
 from cabriola.training.run.curves import read_log
-from cabriola.training.run.folder import FINAL, RunFolder
-from cabriola.training.text import folder_name
+from cabriola.training.run.folder import RunFolder
 
 MAX_RUNS = 1000
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from cabriola.agents.files import write_atomically
-from cabriola.training.folders import contents, locked, remove_partial_files
+from cabriola.envs.files.atomic import write_atomically
+from cabriola.envs.files.folders import contents, locked, remove_partial_files
 
 VERSION = 1
 SETTINGS = "settings.json"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from cabriola.envs.checks import require_extra
+from cabriola.envs.files.folders import as_path
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
-from cabriola.training.folders import as_path
 from cabriola.training.run.folder import CONFIG, MANIFEST, RunFolder
 
 TRAINING_MODULES = ("torch", "sb3_contrib", "safetensors", "tensorboard")

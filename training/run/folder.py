@@ -12,30 +12,23 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from cabriola.agents.files import write_atomically
+from cabriola.agents.networks.locations import BEST, CHECKPOINTS, FINAL
 from cabriola.envs.checks import brief
+from cabriola.envs.files.atomic import write_atomically
+from cabriola.envs.files.folders import contents, locked, remove_partial_files
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.errors import validated
 from cabriola.training.config.files import read_settings
 from cabriola.training.config.paths import portable
-from cabriola.training.folders import contents, locked, remove_partial_files
 
 VERSION = 1
 
 MANIFEST = "run.json"
 CONFIG = "config.yaml"
-RESUME_STATE = "resume.safetensors"
-FINAL = "final.safetensors"
-BEST = "best.safetensors"
-CHECKPOINTS = "checkpoints"
 
 _FORMAT = "cabriola-run"
 _MAY_CHANGE = ("total_steps", "threads", "device")
 _PACKAGES = ("cabriola", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "gymnasium")
-
-
-def periodic_checkpoint(steps: int) -> str:
-    return f"{CHECKPOINTS}/step_{steps:012d}.safetensors"
 
 
 def as_yaml(config: TrainConfig) -> bytes:

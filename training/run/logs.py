@@ -15,9 +15,9 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import FileWriter, SummaryWriter
 
-from cabriola.agents.files import write_atomically, writing
+from cabriola.envs.files.atomic import write_atomically, writing
+from cabriola.envs.files.text import formula_guard
 from cabriola.training.run.curves import STEPS, TABLE
-from cabriola.training.text import formula_guard
 
 EVENTS = "tensorboard"
 

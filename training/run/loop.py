@@ -15,19 +15,20 @@ import numpy as np
 from stable_baselines3.common.logger import Logger
 
 from cabriola.agents import load_agent
-from cabriola.agents.checkpoint import checkpoint_facts, save_checkpoint
-from cabriola.agents.neural import NetworkAgent
-from cabriola.agents.torch_threads import torch_threads
+from cabriola.agents.networks.agent import NetworkAgent
+from cabriola.agents.networks.checkpoint import checkpoint_facts, save_checkpoint
+from cabriola.agents.networks.locations import BEST, FINAL, RESUME_STATE, periodic_checkpoint
+from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import with_paths
 from cabriola.training.evaluation.match import evaluate
-from cabriola.training.progress import progress_bar
-from cabriola.training.run.folder import BEST, FINAL, RESUME_STATE, RunFolder, periodic_checkpoint
+from cabriola.training.reports.progress import progress_bar
+from cabriola.training.run.folder import RunFolder
 from cabriola.training.run.interrupts import Interrupted, held_signals
 from cabriola.training.run.logs import CsvLog, open_logger
 from cabriola.training.run.preflight import check_before_training
 from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state
-from cabriola.training.selfplay import EVALUATION, SelfPlayPPO
+from cabriola.training.selfplay.learner import EVALUATION, SelfPlayPPO
 
 _FRESH_START = "To go on from one of its checkpoints, give that as init_from to a run in a new folder"
 

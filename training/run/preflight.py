@@ -6,8 +6,8 @@ import os
 import torch
 
 from cabriola.agents import load_agent
-from cabriola.agents.networks import Network, build_network
-from cabriola.agents.neural import NetworkAgent
+from cabriola.agents.networks.agent import NetworkAgent
+from cabriola.agents.networks.modules import Network, build_network
 from cabriola.envs import BatchEnv
 from cabriola.training.config import POOL, SELF, TrainConfig
 from cabriola.training.config.errors import BadKeyError, about

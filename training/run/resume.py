@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cabriola.agents.tensor_files import read_tensors, write_tensors
+from cabriola.agents.networks.tensor_files import read_tensors, write_tensors
 from cabriola.envs.checks import brief
-from cabriola.training.selfplay import SelfPlayPPO
+from cabriola.training.selfplay.learner import SelfPlayPPO
 
 VERSION = 1
 _KIND = "resume-state"

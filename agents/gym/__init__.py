@@ -1,0 +1,1 @@
+"""The Gymnasium views, in which one learner plays against fixed opponents."""

@@ -1,0 +1,336 @@
+"""The trees of an information-set Monte Carlo search, and the kernels that grow them.
+
+A simulation deals the hidden cards afresh and walks down the tree. A node stands for what its mover sees at
+one depth, so no choice in the tree rests on another seat's cards. The walk stops at the first new node of
+the searching seat, whose estimated returns go back up the path, each seat's to its own edges.
+
+Luck of the deal dwarfs the difference between two good moves. So the root tries its best move and a few
+challengers in *rounds* on one shared deal, and adds each move's lead over the round's mean to its log-odds.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cabriola.envs import Game
+from cabriola.envs.action_sets import words_for, write_list, write_mask
+from cabriola.envs.engine.returns import write_returns
+from cabriola.envs.engine.single import Engine
+from cabriola.envs.jit import Array, Record, copied, entry_kernel, inline_kernel, kernel, record_type
+from cabriola.envs.jit.bits import wrapping_add, wrapping_multiply
+from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL, Foresight, Rules
+from cabriola.envs.memory import copy_record, fill, local_zeros
+from cabriola.envs.rng import STREAM, next_word, spread_seed, uniform
+
+ROUND = 4
+"""The moves that a round compares."""
+_EVIDENCE = 4.0
+"""The log-odds that a move gains for a lead of 1 in returns."""
+_RESTLESSNESS = 2.0
+"""The handicap of a challenger at the root, for each unit of `wear`: the logarithm of its rounds."""
+_EXPLORATION = 1.0
+_MAX_DEPTH = 128
+_MOST_EDGES = 1 << 22  # 100 MB. A full tree goes on simulating, but stops growing.
+
+_NODE = record_type(key=np.int64, first=np.int32, count=np.int32)  # A count of 0 marks a free slot.
+_EDGE = record_type(action=np.int32, visits=np.int32, prior=np.float32, wear=np.float32, total=np.float64)
+_WALK = record_type(
+    rng=STREAM,
+    deal=STREAM,  # The round's luck.
+    round_seed=np.int64,
+    simulations=np.int64,
+    nodes=np.int64,
+    edges=np.int64,
+    moves=np.int64,  # At the root. They are the first edges, and their `total` is their log-odds.
+    candidates=(np.int64, ROUND),
+    results=(np.float64, ROUND),
+    key=np.int64,  # Of the position that waits to be judged.
+    depth=np.int64,
+    path=(np.int64, _MAX_DEPTH),
+    movers=(np.int64, _MAX_DEPTH),
+)
+
+
+class Forest(NamedTuple):
+    """One row a tree, but for `salt`."""
+
+    roots: Array
+    walks: Array
+    nodes: Array
+    edges: Array
+    # Where each walk stands, and what its mover sees there.
+    states: Array
+    legal: Array
+    observation: Array
+    observation_words: Array
+    salt: Array
+
+    def root_policy(self, tree: int) -> tuple[Array, Array]:
+        """The root's actions and their log-odds."""
+        edges = self.edges[tree, : self.walks["moves"][tree]]
+        return edges["action"], edges["total"]
+
+
+def plant(game: Game, roots: Array, seeds: Array, simulations: int) -> Forest:
+    """A tree for each root, with room for so many simulations."""
+    count, size = len(roots), game.observation_layout.size
+    edges = min(64 * game.num_players() * simulations, _MOST_EDGES) + 2 * game.rules.max_actions
+    walks, observation = np.zeros(count, _WALK), np.zeros((count, size), np.float32)
+    walks["rng"]["word"] = seeds
+    return Forest(
+        roots,
+        walks,
+        np.zeros((count, 1 << (edges // 16).bit_length()), _NODE),
+        np.empty((count, edges), _EDGE),
+        copied(roots),
+        np.zeros((count, words_for(game.rules.max_actions)), np.int64),
+        observation,
+        observation.view(np.int32),
+        _salt(size + words_for(game.rules.max_actions) + 1),
+    )
+
+
+@functools.cache
+def _salt(length: int) -> Array:
+    return spread_seed(0, length) | 1
+
+
+@inline_kernel
+def _key(f: Forest, i: int) -> int:
+    """A hash of the depth, and of what the mover sees."""
+    words, legal, walk = f.observation_words[i], f.legal[i], f.walks[i]
+    key = wrapping_multiply(walk.depth * f.states[i].players + f.states[i].player, f.salt[-1])
+    for k in range(len(words)):  # A float's low bits are mostly zeros, and would waste the product's.
+        key = wrapping_add(key, wrapping_multiply(words[k] >> 12, f.salt[k]))
+    for k in range(len(legal)):
+        key = wrapping_add(key, wrapping_multiply(legal[k] ^ legal[k] >> 32, f.salt[len(words) + k]))
+    return key
+
+
+@inline_kernel
+def _slot(nodes: Array, key: int) -> Record:
+    """The node with this key, or the free slot where it belongs."""
+    index = key >> 32 & len(nodes) - 1
+    while nodes[index].count and nodes[index].key != key:
+        index = index + 1 & len(nodes) - 1
+    return nodes[index]
+
+
+@kernel
+def _most_urgent(edges: Array) -> int:
+    """PUCT, with an untried move taken to be as good as the average tried one."""
+    visits, total = 0, 0.0
+    for edge in edges:
+        visits, total = visits + edge.visits, total + edge.total
+    average, curiosity = total / max(visits, 1), _EXPLORATION * math.sqrt(visits + 1)
+    best, highest = 0, -np.inf
+    for k in range(len(edges)):
+        urgency = (edges[k].total + average + curiosity * edges[k].prior) / (edges[k].visits + 1)
+        if urgency > highest:
+            best, highest = k, urgency
+    return best
+
+
+@kernel
+def _drawn(edges: Array, rng: Record) -> int:
+    ticket = uniform(rng)
+    for k in range(len(edges) - 1):
+        ticket -= edges[k].prior
+        if ticket < 0:
+            return k
+    return len(edges) - 1
+
+
+@kernel
+def _start_round(walk: Record, edges: Array) -> None:
+    """Pick the leader, and then challengers that are good or little tried."""
+    walk.round_seed = next_word(walk.rng)
+    for place in range(min(walk.moves, ROUND)):
+        highest, best = -np.inf, 0
+        for k in range(walk.moves):
+            urgency = edges[k].total - (place > 0) * _RESTLESSNESS * edges[k].wear
+            for earlier in range(place):
+                urgency = -np.inf if walk.candidates[earlier] == k else urgency
+            if urgency > highest:
+                highest, best = urgency, k
+        walk.candidates[place] = best
+        edges[best].visits += 1
+        edges[best].wear = math.log1p(edges[best].visits)
+
+
+@kernel
+def _finish_round(walk: Record, edges: Array) -> None:
+    width, leader = min(walk.moves, ROUND), edges[walk.candidates[0]].total
+    weights = mean = 0.0
+    for place in range(width):
+        weight = math.exp(edges[walk.candidates[place]].total - leader)
+        weights, mean = weights + weight, mean + weight * walk.results[place]
+    for place in range(width):
+        edges[walk.candidates[place]].total += _EVIDENCE * (walk.results[place] - mean / weights)
+
+
+@kernel
+def _back_up(walk: Record, edges: Array, returns: Array) -> None:
+    for depth in range(1, walk.depth):
+        edges[walk.path[depth]].visits += 1
+        edges[walk.path[depth]].total += returns[walk.movers[depth]]
+    width = min(walk.moves, ROUND)
+    walk.results[walk.simulations % width] = returns[walk.movers[0]]
+    walk.simulations += 1
+    walk.depth = 0
+    if walk.simulations % width == 0:
+        _finish_round(walk, edges)
+
+
+@kernel
+def _to_returns(outlook: Array, spread: float) -> None:
+    """Turn estimates of the final scores into estimates of the returns."""
+    players, highest, total = len(outlook), -np.inf, 0.0
+    for seat in range(players):
+        highest = max(highest, outlook[seat])
+    for seat in range(players):
+        outlook[seat] = math.exp((outlook[seat] - highest) / spread)
+        total += outlook[seat]
+    for seat in range(players):
+        outlook[seat] = (players * outlook[seat] / total - 1) / (players - 1)
+
+
+class Growers(NamedTuple):
+    by_rule_of_thumb: Callable[..., None]
+    advance: Callable[..., int]
+    by_network: Callable[..., None]
+
+
+@functools.cache
+def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight) -> Growers:
+    mark_legal, apply_action, observe = rules.mark_legal, rules.apply_action, rules.observe
+    guide, estimate, spread, guess_hidden = foresight
+    sample_chance, max_actions, entry = engine.sample_chance, rules.max_actions, entry_kernel(name)
+
+    @kernel
+    def follow(s: Record, walk: Record, edges: Array, edge: int) -> None:
+        walk.path[walk.depth], walk.movers[walk.depth] = edge, s.player
+        walk.depth += 1
+        apply_action(s, edges[edge].action)
+        sample_chance(s, walk.deal, local_zeros(MAX_CHANCE_RUN, np.int16), 0)
+
+    @inline_kernel
+    def start_simulation(f: Forest, i: int) -> None:
+        s, walk = f.states[i], f.walks[i]
+        place = walk.simulations % min(walk.moves, ROUND)
+        if place == 0:
+            _start_round(walk, f.edges[i])
+        walk.deal.word = walk.round_seed
+        copy_record(f.roots[i], s)
+        guess_hidden(s, s.player, walk.deal)
+        follow(s, walk, f.edges[i], walk.candidates[place])
+
+    @kernel
+    def walk_on(f: Forest, i: int, simulations: int, returns: Array) -> bool:
+        """Go on to a position that is not in the tree. Return whether the budget had room for one."""
+        s, walk, edges = f.states[i], f.walks[i], f.edges[i]
+        while True:
+            if walk.moves and not walk.depth:
+                between_rounds = walk.simulations % min(walk.moves, ROUND) == 0
+                if walk.moves == 1 or (between_rounds and walk.simulations >= simulations):
+                    return False
+                start_simulation(f, i)
+            if s.player == TERMINAL:
+                write_returns(s, returns)
+                _back_up(walk, edges, returns)
+                continue
+            fill(f.legal[i], 0)
+            fill(f.observation[i], 0)
+            mark_legal(s, f.legal[i])
+            observe(s, s.player, f.observation[i])
+            walk.key = _key(f, i)
+            node = _slot(f.nodes[i], walk.key)
+            if not node.count or walk.depth == _MAX_DEPTH:
+                return True
+            follow(s, walk, edges, node.first + _most_urgent(edges[node.first : node.first + node.count]))
+
+    @kernel
+    def add_node(f: Forest, i: int, actions: Array, log_odds: Array, returns: Array) -> None:
+        """Take in the judgement of the position that the walk stopped at."""
+        s, walk, edges = f.states[i], f.walks[i], f.edges[i]
+        first, highest, total = walk.edges, -np.inf, 0.0
+        new = edges[first : first + len(actions)]
+        for k in range(len(new)):
+            highest = max(highest, log_odds[k])
+        for k in range(len(new)):
+            new[k].action, new[k].visits, new[k].wear, new[k].total = actions[k], 0, 0.0, 0.0
+            new[k].prior = math.exp(log_odds[k] - highest)
+            total += new[k].prior
+        for k in range(len(new)):
+            new[k].prior /= total
+
+        if not walk.moves:
+            walk.moves = walk.edges = len(new)
+            for k in range(len(new)):  # The noise breaks ties at random.
+                new[k].total = log_odds[k] - highest + 1e-3 * uniform(walk.rng)
+            return
+        fits = first + len(new) + max_actions <= len(edges) and 2 * walk.nodes < len(f.nodes[i])
+        if fits and walk.depth < _MAX_DEPTH:
+            node = _slot(f.nodes[i], walk.key)
+            node.key, node.first, node.count = walk.key, first, len(new)
+            walk.nodes, walk.edges = walk.nodes + 1, first + len(new)
+        if s.player == walk.movers[0] or walk.depth == _MAX_DEPTH or not fits:
+            _back_up(walk, edges, returns)
+        else:
+            follow(s, walk, edges, first + _drawn(new, walk.deal))
+
+    @entry
+    def by_rule_of_thumb(f: Forest, simulations: int, trial: Array, returns: Array) -> None:
+        """Grow a forest of one tree until it has had so many simulations."""
+        s, walk = f.states[0], f.walks[0]
+        actions, ratings = local_zeros(max_actions, np.int32), local_zeros(max_actions, np.float64)
+        while walk_on(f, 0, simulations, returns):
+            for seat in range(s.players):
+                returns[seat] = estimate(s, seat)
+            _to_returns(returns, spread(s))
+            slot = _slot(f.nodes[0], walk.key)
+            if walk.depth and s.player == walk.movers[0] and slot.key != walk.key:
+                slot.key = walk.key  # Most leaves never come up again, so rate their moves only if they do.
+                _back_up(walk, f.edges[0], returns)
+            else:
+                count = write_list(f.legal[0], actions)
+                copy_record(s, trial[0])
+                guide(s, trial[0], actions[:count], ratings)
+                add_node(f, 0, actions[:count], ratings, returns)
+
+    @entry
+    def advance(f: Forest, simulations: int, waiting: Array, masks: Array, returns: Array) -> int:
+        """List the trees that wait for a judgement, with their masks. Return how many there are."""
+        count = 0
+        for i in range(len(f.roots)):
+            if walk_on(f, i, simulations, returns):
+                waiting[count] = i
+                write_mask(f.legal[i], masks[count])
+                count += 1
+        return count
+
+    @entry
+    def by_network(
+        f: Forest,
+        waiting: Array,
+        starts: Array,
+        actions: Array,
+        log_odds: Array,
+        values: Array,
+        in_points: bool,
+        returns: Array,
+    ) -> None:
+        """Hand the waiting trees a network's policies and values, which are in points or in returns."""
+        for row in range(len(waiting)):
+            s, moves = f.states[waiting[row]], slice(starts[row], starts[row + 1])
+            for seat in range(s.players):
+                returns[seat] = s.score[seat] if in_points else -values[row] / (s.players - 1)
+            returns[s.player] = in_points * s.score[s.player] + values[row]
+            if in_points:
+                _to_returns(returns, spread(s))
+            add_node(f, waiting[row], actions[moves], log_odds[moves], returns)
+
+    return Growers(by_rule_of_thumb, advance, by_network)

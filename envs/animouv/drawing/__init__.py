@@ -1,0 +1,1 @@
+"""Animouv's picture."""

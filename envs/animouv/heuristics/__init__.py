@@ -1,0 +1,1 @@
+"""Rules of thumb for Animouv: beliefs, move features, scripted players and search guides."""

@@ -1,0 +1,58 @@
+"""How likely each seat is to hold each card, judging by its moves.
+
+A card's odds are multiplied by a fixed factor for each clue. The factors' logarithms are the *trust* that
+the clues get. A belief is one lane a card.
+"""
+
+import math
+
+import numpy as np
+
+from cabriola.envs.animouv.geometry import CARDS
+from cabriola.envs.animouv.state import CLUES
+from cabriola.envs.jit import Array, Record, inline_kernel, kernel
+from cabriola.envs.jit.bits import bit_at
+from cabriola.envs.jit.lanes import Lanes, floats, load, store, total, unpack
+from cabriola.envs.memory import local_zeros
+
+# Closer, farther, set up, passed up. They are rounded fits to the games of a player that goes straight for
+# its card, and of one that spends moves on blocking and may put off a win.
+TRUSTING = np.array([0.35, -0.3, 1.0, -6.0], np.float32)
+WARY = np.array([0.1, -0.3, 0.3, -1.5], np.float32)
+
+TINY = np.float32(1e-30)
+
+
+@kernel
+def write_belief(s: Record, seat: int, cards: int, trust: Array, out: Array) -> None:
+    """The probability that the seat holds each card, given that it holds one of `cards`."""
+    evidence = floats(load(s.clues[seat, 0], CARDS)) * trust[0]
+    for clue in range(1, CLUES):
+        evidence += floats(load(s.clues[seat, clue], CARDS)) * trust[clue]
+    store(evidence, out, 0)
+    highest = np.float32(-1e9)
+    for card in range(CARDS):
+        highest = max(highest, out[card] if bit_at(cards, card) else highest)
+    for card in range(CARDS):
+        # The floor keeps every possible card in mind, and keeps slow subnormal numbers out.
+        out[card] = math.exp(min(max(out[card] - highest, np.float32(-20)), np.float32(0)))
+    odds = load(out, CARDS) * floats(unpack(cards, CARDS))
+    store(odds * (1 / (total(odds) + TINY)), out, 0)
+
+
+@inline_kernel
+def belief_about(s: Record, seat: int, cards: int, trust: Array) -> Lanes:
+    belief = local_zeros(CARDS, np.float32)
+    write_belief(s, seat, cards, trust, belief)
+    return load(belief, CARDS)
+
+
+@inline_kernel
+def chance_of(belief: Lanes, cards: int) -> np.float32:
+    return total(belief * unpack(cards, CARDS))
+
+
+@inline_kernel
+def reweighed(belief: Lanes, cards: int, factor: float) -> Lanes:
+    """The odds after those of some cards are multiplied by a factor."""
+    return belief * (floats(unpack(cards, CARDS)) * (factor - 1) + 1)

@@ -1,0 +1,145 @@
+"""The base class of a game's picture: how a position looks, and how a person plays it by clicking."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from cabriola.envs.checks import whole_number
+from cabriola.envs.drawing import svg
+
+if TYPE_CHECKING:
+    from cabriola.envs.game import Game
+    from cabriola.envs.state import State
+
+PANEL_WIDTH = 464
+_MARGIN = 16
+_HEADING = 64
+_LONGEST_NAME = 13
+
+
+class Panel(NamedTuple):
+    """A part of a picture, `PANEL_WIDTH` wide. Its height must not change during a game."""
+
+    label: str
+    content: str
+    height: float
+
+    def to_svg(self) -> str:
+        return svg.document(PANEL_WIDTH, math.ceil(self.height), self.content, label=self.label)
+
+
+class Gesture(NamedTuple):
+    """The clicks that make a move, as keys of `svg.clickable` things. With none, the move gets a button."""
+
+    clicks: Sequence[str] = ()
+    any_order: bool = False
+    """If so, the player gathers the things and then confirms."""
+    warning: str = ""
+    """Shown before the player confirms."""
+
+
+class Picture(ABC):
+    """A position as one seat sees it, or with every card shown when `viewer` is `None`."""
+
+    def __init__(self, state: State, viewer: int | None, names: Sequence[str] = ()) -> None:
+        self.state = state
+        self.s = state.record[0]
+        self.viewer = viewer
+        self.names = names
+
+    # What a game's subclass supplies.
+
+    @abstractmethod
+    def panels(self) -> list[Panel]:
+        """They stand side by side, or in a narrow browser one above the other."""
+
+    def task(self) -> str:
+        """What the mover is to do, to follow the words "Seat 0 to"."""
+        return "move"
+
+    def last_move(self) -> str:
+        return ""
+
+    def instruction(self) -> str:
+        """Tells the mover what to click."""
+        return "Choose a move."
+
+    def gesture(self, action: int) -> Gesture:
+        return Gesture()
+
+    def rules_summary(self) -> dict[str, str]:
+        """Paragraphs by their headings. The first also introduces the game."""
+        return {}
+
+    def belief(self) -> tuple[str, str] | None:
+        """An SVG of what the viewer can guess about the hidden cards, and words that say how."""
+        return None
+
+    # What every picture shares.
+
+    def to_svg(self) -> str:
+        panels, pitch = self.panels(), PANEL_WIDTH + _MARGIN
+        width = _MARGIN + pitch * len(panels)
+        height = _HEADING + math.ceil(max(panel.height for panel in panels)) + _MARGIN
+        height += -height % 16  # Video codecs like multiples of 16.
+        status, last_move = self.status(), self.last_move()
+        # A letter is about half as wide as its font is large.
+        size = min(15, 2 * (width - 2 * _MARGIN) / max(len(last_move), 1))
+        return svg.document(
+            width,
+            height,
+            svg.rect(0, 0, width, height, svg.PAPER),
+            svg.text(_MARGIN, 30, status, 21, bold=True),
+            svg.text(_MARGIN, 52, last_move, size, svg.ACCENT),
+            *(svg.at(_MARGIN + pitch * i, _HEADING, panel.content) for i, panel in enumerate(panels)),
+            label=f"{self.state.game.title}: {status}",
+        )
+
+    def status(self) -> str:
+        if self.state.is_chance_node():
+            return "Dealing"
+        if not self.state.is_terminal():
+            return f"Seat {self.state.current_player()} to {self.task()}"
+        *others, last = map(str, self.state.winners())
+        if others:
+            return f"Game over: seats {', '.join(others)} and {last} share the win"
+        return f"Game over: seat {last} wins"
+
+    def sees(self, seat: int) -> bool:
+        """Whether the picture may show a seat's secret cards."""
+        return self.viewer in (None, seat)
+
+    def seats(self) -> list[int]:
+        """In turn order, from the viewer's."""
+        players = self.state.game.num_players()
+        return [((self.viewer or 0) + step) % players for step in range(players)]
+
+    def seat_box(self, seat: int, height: float) -> str:
+        """A box with a seat's name, which stands out for the mover and, at the end, for the winners."""
+        if seat in self.state.winners():
+            edge, width = svg.GOLD, 3.5
+        else:
+            edge, width = (svg.INK, 2.5) if seat == self.state.current_player() else (svg.EDGE, 1)
+        name = self.names[seat] if self.names else ""
+        if len(name) > _LONGEST_NAME:
+            name = f"…{name[1 - _LONGEST_NAME :]}"
+        return (
+            svg.rect(0, 0, PANEL_WIDTH, height, svg.WHITE, 10, stroke=edge, stroke_width=width)
+            + svg.text(12, 23, f"Seat {seat}", 17, bold=True)
+            + svg.text(70, 23, name, 15, svg.MUTED)
+        )
+
+
+def picture_class(game: Game) -> type[Picture]:
+    if game.picture is None:
+        raise ValueError(f"{game.title} has no picture, so it can only be shown as text")
+    return game.picture
+
+
+def picture_of(state: State, viewer: int | None, names: Sequence[str] = ()) -> Picture:
+    if viewer is not None:
+        viewer = whole_number("player", viewer, 0, state.game.num_players() - 1)
+    return picture_class(state.game)(state, viewer, names)

@@ -1,0 +1,1 @@
+"""The generic kernels, which run any game's rules on one state or on a batch."""

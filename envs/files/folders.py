@@ -1,0 +1,47 @@
+"""Paths from users, and folders that one command at a time may write to."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+from filelock import FileLock, Timeout
+
+from cabriola.envs.checks import brief
+from cabriola.envs.files.atomic import PARTIAL_FILES, writing
+
+FilePath: TypeAlias = "str | os.PathLike[str]"
+
+_LOCK = ".lock"
+_CLUTTER = (_LOCK, PARTIAL_FILES, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found")
+
+
+def as_path(path: FilePath) -> Path:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise ValueError(f"a path is needed, not {brief(path)}")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+
+
+def contents(folder: Path) -> set[str]:
+    """The names in a folder, less what a killed command or a file manager leaves there."""
+    entries = folder.iterdir() if folder.exists() else ()
+    return {entry.name for entry in entries if not any(map(entry.match, _CLUTTER))}
+
+
+@contextlib.contextmanager
+def locked(folder: Path, writer: str) -> Iterator[None]:
+    """Make the folder, and keep other writers out. The system frees the lock however this process ends."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another {writer} is writing to {folder}") from None
+    with lock:
+        yield
+
+
+def remove_partial_files(folder: Path) -> None:
+    for leftover in list(folder.rglob(PARTIAL_FILES)):
+        leftover.unlink(missing_ok=True)

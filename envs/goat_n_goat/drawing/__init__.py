@@ -1,0 +1,1 @@
+"""Goat 'n' Goat's picture."""

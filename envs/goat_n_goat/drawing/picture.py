@@ -1,0 +1,228 @@
+"""Goat 'n' Goat as a picture."""
+
+import functools
+import itertools
+
+from cabriola.envs.drawing import svg
+from cabriola.envs.drawing.picture import PANEL_WIDTH, Gesture, Panel, Picture
+from cabriola.envs.goat_n_goat.cards import (
+    COLOURS,
+    FIRST_TAKE,
+    HAND_LIMIT,
+    HEIGHTS,
+    PLAY_PILES,
+    PLAYS,
+    ROW_SIZE,
+    VALUES,
+)
+from cabriola.envs.goat_n_goat.drawing import art
+from cabriola.envs.goat_n_goat.drawing.art import CARD_HEIGHT, CARD_WIDTH, MOUNTAIN_HEIGHT, MOUNTAIN_WIDTH
+from cabriola.envs.goat_n_goat.notation import (
+    COLOUR_LETTERS,
+    action_text,
+    goat_name,
+    listed,
+    mountain_name,
+    step_of,
+)
+from cabriola.envs.goat_n_goat.state import CLAIM, DISCARD, PLAY, TAKE
+
+_HEIGHT = 480
+_GAP = 6
+_PLACES = {PLAY: "hand", TAKE: "row", DISCARD: "hand", CLAIM: "mountain"}
+_PAST = {"play": "played", "take": "took", "discard": "discarded", "claim": "claimed", "pass": "passed"}
+
+
+class GoatPicture(Picture):
+    def panels(self) -> list[Panel]:
+        middle = self._mountains() + svg.at(0, 210, self._row()) + svg.at(0, 352, self._own_hand())
+        seats = self.seats()
+        pitch = (_HEIGHT + _GAP) / len(seats)
+        boxes = (svg.at(0, i * pitch, self._seat(seat, pitch - _GAP)) for i, seat in enumerate(seats))
+        return [
+            Panel("The middle", middle, _HEIGHT),
+            Panel("The seats", "".join(boxes), _HEIGHT),
+        ]
+
+    def task(self) -> str:
+        s = self.s
+        task = {
+            PLAY: "play goats",
+            TAKE: f"take {_count(s.takes_left, 'goat')}",
+            DISCARD: f"discard {_count(s.hand_size[s.mover] - HAND_LIMIT, 'goat')}",
+            CLAIM: "claim a mountain",
+        }[s.step]
+        return task if s.passes_left else f"{task} (last turn)"
+
+    def last_move(self) -> str:
+        moves = [action_text(action).split() for action in self._last_turn]
+        deeds = [
+            " ".join([_PAST[verb], *(card for words in same for card in words[1:])])
+            for verb, same in itertools.groupby(moves, key=lambda words: words[0])
+        ]
+        return f"Seat {self._last_mover} {', '.join(deeds)}" if deeds else ""
+
+    def instruction(self) -> str:
+        return {
+            PLAY: "Click one or more goats of one value in your hand, then play them.",
+            TAKE: f"Click a goat in the row to take it ({self.s.takes_left} to go).",
+            DISCARD: f"You may keep {HAND_LIMIT} goats. Click one to discard it for a penalty.",
+            CLAIM: "Click a mountain to claim it, or pass and let the flock grow.",
+        }[self.s.step]
+
+    def gesture(self, action: int) -> Gesture:
+        step, cards = step_of(action), action_text(action).split()[1:]
+        clicks = [f"{_PLACES[step]} {card}" for card in cards]
+        if step != PLAY:
+            return Gesture(clicks)
+        s, value = self.s, PLAYS[action, 0]
+        toppled = (PLAYS[action, 1:] > 0) & (s.flock_top[s.mover] > value)
+        lost = s.flock_size[s.mover, toppled].sum()
+        return Gesture(clicks, True, f"That turns {_count(lost, 'goat')} into penalties." if lost else "")
+
+    def rules_summary(self) -> dict[str, str]:
+        s = self.s
+        needed = "more goats than" if s.claim_margin else "at least as many goats as"
+        passes = "runs out" if s.players == 2 else "has run out twice (claimed flocks make the second deck)"
+        return {
+            "Aim": "Build flocks of goats and spend them on mountains. Your score is the value of your "
+            "mountains, less one for each penalty card.",
+            "1. Play": "Play one or more goats of one value, in any colours. Each joins your flock of its "
+            "colour. If that flock's top goat is higher, the whole old flock first becomes penalty cards.",
+            "2. Take": "Take as many goats from the row as the value that you played.",
+            "3. Discard": f"Discard down to {HAND_LIMIT} goats in hand. Each is a penalty card.",
+            "4. Claim": f"You may claim one mountain if your flock of its colour has {needed} its value. "
+            "That spends the whole flock. Then the row is refilled.",
+            "The end": f"The game ends when the deck {passes}"
+            f"{', after one more turn each' if s.final_round else ''}. Ties share the win.",
+            "The table": "Red goats carry a diamond, green ones a triangle and blue ones a disc. Goats that "
+            "a player was seen to take stay face up in that hand.",
+        }
+
+    @functools.cached_property
+    def _last_turn(self) -> list[int]:
+        """The actions since the latest play, itself included."""
+        actions = [event for event in self.state.events if event >= 0]
+        plays = [position for position, action in enumerate(actions) if step_of(action) == PLAY]
+        return actions[plays[-1] :] if plays else []
+
+    @functools.cached_property
+    def _last_mover(self) -> int:
+        s = self.s
+        return int(s.mover - (s.player >= 0 and s.step == PLAY)) % int(s.players)
+
+    # The middle of the table
+
+    def _mountains(self) -> str:
+        parts = [_heading("Mountains")]
+        for colour in range(COLOURS):
+            y = 24 + colour * (MOUNTAIN_HEIGHT + _GAP)
+            parts.append(svg.text(9, y + 46, COLOUR_LETTERS[colour], 17, art.STRONG[colour], "middle", True))
+            for height in range(HEIGHTS):
+                number = colour * HEIGHTS + height
+                key = f"mountain {mountain_name(number)}"
+                drawn = art.mountain(number, self.s.mountains[colour, height])
+                outline = (-1, -1, MOUNTAIN_WIDTH + 2, MOUNTAIN_HEIGHT + 3, 8)
+                parts.append(svg.at(26 + 63 * height, y, svg.clickable(key, key, outline, drawn)))
+        return "".join(parts)
+
+    def _row(self) -> str:
+        s = self.s
+        deck = f"deck {s.deck_size}"
+        if s.passes_left > 1:
+            deck += f", then {s.discards.sum()} discarded"
+        cards = [_large_card("row", goat) for goat in listed(s.row)]
+        cards += [art.EMPTY_PLACE] * (ROW_SIZE - len(cards))
+        return _heading("Row", deck) + svg.at(2, 26, _fan(cards, PANEL_WIDTH - 4))
+
+    def _own_hand(self) -> str:
+        """The viewer's, or on the full table the mover's."""
+        seat = self.s.mover if self.viewer is None else self.viewer
+        goats = sorted(listed(self.s.hand[seat]), key=_by_value)
+        cards = [_large_card("hand", goat) for goat in goats]
+        if self._last_turn and seat == self._last_mover and step_of(self._last_turn[-1]) == TAKE:
+            newest = goats.index(self._last_turn[-1] - FIRST_TAKE)
+            cards[newest] = svg.arriving([(0, -CARD_HEIGHT), (0, 0)], cards[newest])
+        heading = _heading(f"Hand of seat {seat}", _count(len(goats), "goat"))
+        return heading + svg.at(2, 30, _fan(cards, PANEL_WIDTH - 4))
+
+    # The seats
+
+    def _seat(self, seat: int, height: float) -> str:
+        s = self.s
+        score, penalties = int(s.score[seat]), int(s.penalties[seat])
+        heading = (
+            self.seat_box(seat, height)
+            + svg.text(396, 23, f"claimed {score + penalties}, penalties {penalties}", 14, svg.MUTED, "end")
+            + svg.text(
+                PANEL_WIDTH - 12, 26, str(score).replace("-", "\N{MINUS SIGN}"), 24, anchor="end", bold=True
+            )
+        )
+        if s.players > 3:  # Flocks and hand share a line.
+            scale = 0.48 if s.players == 5 else 0.56
+            y = 30 + (height - 36 - CARD_HEIGHT * scale) / 2
+            flocks, hand = self._flocks(seat, 78 / scale), self._hand(seat, 204 / scale)
+            return heading + svg.at(12, y, flocks, scale=scale) + svg.at(250, y, hand, scale=scale)
+        line = (height - 36) / 2
+        scale = min((line - 10) / CARD_HEIGHT, 0.72)
+        rows = {"flocks": self._flocks(seat, 131 / scale), "hand": self._hand(seat, 388 / scale)}
+        for index, (label, cards) in enumerate(rows.items()):
+            y = 32 + line * (index + 0.5)
+            heading += svg.text(12, y + 4, label, 14, svg.MUTED)
+            heading += svg.at(64, y - CARD_HEIGHT * scale / 2, cards, scale=scale)
+        return heading
+
+    def _flocks(self, seat: int, width: float) -> str:
+        played = PLAY_PILES[self._last_turn[0]] if self._last_turn and seat == self._last_mover else None
+        parts = []
+        for colour in range(COLOURS):
+            goats = [goat for goat in listed(self.s.flocks[seat]) if goat // VALUES == colour]
+            drawn = art.empty_flock(colour)
+            if goats:
+                step = min(9, (width - CARD_WIDTH - 62) / len(goats))
+                right = step * (len(goats) - 1) + CARD_WIDTH
+                drawn = "".join(svg.at(step * i, 0, self._small(goat)) for i, goat in enumerate(goats))
+                grew = played is not None and played[goats[-1]]
+                if grew and len(self._last_turn) == 1:
+                    drawn = svg.arriving([(0, CARD_HEIGHT / 2), (0, 0)], drawn)
+                size = f"\N{MULTIPLICATION SIGN}{len(goats)}"
+                drawn += svg.text(right + 5, 60, size, 30, svg.ACCENT if grew else svg.INK, bold=True)
+            parts.append(svg.at(colour * width, 0, drawn))
+        return "".join(parts)
+
+    def _hand(self, seat: int, width: float) -> str:
+        s = self.s
+        goats = sorted(listed(s.hand[seat] if self.sees(seat) else s.known[seat]), key=_by_value)
+        taken = listed(s.last_takes[seat]) if seat == self._last_mover else []
+        cards = []
+        for goat in goats:
+            cards.append(self._small(goat) + art.JUST_MOVED * (goat in taken))
+            if goat in taken:
+                taken.remove(goat)
+        return _fan(cards + [art.CARD_BACK] * (int(s.hand_size[seat]) - len(goats)), width)
+
+    def _small(self, goat: int) -> str:
+        return art.large_card(goat) if self.s.players == 2 else art.small_card(goat)
+
+
+def _by_value(goat: int) -> tuple[int, int]:
+    return goat % VALUES, goat
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _heading(title: str, note: str = "") -> str:
+    return svg.text(0, 16, title, 15, bold=True) + svg.text(PANEL_WIDTH, 16, note, 14, svg.MUTED, "end")
+
+
+def _large_card(place: str, goat: int) -> str:
+    key = f"{place} {goat_name(goat)}"
+    return svg.clickable(key, key, (-2, -2, CARD_WIDTH + 4, CARD_HEIGHT + 4, 10), art.large_card(goat))
+
+
+def _fan(cards: list[str], width: float) -> str:
+    """Side by side if they fit, and otherwise overlapping."""
+    step = min(CARD_WIDTH + 8, (width - CARD_WIDTH) / max(len(cards) - 1, 1))
+    return "".join(svg.at(step * index, 0, card) for index, card in enumerate(cards))

@@ -1,0 +1,1 @@
+"""Rules of thumb for Goat 'n' Goat: move features, scripted players and search guides."""

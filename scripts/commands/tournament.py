@@ -1,0 +1,66 @@
+"""`cabriola tournament`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cabriola.scripts.commands.options import (
+    AsJson,
+    GameName,
+    GameOptions,
+    Players,
+    Ray,
+    Record,
+    Resume,
+    Seed,
+    Workers,
+    game_from,
+)
+from cabriola.scripts.commands.output import report, stoppable
+
+
+def tournament(
+    game: GameName,
+    agents: Annotated[
+        list[str], typer.Argument(metavar="AGENT...", help="Names, checkpoints, or folders of checkpoints.")
+    ],
+    players: Players = None,
+    games: Annotated[int, typer.Option(help="For each pair of agents, rounded up to whole deals.")] = 400,
+    seed: Seed = 0,
+    options: GameOptions = None,
+    anchor: Annotated[
+        str | None, typer.Option(help="The agent rated 0.  [default: greedy, or else the first]")
+    ] = None,
+    checkpoints: Annotated[
+        int | None, typer.Option(help="Take this many from each folder, evenly spaced.  [default: all]")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for JSON, CSV, the HTML report and finished games.")
+    ] = None,
+    resume: Resume = False,
+    record: Record = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play every pair of agents on the same deals, and rate them."""
+    from cabriola import training
+
+    with stoppable(resumable=out is not None):
+        result = training.tournament(
+            game_from(game, options, players),
+            agents,
+            games,
+            seed,
+            out=out,
+            resume=resume,
+            anchor=anchor,
+            checkpoints=checkpoints,
+            record=record,
+            workers=workers,
+            ray=ray,
+            progress=sys.stderr.isatty(),
+        )
+    report(result, as_json)
