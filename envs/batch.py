@@ -73,6 +73,15 @@ class BatchEnv:
         self._check_started()
         return read_only(self._buffers.states)
 
+    @property
+    def histories(self) -> tuple[Array, Array]:
+        """Read-only `events` and `event_count`: game `i`'s history is `events[i, : event_count[i]]`.
+
+        Hidden cards are included. A step may move the events to a wider array, so ask again after each.
+        """
+        self._check_started()
+        return read_only(self._buffers.events), read_only(self._buffers.event_count)
+
     def reset(self, seed: int | Sequence[int] | Array | None = None, where: Array | None = None) -> Step:
         """Start new games: all, or those that `where` marks.
 
