@@ -13,7 +13,7 @@ from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.scripts.commands.sweep import _parse_grid
 from cabriola.training import sweep, train
 from cabriola.training.config.loading import load_config
-from cabriola.training.experiments.sweep_jobs import remote_job, take_delivery
+from cabriola.training.experiments.sweep_jobs import remote_job, write_remote_run
 from cabriola.training.experiments.sweep_results import summarise_variant
 from cabriola.training.run.curves import Evaluation, RunLog
 
@@ -80,7 +80,7 @@ def test_a_remote_job_needs_none_of_this_machines_files(tiny, untrained):
     here = train(config.model_dump(), "here").parent
     sent = cloudpickle.dumps(remote_job(config, Path("there")))
     shutil.rmtree("inputs")
-    take_delivery(cloudpickle.loads(sent)().files, config, Path("there"))
+    write_remote_run(cloudpickle.loads(sent)().files, config, Path("there"))
     for name in ("final.safetensors", "config.yaml", "run.json"):
         assert Path("there", name).read_bytes() == (here / name).read_bytes()
     assert rows_of("there/progress.csv")[0].keys() == rows_of(here / "progress.csv")[0].keys()

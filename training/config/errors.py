@@ -13,6 +13,8 @@ from cabriola.training.config.model import SECTIONS, TrainConfig
 
 
 class BadKeyError(ValueError):
+    """A mistake in a config: `key` is the dotted key, and `problem` says what is wrong with it."""
+
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(key, problem)
         self.key, self.problem = key, problem
@@ -22,8 +24,8 @@ class BadKeyError(ValueError):
 
 
 @contextlib.contextmanager
-def about(key: str) -> Iterator[None]:
-    """Lay any `ValueError` at this key's door."""
+def naming_the_key(key: str) -> Iterator[None]:
+    """Turn a `ValueError` in the block into a `BadKeyError` for the dotted config key `key`."""
     try:
         yield
     except ValueError as error:
@@ -31,6 +33,7 @@ def about(key: str) -> Iterator[None]:
 
 
 def validated(values: dict[str, Any]) -> TrainConfig:
+    """Check a config's plain `values`, and raise a `BadKeyError` for the first mistake."""
     try:
         return TrainConfig.model_validate(values)
     except ValidationError as error:

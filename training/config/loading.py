@@ -14,11 +14,11 @@ from cabriola.agents.networks.registry import BUILT_IN_NETWORKS, USER_NETWORKS
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
-from cabriola.training.config.errors import BadKeyError, about, validated
+from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
 from cabriola.training.config.model import SECTIONS, TrainConfig, expand_short_form
 from cabriola.training.config.paths import with_paths
-from cabriola.training.config.spelling import like
+from cabriola.training.config.spelling import as_type_of
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
 
@@ -26,24 +26,29 @@ _MERGED = {*SECTIONS, "options"} - {"network"}  # One network's options mean not
 
 
 def recipes() -> dict[str, Path]:
+    """The shipped configs' files, by name."""
     return {path.stem: path for path in sorted(Path(str(resources.files("cabriola.configs"))).glob("*.yaml"))}
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:
-    """The key and value of a command line's `KEY=VALUE`."""
+    """Split a command line's `KEY=VALUE` into its key and its parsed value."""
     key, equals, text = setting.partition("=")
     if not equals or not key.strip():
         raise ValueError(f"a setting is KEY=VALUE, not {brief(setting)}")
-    with about(key.strip()):
+    with naming_the_key(key.strip()):
         return key.strip(), parse_value(text)
 
 
 def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None) -> tuple[TrainConfig, str]:
-    """The config, and a name for its run. Paths in `overrides` start from the working directory."""
+    """Read and check a config, and return it with a name for its run.
+
+    `source` is a file, a recipe's name or a mapping, and `overrides` maps dotted keys to new values.
+    Paths in a file start from its folder, and all others from the working directory.
+    """
     path = None if isinstance(source, Mapping) else _find(source)
     values = read_settings(path) if path else plain(source)
     values.pop("$schema", None)
-    changes = flattened(overrides)
+    changes = dotted_overrides(overrides)
     with naming_the_source(source, overrides):
         for key, value in changes.items():
             _assign(values, key, value)
@@ -53,7 +58,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
 
         def locate(key: str, spec: str, text: str) -> str:
             base = path.parent if path and not {key, f"{key}.{spec}"} & changes.keys() else Path()
-            with about(key):
+            with naming_the_key(key):
                 return _existing_checkpoint(base, text, game)
 
         config = with_paths(config, game, locate)
@@ -62,14 +67,15 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
 
 @contextlib.contextmanager
 def naming_the_source(source: ConfigSource, overrides: Mapping[str, Any] | None) -> Iterator[None]:
-    """Add to a bad key's error where its value came from."""
+    """Prefix a `BadKeyError` in the block with the config's `source`, and say if `overrides` set the key."""
     try:
         yield
     except BadKeyError as error:
         label = "config" if isinstance(source, Mapping) else os.fspath(source)
         section = error.key.partition(".")[0]
         if any(
-            key in (section, error.key) or key.startswith(f"{error.key}.") for key in flattened(overrides)
+            key in (section, error.key) or key.startswith(f"{error.key}.")
+            for key in dotted_overrides(overrides)
         ):
             label += ", as overridden"
         raise ValueError(f"{label}: {error}") from None
@@ -86,8 +92,8 @@ def _find(source: Any) -> Path:
     return recipes()[os.fspath(source)]
 
 
-def flattened(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
-    """`{"ppo": {"gamma": 1}}` means `ppo.gamma`, and leaves the section's other keys alone."""
+def dotted_overrides(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Give `overrides` dotted keys: `{"ppo": {"gamma": 1}}` sets `ppo.gamma`, and no other key of `ppo`."""
     if not isinstance(overrides, Mapping | None):
         raise ValueError(f"overrides must map keys to values, not be {brief(overrides)}")
     changes = {}
@@ -107,7 +113,7 @@ def _assign(values: dict[str, Any], dotted: str, value: Any) -> None:
     current = values.get(section)
     if current is None:
         current = TrainConfig.model_fields["opponents"].default if section == "opponents" else {}
-    with about(section):
+    with naming_the_key(section):
         current = expand_short_form(section, current)
     if not isinstance(current, dict):
         raise BadKeyError(dotted, f"{section} holds {brief(current)}, not keys with values")
@@ -115,9 +121,11 @@ def _assign(values: dict[str, Any], dotted: str, value: Any) -> None:
 
 
 def _load_game(config: TrainConfig) -> Game:
-    with about("game"):
+    with naming_the_key("game"):
         kind = game_class(config.game)
-    given = {f"options.{key}": (key, like(kind.defaults.get(key), v)) for key, v in config.options.items()}
+    given = {
+        f"options.{key}": (key, as_type_of(kind.defaults.get(key), v)) for key, v in config.options.items()
+    }
     if config.players is not None:
         if given.pop("options.players", ("", config.players))[1] != config.players:
             raise BadKeyError("options.players", "differs from `players`; keep one of the two")
@@ -126,7 +134,7 @@ def _load_game(config: TrainConfig) -> Game:
         return kind(**dict(given.values()))
     except ValueError as error:
         for dotted, (key, value) in given.items():  # Find the option that is wrong by itself, if one is.
-            with about(dotted):
+            with naming_the_key(dotted):
                 kind(**{key: value})
         raise BadKeyError("options", str(error)) from None
 
@@ -144,7 +152,7 @@ def _with_defaults(config: TrainConfig, game: Game) -> TrainConfig:
     if game.move_features is None and "name" not in config.network.model_fields_set:
         network["name"] = "mlp"
     defaults = _network_defaults(network["name"])
-    values["network"] = {key: like(defaults.get(key), value) for key, value in network.items()}
+    values["network"] = {key: as_type_of(defaults.get(key), value) for key, value in network.items()}
     return validated(values)
 
 

@@ -8,7 +8,7 @@ from cabriola.envs import Game, load_game
 from cabriola.envs.batch import MAX_GAMES
 from cabriola.envs.checks import MAX_SEED, brief
 from cabriola.envs.jit.threads import MAX_THREADS
-from cabriola.training.config.spelling import as_number, like
+from cabriola.training.config.spelling import as_number, as_type_of
 
 SELF = "self"
 POOL = "pool"
@@ -31,7 +31,7 @@ class Section(BaseModel):
     def _read_spelling(cls, value: Any, info: ValidationInfo) -> Any:
         field = cls.model_fields[str(info.field_name)]
         if _holds(field.annotation, bool):
-            return like(True, value)
+            return as_type_of(True, value)
         if not _holds(field.annotation, int, float):
             return value
         if isinstance(value, dict):

@@ -14,7 +14,11 @@ from cabriola.training.config.model import POOL, SELF, TrainConfig
 
 
 def with_paths(config: TrainConfig, game: Game, change: Callable[[str, str, str], str]) -> TrainConfig:
-    """The config with each path replaced by `change(key, spec, path)`. A spec is a path or holds one."""
+    """Return `config` with each checkpoint's path replaced by `change(key, spec, path)`.
+
+    `key` is the config key, and `spec` the agent's spec, which is the path or holds it.
+    `game` tells agents' names from paths.
+    """
 
     def changed(key: str, spec: str) -> str:
         def path(text: str) -> str:
@@ -28,18 +32,18 @@ def with_paths(config: TrainConfig, game: Game, change: Callable[[str, str, str]
     opponents: Counter[str] = Counter()
     for spec, weight in config.opponents.items():  # Two spellings of one file add up.
         opponents.update({changed("opponents", spec): weight})
-    yardsticks = [changed("evaluation.opponents", spec) for spec in config.evaluation.opponents or ()]
+    evaluated_against = [changed("evaluation.opponents", spec) for spec in config.evaluation.opponents or ()]
     return config.model_copy(
         update={
             "opponents": dict(opponents),
             "init_from": None if config.init_from is None else changed("init_from", config.init_from),
-            "evaluation": config.evaluation.model_copy(update={"opponents": yardsticks}),
+            "evaluation": config.evaluation.model_copy(update={"opponents": evaluated_against}),
         }
     )
 
 
 def portable(config: TrainConfig) -> dict[str, Any]:
-    """The config with each file given by its name and content, so that it holds on any machine."""
+    """Return `config` as plain values that hold on any machine: each path becomes a name and a hash."""
 
     def fingerprint(key: str, spec: str, text: str) -> str:
         path = checkpoint_file(Path(text))

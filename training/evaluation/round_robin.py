@@ -24,7 +24,7 @@ from cabriola.training.evaluation.pairing import lineups, play_block
 from cabriola.training.evaluation.results import TournamentResult
 from cabriola.training.evaluation.standings import Outcomes, summarise
 from cabriola.training.jobs.output_folder import JobStore, claim_output, job_store
-from cabriola.training.jobs.runner import can_travel, job_runner
+from cabriola.training.jobs.runner import is_picklable, job_runner
 from cabriola.training.records import GameRecord, record_writer
 from cabriola.training.reports.progress import progress_bar
 
@@ -126,7 +126,7 @@ def _schedule(game: Game, entrants: list[Entrant], games: int, seed: int, record
 
 def _workers_for(entrants: list[Entrant], workers: int | None, ray: str | None) -> int | None:
     for entrant in entrants:
-        if not can_travel(entrant.agent):
+        if not is_picklable(entrant.agent):
             problem = f"the agent {entrant.name} cannot be pickled"
             if ray is not None:
                 raise ValueError(f"{problem}, so it cannot be sent to a Ray cluster")

@@ -51,7 +51,7 @@ def remote_job(config: TrainConfig, run: Path) -> Callable[[], Outcome]:
     return functools.partial(_train_remotely, _registered(config), config, places, inputs, _read(run))
 
 
-def take_delivery(files: Files, config: TrainConfig, run: Path) -> None:
+def write_remote_run(files: Files, config: TrainConfig, run: Path) -> None:
     """Write a folder from another machine, with this one's paths in its config."""
     if files:
         _write({**files, CONFIG: as_yaml(config)}, run)

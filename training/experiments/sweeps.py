@@ -16,9 +16,9 @@ from cabriola.envs.files.folders import as_path
 from cabriola.envs.files.text import folder_name
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.files import plain
-from cabriola.training.config.loading import ConfigSource, flattened, load_config, naming_the_source
+from cabriola.training.config.loading import ConfigSource, dotted_overrides, load_config, naming_the_source
 from cabriola.training.config.paths import portable
-from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, take_delivery
+from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, write_remote_run
 from cabriola.training.experiments.sweep_results import SweepResult, label, summarise_variant
 from cabriola.training.jobs.output_folder import claim_output
 from cabriola.training.jobs.runner import job_runner
@@ -49,7 +49,7 @@ def sweep(
     """
     seeds = whole_number("seeds", seeds, 1, MAX_RUNS)
     points = _points(grid, seeds)
-    shared = flattened(overrides)
+    shared = dotted_overrides(overrides)
     require_extra("train", *TRAINING_MODULES, "matplotlib")
     changes = [{"threads": 1, **shared, **point} for point in points]
     variants, name = _checked_variants(config, changes, points)
@@ -74,7 +74,7 @@ def sweep(
         with progress_bar("runs", len(configs), progress) as show:
             show(len(configs) - len(jobs))
             for done, (path, outcome) in enumerate(run(jobs), len(configs) - len(jobs) + 1):
-                take_delivery(outcome.files, configs[path], path)
+                write_remote_run(outcome.files, configs[path], path)
                 if outcome.diverged:
                     diverged.add(path)
                 show(done)

@@ -9,6 +9,8 @@ from typing import Any
 
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.folders import contents, locked, remove_partial_files
+from cabriola.envs.files.formats import check_format, check_version, format_name
+from cabriola.envs.registry import game_class
 
 VERSION = 1
 SETTINGS = "settings.json"
@@ -18,8 +20,11 @@ RESULTS = "results.json"
 
 @contextlib.contextmanager
 def claim_output(folder: Path, kind: str, settings: Mapping[str, Any], resume: bool) -> Iterator[None]:
-    """Hold a new folder, or with `resume` one that was begun with the same settings."""
-    wanted = json.loads(json.dumps({"format": f"cabriola-{kind}", "version": VERSION, **settings}))
+    """Lock a new `folder`, or with `resume` one that the command `kind` began with the same `settings`.
+
+    Among the settings, `options` are those of the game named by `game`.
+    """
+    wanted = {"format": format_name(kind), "version": VERSION, **settings}
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; the results need a folder")
     if contents(folder) and not (folder / SETTINGS).exists():
@@ -29,7 +34,7 @@ def claim_output(folder: Path, kind: str, settings: Mapping[str, Any], resume: b
         if contents(folder) - {SETTINGS}:
             if not resume:
                 raise ValueError(f"{folder} already holds results; add --resume, or choose another folder")
-            if changed := sorted(key for key in wanted if wanted[key] != stored.get(key)):
+            if changed := _differences(stored, wanted):
                 raise ValueError(
                     f"{folder} was begun with other settings, which differ in: {', '.join(changed)}"
                 )
@@ -39,6 +44,7 @@ def claim_output(folder: Path, kind: str, settings: Mapping[str, Any], resume: b
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    """Write `content` to `path` as indented JSON, atomically."""
     write_atomically(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
 
@@ -62,10 +68,12 @@ class JobStore:
 
 @contextlib.contextmanager
 def job_store(folder: Path | None) -> Iterator[JobStore]:
-    """The store of a claimed folder, or a temporary one for `None`."""
+    """Open the store of finished jobs in a claimed `folder`, or a temporary one for `None`."""
     path = "" if folder is None else folder / JOBS
     try:
         with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+            if version := database.execute("PRAGMA user_version").fetchone()[0]:  # A new database has 0.
+                check_version(path, version, VERSION)
             database.execute("CREATE TABLE IF NOT EXISTS jobs (key TEXT PRIMARY KEY, result TEXT NOT NULL)")
             database.execute(f"PRAGMA user_version = {VERSION}")
             yield JobStore(database)
@@ -78,10 +86,12 @@ def _read_settings(folder: Path, kind: str) -> dict[str, Any]:
         stored = json.loads((folder / SETTINGS).read_bytes())
     except (ValueError, RecursionError):
         stored = None
-    if not isinstance(stored, dict) or stored.get("format") != f"cabriola-{kind}":
-        raise ValueError(f"{folder / SETTINGS} was not written by `cabriola {kind}`; choose an empty folder")
-    if not isinstance(stored.get("version"), int):
-        raise ValueError(f"{folder / SETTINGS} is damaged: it has no version")
-    if stored["version"] > VERSION:
-        raise ValueError(f"{folder} comes from a newer Cabriola; upgrade to open it")
+    check_format(folder / SETTINGS, stored, kind, VERSION)
     return stored
+
+
+def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+    if "game" in wanted and isinstance(stored.get("options"), dict):
+        stored = {**stored, "options": game_class(wanted["game"]).with_defaults(stored["options"])}
+    stored, wanted = json.loads(json.dumps([stored, wanted]))  # JSON has no tuples.
+    return sorted(key for key in wanted if wanted[key] != stored.get(key))

@@ -43,8 +43,8 @@ def job_runner(workers: int | None, ray: str | None, threads: int = 1, gpus: int
 Runner = Callable[[Mapping[Any, Callable[[], Any]]], Iterator[tuple[Any, Any]]]
 
 
-def can_travel(thing: Any) -> bool:
-    """Whether another process can be given a copy."""
+def is_picklable(thing: Any) -> bool:
+    """Whether `thing` can be copied to another process."""
     try:
         cloudpickle.loads(cloudpickle.dumps(thing))
     except Exception:  # A user's object can refuse in any way it likes.

@@ -16,9 +16,11 @@ from cabriola.agents.networks.locations import BEST, CHECKPOINTS, FINAL
 from cabriola.envs.checks import brief
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.folders import contents, locked, remove_partial_files
+from cabriola.envs.files.formats import check_format, format_name
+from cabriola.envs.registry import game_class
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.errors import validated
-from cabriola.training.config.files import read_settings
+from cabriola.training.config.files import plain, read_settings
 from cabriola.training.config.paths import portable
 
 VERSION = 1
@@ -26,19 +28,23 @@ VERSION = 1
 MANIFEST = "run.json"
 CONFIG = "config.yaml"
 
-_FORMAT = "cabriola-run"
+_KIND = "run"
 _MAY_CHANGE = ("total_steps", "threads", "device")
 _PACKAGES = ("cabriola", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "gymnasium")
 
 
 def as_yaml(config: TrainConfig) -> bytes:
+    """The content of a config file that gives every key of `config`."""
     text = io.StringIO()
     YAML().dump(config.model_dump(), text)
     return text.getvalue().encode()
 
 
 class RunFolder:
-    """Nothing is written before `hold`, so a folder that is refused stays as it was."""
+    """The folder at `path`, for a run of `config`. With `resume` it may hold that run already.
+
+    Nothing is written before `hold`, so a folder that is refused stays as it was.
+    """
 
     def __init__(self, path: Path, config: TrainConfig, resume: bool) -> None:
         self.path, self._config, self._resume = path, config, resume
@@ -72,18 +78,18 @@ class RunFolder:
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[None]:
-        """Keep other runs out."""
+        """Make the folder, and lock it against other runs for the length of the block."""
         with locked(self.path, "run"):
             self.check()  # Another run may have come and gone since the first look.
             yield
 
     def describe(self) -> None:
-        """The manifest goes first, because it is what marks the folder as a run's."""
+        """Write the manifest and the config. The manifest goes first, as it marks the folder as a run's."""
         packages = {"python": platform.python_version()} | {
             name: metadata.version(name) for name in _PACKAGES
         }
         manifest = {
-            "format": _FORMAT,
+            "format": format_name(_KIND),
             "version": VERSION,
             "id": self.run_id,
             "config": self.portable_config,
@@ -95,6 +101,7 @@ class RunFolder:
         remove_partial_files(self.path)
 
     def has_checkpoints(self) -> bool:
+        """Whether the run has written any checkpoint."""
         return any((self.path / name).exists() for name in (FINAL, BEST)) or any(
             (self.path / CHECKPOINTS).glob("*.safetensors")
         )
@@ -102,11 +109,7 @@ class RunFolder:
     def _read_manifest(self) -> tuple[TrainConfig, str]:
         path = self.path / MANIFEST
         manifest = read_settings(path)
-        version = manifest.get("version")
-        if manifest.get("format") != _FORMAT or not isinstance(version, int):
-            raise ValueError(f"{path} does not describe a Cabriola run; choose an empty folder")
-        if version > VERSION:
-            raise ValueError(f"{path} comes from a newer Cabriola; upgrade to carry this run on")
+        check_format(path, manifest, _KIND, VERSION)
         try:  # Validating gives the keys that a later release added their defaults.
             return validated(manifest.get("config") or {}), str(manifest.get("id"))
         except ValueError as error:
@@ -114,7 +117,7 @@ class RunFolder:
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    before, after = _by_dotted_key(old), _by_dotted_key(new)
+    before, after = _by_dotted_key(old, new["game"]), _by_dotted_key(new, new["game"])
     keys = (
         ["game"] if old["game"] != new["game"] else [key for key in before | after if key not in _MAY_CHANGE]
     )
@@ -126,7 +129,8 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     ]
 
 
-def _by_dotted_key(values: dict[str, Any]) -> dict[str, Any]:
+def _by_dotted_key(values: dict[str, Any], game: str) -> dict[str, Any]:
+    values = {**values, "options": plain(game_class(game).with_defaults(values["options"]))}
     sections = (*SECTIONS, "options")
     inner = {f"{section}.{key}": value for section in sections for key, value in values[section].items()}
     return {key: value for key, value in values.items() if key not in sections} | inner

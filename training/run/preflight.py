@@ -10,7 +10,7 @@ from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.modules import Network, build_network
 from cabriola.envs import BatchEnv
 from cabriola.training.config import POOL, SELF, TrainConfig
-from cabriola.training.config.errors import BadKeyError, about
+from cabriola.training.config.errors import BadKeyError, naming_the_key
 
 MAX_MEMORY = 32 * 2**30
 
@@ -21,15 +21,15 @@ def check_before_training(config: TrainConfig) -> None:
     game = config.load_game()
     named = {"opponents": config.opponents, "evaluation.opponents": config.evaluation.opponents or ()}
     for key, specs in named.items():
-        with about(key):
+        with naming_the_key(key):
             for spec in specs:
                 if key != "opponents" or spec not in (SELF, POOL):
                     load_agent(spec, game)
     if config.init_from is None:
-        with about("network"):
+        with naming_the_key("network"):
             needs = estimate_memory(config, build_network(game, config.network.model_dump()))
     else:
-        with about("init_from"):
+        with naming_the_key("init_from"):
             start = load_agent(config.init_from, game)
             if not isinstance(start, NetworkAgent):
                 raise ValueError(f"must be a checkpoint, not the agent {config.init_from!r}")
