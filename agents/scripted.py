@@ -46,7 +46,10 @@ def _build_chooser(owner: str, engine: Engine, rate: MoveRater) -> Callable[...,
 
 
 class ScriptedAgent(Agent):
-    """Plays one of the moves that its script rates highest, at random."""
+    """Plays one of the moves that its script rates highest, at random.
+
+    `script` is `"random"` or a key of `game.scripted`, and `seed` seeds the choice among equal moves.
+    """
 
     game: Game
 
@@ -55,11 +58,13 @@ class ScriptedAgent(Agent):
         self.name = self._script = script
 
     def action_probabilities(self, state: State) -> dict[int, float]:
+        """Equal probabilities for the best-rated actions in `state`."""
         self.check_state(state)
         best = self._choose(state.record, np.zeros(1, np.int64), np.zeros(1))[1]
         return dict.fromkeys(best.tolist(), 1 / len(best))
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
+        """One action for each of `games`, which are indices into `batch`; by default, for all."""
         self.check_game(batch.game)
         games = batch.check_games(games)
         return self._choose(batch.records, games, self.rng.random(len(games)))[0]

@@ -12,7 +12,7 @@ from cabriola.envs.checks import one_of, unknown, whole_number
 from cabriola.envs.drawing.picture import Picture
 from cabriola.envs.engine.single import build_engine
 from cabriola.envs.jit import Array, Record, copied, unchecked
-from cabriola.envs.kernels import MAX_ACTIONS, Foresight, MoveFeatures, MoveRater, Rules
+from cabriola.envs.kernels import MAX_ACTIONS, MoveFeatures, MoveRater, Rules, SearchHeuristics
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.saved_state import load_state
 from cabriola.envs.state import State
@@ -33,7 +33,7 @@ class Game(ABC):
     scripted: ClassVar[Mapping[str, MoveRater]] = {}
     """The scripted agents, by the name that `load_agent` takes."""
     move_features: ClassVar[MoveFeatures | None] = None
-    foresight: ClassVar[Foresight | None] = None
+    foresight: ClassVar[SearchHeuristics | None] = None
     picture: ClassVar[type[Picture] | None] = None
     env_version: ClassVar[int] = 0
     """The number in the environments' ids. It stands for the rules, actions and observations."""

@@ -59,7 +59,7 @@ class MoveFeatures(NamedTuple):
     """`(s, trial, actions, position, moves)`: write the position's features, and a row for each action."""
 
 
-class Foresight(NamedTuple):
+class SearchHeuristics(NamedTuple):
     """What a search needs, since random play-outs say little about these games."""
 
     guide: MoveRater
@@ -70,3 +70,7 @@ class Foresight(NamedTuple):
     """`(s)`: the lead, in points, that makes a seat about e times as likely to win as its rival."""
     guess_hidden: Callable[[Record, int, Record], None]
     """`(s, seat, rng)`: like `Rules.redeal`, but it may favour the cards that the others' moves suggest."""
+
+
+Foresight = SearchHeuristics
+"""Another name for it, after `Game.foresight`, which holds one."""

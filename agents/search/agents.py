@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cabriola.agents.base import Agent
-from cabriola.agents.search.tree import ROUND, Forest, build_growers, plant
+from cabriola.agents.search.tree import ROUND, Forest, build_search_kernels, new_forest
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array, copied
 
 if TYPE_CHECKING:
     from cabriola.agents.networks.agent import NetworkAgent
 
-_DECISIVENESS = 4.0
+_INVERSE_TEMPERATURE = 4.0
 """The root's log-odds are multiplied by this. Near ties stay random, so that two agents can't loop."""
 _SIMULATIONS_AT_ONCE = 1 << 14
 
@@ -45,7 +45,7 @@ class _Searcher(Agent):
         return np.array([self.rng.choice(actions, p=odds) for actions, odds in policies], np.int64)
 
     def _policies(self, roots: Array) -> list[tuple[Array, Array]]:
-        forest = plant(self.game, roots, self.rng.integers(2**63, size=len(roots)), self.simulations)
+        forest = new_forest(self.game, roots, self.rng.integers(2**63, size=len(roots)), self.simulations)
         self._grow(forest, 0)  # This may compile, which is not thinking time.
         if self.seconds is None:
             self._grow(forest, self.simulations)
@@ -57,7 +57,7 @@ class _Searcher(Agent):
                     break
         policies = []
         for actions, log_odds in map(forest.root_policy, range(len(roots))):
-            odds = np.exp(_DECISIVENESS * (log_odds - log_odds.max()))
+            odds = np.exp(_INVERSE_TEMPERATURE * (log_odds - log_odds.max()))
             policies.append((actions.copy(), odds / odds.sum()))
         return policies
 
@@ -73,8 +73,10 @@ class IsmctsAgent(_Searcher):
 
     def _grow(self, forest: Forest, simulations: int) -> None:
         game = self.game
-        growers = build_growers(game.name, game.rules, game.engine, game.foresight)
-        growers.by_rule_of_thumb(forest, simulations, copied(game.undealt), np.zeros(game.num_players()))
+        kernels = build_search_kernels(game.name, game.rules, game.engine, game.foresight)
+        kernels.search_with_heuristics(
+            forest, simulations, copied(game.undealt), np.zeros(game.num_players())
+        )
 
 
 class GuidedSearchAgent(_Searcher):
@@ -97,12 +99,12 @@ class GuidedSearchAgent(_Searcher):
 
     def _grow(self, forest: Forest, simulations: int) -> None:
         game, network, trees = self.game, self.network, len(forest.roots)
-        growers = build_growers(game.name, game.rules, game.engine, game.foresight)
+        kernels = build_search_kernels(game.name, game.rules, game.engine, game.foresight)
         waiting, masks = np.zeros(trees, np.int64), np.zeros((trees, game.num_distinct_actions()), np.int8)
         returns, in_points = np.zeros(game.num_players()), network.reward != "outcome"
-        while count := growers.advance(forest, simulations, waiting, masks, returns):
+        while count := kernels.select_leaves(forest, simulations, waiting, masks, returns):
             moves = network.list_moves(forest.observation[waiting[:count]], masks[:count])
             log_odds, values = map(np.ascontiguousarray, self.guide.judge(moves))
-            growers.by_network(
+            kernels.expand_leaves(
                 forest, waiting[:count], moves.starts, moves.action, log_odds, values, in_points, returns
             )

@@ -21,22 +21,24 @@ from cabriola.envs.engine.returns import write_returns
 from cabriola.envs.engine.single import Engine
 from cabriola.envs.jit import Array, Record, copied, entry_kernel, inline_kernel, kernel, record_type
 from cabriola.envs.jit.bits import wrapping_add, wrapping_multiply
-from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL, Foresight, Rules
+from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL, Rules, SearchHeuristics
 from cabriola.envs.memory import copy_record, fill, local_zeros
 from cabriola.envs.rng import STREAM, next_word, spread_seed, uniform
 
 ROUND = 4
 """The moves that a round compares."""
-_EVIDENCE = 4.0
+_STEP_SIZE = 4.0
 """The log-odds that a move gains for a lead of 1 in returns."""
-_RESTLESSNESS = 2.0
-"""The handicap of a challenger at the root, for each unit of `wear`: the logarithm of its rounds."""
+_ROOT_EXPLORATION = 2.0
+"""The log-odds that a challenger at the root is marked down by, times the logarithm of its visits."""
 _EXPLORATION = 1.0
 _MAX_DEPTH = 128
-_MOST_EDGES = 1 << 22  # 100 MB. A full tree goes on simulating, but stops growing.
+_MAX_EDGES = 1 << 22  # 100 MB. A full tree goes on simulating, but stops growing.
 
 _NODE = record_type(key=np.int64, first=np.int32, count=np.int32)  # A count of 0 marks a free slot.
-_EDGE = record_type(action=np.int32, visits=np.int32, prior=np.float32, wear=np.float32, total=np.float64)
+_EDGE = record_type(
+    action=np.int32, visits=np.int32, prior=np.float32, log_visits=np.float32, total=np.float64
+)
 _WALK = record_type(
     rng=STREAM,
     deal=STREAM,  # The round's luck.
@@ -47,7 +49,7 @@ _WALK = record_type(
     moves=np.int64,  # At the root. They are the first edges, and their `total` is their log-odds.
     candidates=(np.int64, ROUND),
     results=(np.float64, ROUND),
-    key=np.int64,  # Of the position that waits to be judged.
+    key=np.int64,  # Of the position that waits to be evaluated.
     depth=np.int64,
     path=(np.int64, _MAX_DEPTH),
     movers=(np.int64, _MAX_DEPTH),
@@ -55,7 +57,7 @@ _WALK = record_type(
 
 
 class Forest(NamedTuple):
-    """One row a tree, but for `salt`."""
+    """The search trees of several positions. Every array but `salt` has one row a tree."""
 
     roots: Array
     walks: Array
@@ -69,15 +71,15 @@ class Forest(NamedTuple):
     salt: Array
 
     def root_policy(self, tree: int) -> tuple[Array, Array]:
-        """The root's actions and their log-odds."""
+        """The actions at the root of tree number `tree`, and their log-odds."""
         edges = self.edges[tree, : self.walks["moves"][tree]]
         return edges["action"], edges["total"]
 
 
-def plant(game: Game, roots: Array, seeds: Array, simulations: int) -> Forest:
-    """A tree for each root, with room for so many simulations."""
+def new_forest(game: Game, roots: Array, seeds: Array, simulations: int) -> Forest:
+    """An empty tree for each state record in `roots`, with one of `seeds` and room for `simulations`."""
     count, size = len(roots), game.observation_layout.size
-    edges = min(64 * game.num_players() * simulations, _MOST_EDGES) + 2 * game.rules.max_actions
+    edges = min(64 * game.num_players() * simulations, _MAX_EDGES) + 2 * game.rules.max_actions
     walks, observation = np.zeros(count, _WALK), np.zeros((count, size), np.float32)
     walks["rng"]["word"] = seeds
     return Forest(
@@ -120,22 +122,23 @@ def _slot(nodes: Array, key: int) -> Record:
 
 
 @kernel
-def _most_urgent(edges: Array) -> int:
+def _select_edge(edges: Array) -> int:
     """PUCT, with an untried move taken to be as good as the average tried one."""
     visits, total = 0, 0.0
     for edge in edges:
         visits, total = visits + edge.visits, total + edge.total
-    average, curiosity = total / max(visits, 1), _EXPLORATION * math.sqrt(visits + 1)
+    average, exploration = total / max(visits, 1), _EXPLORATION * math.sqrt(visits + 1)
     best, highest = 0, -np.inf
     for k in range(len(edges)):
-        urgency = (edges[k].total + average + curiosity * edges[k].prior) / (edges[k].visits + 1)
-        if urgency > highest:
-            best, highest = k, urgency
+        score = (edges[k].total + average + exploration * edges[k].prior) / (edges[k].visits + 1)
+        if score > highest:
+            best, highest = k, score
     return best
 
 
 @kernel
-def _drawn(edges: Array, rng: Record) -> int:
+def _sample_edge(edges: Array, rng: Record) -> int:
+    """The index of an edge, drawn by the priors."""
     ticket = uniform(rng)
     for k in range(len(edges) - 1):
         ticket -= edges[k].prior
@@ -151,25 +154,26 @@ def _start_round(walk: Record, edges: Array) -> None:
     for place in range(min(walk.moves, ROUND)):
         highest, best = -np.inf, 0
         for k in range(walk.moves):
-            urgency = edges[k].total - (place > 0) * _RESTLESSNESS * edges[k].wear
+            score = edges[k].total - (place > 0) * _ROOT_EXPLORATION * edges[k].log_visits
             for earlier in range(place):
-                urgency = -np.inf if walk.candidates[earlier] == k else urgency
-            if urgency > highest:
-                highest, best = urgency, k
+                score = -np.inf if walk.candidates[earlier] == k else score
+            if score > highest:
+                highest, best = score, k
         walk.candidates[place] = best
         edges[best].visits += 1
-        edges[best].wear = math.log1p(edges[best].visits)
+        edges[best].log_visits = math.log1p(edges[best].visits)
 
 
 @kernel
 def _finish_round(walk: Record, edges: Array) -> None:
+    """Move each candidate's log-odds by its advantage over the round's policy-weighted mean."""
     width, leader = min(walk.moves, ROUND), edges[walk.candidates[0]].total
     weights = mean = 0.0
     for place in range(width):
         weight = math.exp(edges[walk.candidates[place]].total - leader)
         weights, mean = weights + weight, mean + weight * walk.results[place]
     for place in range(width):
-        edges[walk.candidates[place]].total += _EVIDENCE * (walk.results[place] - mean / weights)
+        edges[walk.candidates[place]].total += _STEP_SIZE * (walk.results[place] - mean / weights)
 
 
 @kernel
@@ -186,28 +190,33 @@ def _back_up(walk: Record, edges: Array, returns: Array) -> None:
 
 
 @kernel
-def _to_returns(outlook: Array, spread: float) -> None:
+def _to_returns(scores: Array, spread: float) -> None:
     """Turn estimates of the final scores into estimates of the returns."""
-    players, highest, total = len(outlook), -np.inf, 0.0
+    players, highest, total = len(scores), -np.inf, 0.0
     for seat in range(players):
-        highest = max(highest, outlook[seat])
+        highest = max(highest, scores[seat])
     for seat in range(players):
-        outlook[seat] = math.exp((outlook[seat] - highest) / spread)
-        total += outlook[seat]
+        scores[seat] = math.exp((scores[seat] - highest) / spread)
+        total += scores[seat]
     for seat in range(players):
-        outlook[seat] = (players * outlook[seat] / total - 1) / (players - 1)
+        scores[seat] = (players * scores[seat] / total - 1) / (players - 1)
 
 
-class Growers(NamedTuple):
-    by_rule_of_thumb: Callable[..., None]
-    advance: Callable[..., int]
-    by_network: Callable[..., None]
+class SearchKernels(NamedTuple):
+    """A whole search by the game's heuristics, and the two halves of a step that a network guides."""
+
+    search_with_heuristics: Callable[..., None]
+    select_leaves: Callable[..., int]
+    expand_leaves: Callable[..., None]
 
 
 @functools.cache
-def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight) -> Growers:
+def build_search_kernels(
+    name: str, rules: Rules, engine: Engine, heuristics: SearchHeuristics
+) -> SearchKernels:
+    """Specialise the search for the game called `name`. Each kernel is compiled when it is first called."""
     mark_legal, apply_action, observe = rules.mark_legal, rules.apply_action, rules.observe
-    guide, estimate, spread, guess_hidden = foresight
+    guide, estimate, spread, guess_hidden = heuristics
     sample_chance, max_actions, entry = engine.sample_chance, rules.max_actions, entry_kernel(name)
 
     @kernel
@@ -229,8 +238,8 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
         follow(s, walk, f.edges[i], walk.candidates[place])
 
     @kernel
-    def walk_on(f: Forest, i: int, simulations: int, returns: Array) -> bool:
-        """Go on to a position that is not in the tree. Return whether the budget had room for one."""
+    def find_leaf(f: Forest, i: int, simulations: int, returns: Array) -> bool:
+        """Walk tree `i` to a position that it lacks. Return false once its simulations are spent."""
         s, walk, edges = f.states[i], f.walks[i], f.edges[i]
         while True:
             if walk.moves and not walk.depth:
@@ -250,18 +259,18 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
             node = _slot(f.nodes[i], walk.key)
             if not node.count or walk.depth == _MAX_DEPTH:
                 return True
-            follow(s, walk, edges, node.first + _most_urgent(edges[node.first : node.first + node.count]))
+            follow(s, walk, edges, node.first + _select_edge(edges[node.first : node.first + node.count]))
 
     @kernel
     def add_node(f: Forest, i: int, actions: Array, log_odds: Array, returns: Array) -> None:
-        """Take in the judgement of the position that the walk stopped at."""
+        """Expand the leaf that the walk stopped at, given its policy and its estimated returns."""
         s, walk, edges = f.states[i], f.walks[i], f.edges[i]
         first, highest, total = walk.edges, -np.inf, 0.0
         new = edges[first : first + len(actions)]
         for k in range(len(new)):
             highest = max(highest, log_odds[k])
         for k in range(len(new)):
-            new[k].action, new[k].visits, new[k].wear, new[k].total = actions[k], 0, 0.0, 0.0
+            new[k].action, new[k].visits, new[k].log_visits, new[k].total = actions[k], 0, 0.0, 0.0
             new[k].prior = math.exp(log_odds[k] - highest)
             total += new[k].prior
         for k in range(len(new)):
@@ -280,14 +289,14 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
         if s.player == walk.movers[0] or walk.depth == _MAX_DEPTH or not fits:
             _back_up(walk, edges, returns)
         else:
-            follow(s, walk, edges, first + _drawn(new, walk.deal))
+            follow(s, walk, edges, first + _sample_edge(new, walk.deal))
 
     @entry
-    def by_rule_of_thumb(f: Forest, simulations: int, trial: Array, returns: Array) -> None:
-        """Grow a forest of one tree until it has had so many simulations."""
+    def search_with_heuristics(f: Forest, simulations: int, trial: Array, returns: Array) -> None:
+        """Search a forest of one tree until it has had `simulations` in all."""
         s, walk = f.states[0], f.walks[0]
         actions, ratings = local_zeros(max_actions, np.int32), local_zeros(max_actions, np.float64)
-        while walk_on(f, 0, simulations, returns):
+        while find_leaf(f, 0, simulations, returns):
             for seat in range(s.players):
                 returns[seat] = estimate(s, seat)
             _to_returns(returns, spread(s))
@@ -302,18 +311,18 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
                 add_node(f, 0, actions[:count], ratings, returns)
 
     @entry
-    def advance(f: Forest, simulations: int, waiting: Array, masks: Array, returns: Array) -> int:
-        """List the trees that wait for a judgement, with their masks. Return how many there are."""
+    def select_leaves(f: Forest, simulations: int, waiting: Array, masks: Array, returns: Array) -> int:
+        """Walk every tree to a leaf. List those that got one, with their masks, and return how many."""
         count = 0
         for i in range(len(f.roots)):
-            if walk_on(f, i, simulations, returns):
+            if find_leaf(f, i, simulations, returns):
                 waiting[count] = i
                 write_mask(f.legal[i], masks[count])
                 count += 1
         return count
 
     @entry
-    def by_network(
+    def expand_leaves(
         f: Forest,
         waiting: Array,
         starts: Array,
@@ -323,7 +332,7 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
         in_points: bool,
         returns: Array,
     ) -> None:
-        """Hand the waiting trees a network's policies and values, which are in points or in returns."""
+        """Expand the waiting leaves with a network's policies and values (in points, or in returns)."""
         for row in range(len(waiting)):
             s, moves = f.states[waiting[row]], slice(starts[row], starts[row + 1])
             for seat in range(s.players):
@@ -333,4 +342,4 @@ def build_growers(name: str, rules: Rules, engine: Engine, foresight: Foresight)
                 _to_returns(returns, spread(s))
             add_node(f, waiting[row], actions[moves], log_odds[moves], returns)
 
-    return Growers(by_rule_of_thumb, advance, by_network)
+    return SearchKernels(search_with_heuristics, select_leaves, expand_leaves)

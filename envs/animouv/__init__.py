@@ -12,7 +12,7 @@ from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.game import Game, Options
 from cabriola.envs.jit import Record
 from cabriola.envs.jit.bits import bit, bit_at
-from cabriola.envs.kernels import CHANCE, Foresight, MoveFeatures, Rules
+from cabriola.envs.kernels import CHANCE, MoveFeatures, Rules, SearchHeuristics
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.registry import register_game
 from cabriola.envs.state import State
@@ -40,7 +40,9 @@ class Animouv(Game):
         rules.shaping,
         knowledge.redeal,
     )
-    foresight = Foresight(scripted.greedy, foresight.estimate, foresight.spread, foresight.guess_hidden)
+    foresight = SearchHeuristics(
+        scripted.greedy, foresight.estimate, foresight.spread, foresight.guess_hidden
+    )
     scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
     move_features = MoveFeatures(
         features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe

@@ -21,7 +21,7 @@ from cabriola.envs.goat_n_goat.heuristics import features, scripted, worth
 from cabriola.envs.goat_n_goat.rules import SHAPING_PER_GOAT
 from cabriola.envs.goat_n_goat.state import DEAL, MAX_PLAYERS, PARTS, STATE
 from cabriola.envs.jit import Record
-from cabriola.envs.kernels import CHANCE, Foresight, MoveFeatures, Rules
+from cabriola.envs.kernels import CHANCE, MoveFeatures, Rules, SearchHeuristics
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.registry import register_game
 
@@ -48,7 +48,7 @@ class GoatNGoat(Game):
         rules.shaping,
         knowledge.redeal,
     )
-    foresight = Foresight(scripted.greedy, worth.worth, worth.spread, knowledge.redeal)
+    foresight = SearchHeuristics(scripted.greedy, worth.worth, worth.spread, knowledge.redeal)
     scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
     move_features = MoveFeatures(
         features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe

@@ -103,7 +103,8 @@ def test_a_time_budget_stops_at_the_clock_or_the_simulations(name, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr("cabriola.agents.search.agents.perf_counter", lambda: next(ticks))
             patch.setattr(
-                "cabriola.agents.search.agents.plant", lambda *a: forests.append(tree.plant(*a)) or forests[0]
+                "cabriola.agents.search.agents.new_forest",
+                lambda *a: forests.append(tree.new_forest(*a)) or forests[0],
             )
             load_agent(f"{name}:{settings}", state.game).act(state)
         return forests[0].walks["simulations"][0]
@@ -129,9 +130,9 @@ def test_beliefs_that_clash_are_given_up_within_a_few_deals():
 
 def test_a_full_tree_goes_on_simulating():
     game = load_game("animouv")
-    forest = tree.plant(game, mid_game(game).record, np.array([0]), simulations=1)
-    growers = tree.build_growers(game.name, game.rules, game.engine, game.foresight)
-    growers.by_rule_of_thumb(forest, 2000, game.undealt.copy(), np.zeros(2))
+    forest = tree.new_forest(game, mid_game(game).record, np.array([0]), simulations=1)
+    kernels = tree.build_search_kernels(game.name, game.rules, game.engine, game.foresight)
+    kernels.search_with_heuristics(forest, 2000, game.undealt.copy(), np.zeros(2))
     assert forest.walks["simulations"][0] == 2000
     assert forest.walks["edges"][0] < forest.edges.shape[1]
     assert np.isfinite(forest.root_policy(0)[1]).all()
