@@ -1,9 +1,12 @@
 """The base class of every agent."""
 
+import copy
 import functools
+from typing import Any, Self
 
 import numpy as np
 
+from cabriola.agents.history_cache import HistoryCache
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.jit import Array
@@ -13,8 +16,11 @@ from cabriola.envs.rng import spread_seed
 class Agent:
     """Picks moves. A subclass overrides `act`, `action_probabilities` or both, and `act_batch` for speed.
 
-    One agent plays many games at once, so it should keep nothing between calls. The state that it gets
-    knows every card: a fair agent reads only the mover's observation, information state or resampled copies.
+    One agent plays many games at once, so it keeps what it knows of a game through `remember`, not in its
+    attributes. The state that it gets knows every card: a fair agent reads only the mover's observation,
+    information state or resampled copies.
+
+    `game` is the game that it is for, or `None` for any. `seed` starts `rng`; `None` takes one at random.
     """
 
     game: Game | None = None
@@ -33,8 +39,41 @@ class Agent:
         """The source of all of the agent's randomness."""
         return np.random.default_rng(0)
 
+    @functools.cached_property
+    def _history_cache(self) -> HistoryCache:
+        return HistoryCache()
+
     def reseed(self, seed: int | None) -> None:
+        """Restart the agent's randomness from `seed`, and drop the memories that it has cached."""
         self.rng = np.random.default_rng(spread_seed(seed, 1))
+        vars(self).pop("_history_cache", None)
+
+    def remember(self, memory: Any, state: State) -> Any:
+        """The mover's memory once it has seen `state`. Override this to give an agent a memory.
+
+        `memory` is the result for the same seat's previous decision in the game, or `None` at its first.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must override remember to have a memory")
+
+    def memory(self, state: State) -> Any:
+        """What `remember` makes of the mover's decisions in the history of `state`, this one included.
+
+        It is cached, so a game costs one call of `remember` a decision. Read the result, but don't change it.
+        """
+        self.check_state(state)
+        seat = state.current_player()
+        length, cached = self._history_cache.take(seat, state.events)
+        if cached is not None and cached[0].game == state.game:
+            past, memory = cached
+        else:
+            past, length = state.game.new_initial_state(), 0
+            memory = self.remember(None, past.clone()) if past.current_player() == seat else None
+        for event in state.events[length:]:
+            past.apply_action(~event if event < 0 else event)
+            if past.current_player() == seat:  # A copy, since the caller may still hold the earlier memory.
+                memory = self.remember(copy.deepcopy(memory), past.clone())
+        self._history_cache.put(seat, state.events, (past, memory))
+        return memory
 
     def act(self, state: State) -> int:
         """The mover's action, drawn from `action_probabilities`."""
@@ -55,16 +94,30 @@ class Agent:
         return {self.act(state): 1.0}
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
-        """An action for the mover of each game of a batch, or of the listed ones."""
+        """An action for the mover of each game of a batch, or of those whose indices `games` lists."""
+        self._history_cache.reserve(batch.num_envs * batch.game.num_players())
         return np.array([self.act(batch.state(index)) for index in batch.check_games(games)])
 
     def check_game(self, game: Game) -> None:
+        """Raise `ValueError` if the agent is for another game, or for other options."""
         if self.game is not None and game is not self.game and game != self.game:
             raise ValueError(f"the agent {self.name} was loaded for {self.game!r}, not for {game!r}")
 
     def check_state(self, state: State) -> None:
+        """Raise `ValueError` unless a seat is to move in a game that the agent is for."""
         self.check_game(state.game)
         if state.current_player() < 0:
             raise ValueError(
                 f"nobody is to move: {'the game is over' if state.is_terminal() else 'it is a chance node'}"
             )
+
+    def __copy__(self) -> Self:
+        """An agent that plays on from here by itself. It shares only the models that it wraps."""
+        twin = object.__new__(type(self))
+        for name, value in vars(self).items():
+            if isinstance(value, np.random.Generator | HistoryCache):
+                value = copy.deepcopy(value)
+            elif isinstance(value, Agent | list | dict | set | np.ndarray):
+                value = copy.copy(value)
+            vars(twin)[name] = value
+        return twin

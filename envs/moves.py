@@ -40,6 +40,16 @@ class Moves(NamedTuple):
         starts = np.searchsorted(moves, self.starts)
         return Moves(self.position, self.features.take(moves, axis=0), self.action[moves], starts)
 
+    def tempered(self, log_probabilities: Array, temperature: float) -> Array:
+        """Odds for each move, in proportion to its probability to the power of 1 / `temperature`.
+
+        At a temperature of 0, a position's likeliest moves have equal odds, and the others none.
+        """
+        if temperature == 1:
+            return np.exp(log_probabilities)
+        gaps = log_probabilities - np.maximum.reduceat(log_probabilities, self.starts[:-1])[self.owner]
+        return np.exp(gaps.astype(np.float64) / max(temperature, 1e-300))
+
     def sample(self, probabilities: Array, rng: np.random.Generator) -> Array:
         """The index of one move a position, given a probability for every move."""
         edges = np.concatenate([[0], np.cumsum(probabilities, dtype=np.float64)])

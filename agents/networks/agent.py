@@ -17,13 +17,15 @@ class NetworkAgent(Agent):
 
     game: Game
 
-    def __init__(self, game: Game, network: Network, seed: int | None = 0) -> None:
+    temperature = 1.0
+
+    def __init__(self, game: Game, network: Network, seed: int | None = 0, temperature: float = 1.0) -> None:
         super().__init__(game, seed)
-        self.network = network
+        self.network, self.temperature = network, temperature
 
     def action_probabilities(self, state: State) -> dict[int, float]:
         moves = self._moves_in(state)
-        probabilities = np.exp(self.judge(moves)[0], dtype=np.float64)
+        probabilities = moves.tempered(self.judge(moves)[0], self.temperature).astype(np.float64)
         return dict(zip(moves.action.tolist(), (probabilities / probabilities.sum()).tolist(), strict=True))
 
     def value(self, state: State) -> float:
@@ -34,7 +36,7 @@ class NetworkAgent(Agent):
         self.check_game(batch.game)
         games, step = batch.check_games(games), batch.current
         moves = self.network.list_moves(step.observation[games], step.action_mask[games], batch.threads)
-        return moves.action[moves.sample(np.exp(self.judge(moves)[0]), self.rng)]
+        return moves.action[moves.sample(moves.tempered(self.judge(moves)[0], self.temperature), self.rng)]
 
     def predict(self, observation: Mapping[str, Array], deterministic: bool = False) -> int:
         """An action from an AEC observation alone. Deterministic players often repeat moves for ever."""
@@ -44,7 +46,7 @@ class NetworkAgent(Agent):
         log_probabilities = self.judge(moves)[0]
         if deterministic:
             return int(moves.action[log_probabilities.argmax()])
-        return int(moves.action[moves.sample(np.exp(log_probabilities), self.rng)[0]])
+        return int(moves.action[moves.sample(moves.tempered(log_probabilities, self.temperature), self.rng)[0]])
 
     def network_inputs(self, observation: Mapping[str, Array]) -> Inputs:
         """The arguments of `network` for an AEC observation, or for a stack of them."""
