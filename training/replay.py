@@ -1,5 +1,6 @@
 """Going through a recorded game, as text or as a GIF."""
 
+import contextlib
 import sys
 from itertools import islice
 from pathlib import Path
@@ -8,6 +9,7 @@ from cabriola.envs import State
 from cabriola.envs.checks import brief, require_extra, whole_number
 from cabriola.envs.files.atomic import open_atomically
 from cabriola.envs.files.folders import FilePath, as_path
+from cabriola.envs.files.overwriting import check_overwrite
 from cabriola.training.records import GameRecord, as_record
 from cabriola.training.records.commentary import narrate, result_line
 
@@ -17,6 +19,7 @@ MAX_GIF_FRAMES = 1000
 
 _LAST_FRAME_MILLISECONDS = 3000
 _PALETTE_FRAMES = 8
+_GIF_COMMENT = b"cabriola replay"
 
 
 def replay(
@@ -27,11 +30,13 @@ def replay(
     last: int | None = None,
     gif: "FilePath | None" = None,
     milliseconds: int = 700,
+    force: bool = False,
 ) -> None:
     """Show the positions after moves `first` to `last`, as `seat` saw them or with every card face up.
 
     At a terminal it waits for a key after each; elsewhere it prints them all. With `gif`, it draws them into
-    that file instead, each for `milliseconds`.
+    that file instead, each for `milliseconds`. It replaces only an earlier replay that is not
+    write-protected, unless `force` is set.
     """
     record = as_record(record)
     if seat is not None:
@@ -47,7 +52,7 @@ def replay(
                 "choose its first and last move"
             )
         milliseconds = whole_number("milliseconds", milliseconds, 20, 60_000)
-        _write_gif(as_path(gif), [state for _, state in positions], seat, milliseconds)
+        _write_gif(as_path(gif), [state for _, state in positions], seat, milliseconds, force)
         return
     pages = [
         f"{line}\n{state if seat is None else state.observation_string(seat)}\n" for line, state in positions
@@ -80,7 +85,7 @@ def _step_through(pages: dict[int, str]) -> None:
             print(f"\n{pages[at]}")
 
 
-def _write_gif(path: Path, states: list[State], seat: int | None, milliseconds: int) -> None:
+def _write_gif(path: Path, states: list[State], seat: int | None, milliseconds: int, force: bool) -> None:
     if path.suffix.lower() != ".gif":
         raise ValueError(f"a GIF's name must end in .gif, unlike {path}")
     require_extra("render", "PIL")
@@ -89,6 +94,7 @@ def _write_gif(path: Path, states: list[State], seat: int | None, milliseconds: 
 
     from cabriola.envs.drawing import to_rgb
 
+    check_overwrite(path, force, _why_not_a_replay)
     with open_atomically(path) as file:
         # One palette for all frames keeps colours steady, and lets each frame store only what changed.
         sample = [*states[:: max(1, len(states) // _PALETTE_FRAMES)], states[-1]]
@@ -98,4 +104,27 @@ def _write_gif(path: Path, states: list[State], seat: int | None, milliseconds: 
             for state in states
         )
         durations = [milliseconds] * (len(states) - 1) + [max(milliseconds, _LAST_FRAME_MILLISECONDS)]
-        next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
+        next(frames).save(
+            file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0, comment=_GIF_COMMENT
+        )
+
+
+def _why_not_a_replay(path: Path) -> str | None:
+    import numpy as np
+    from PIL import Image
+
+    if not path.is_file():  # A pipe loses nothing, and a folder cannot be opened.
+        return None
+    with (
+        contextlib.suppress(OSError, ValueError, Image.DecompressionBombError),
+        Image.open(path, formats=["GIF"]) as gif,
+    ):
+        if gif.info.get("comment") == _GIF_COMMENT:
+            return None
+        # The first release wrote no comment. Its GIFs loop, have these sizes, and a margin of this colour.
+        if gif.info.get("loop") == 0 and gif.width % 480 == 16 and gif.height % 16 == 0:
+            margin = np.array(gif.crop((0, 0, 8, gif.height)).convert("RGB"), int)
+            off_colour = np.abs(margin - (246, 241, 231)).max()  # The palette shifts it a little.
+            if off_colour <= 12 and (margin == margin[0, 0]).all():
+                return None
+    return "is not a GIF that `replay` made"

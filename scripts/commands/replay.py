@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cabriola.scripts.commands.options import GameNumber, RecordFile
+from cabriola.scripts.commands.output import print_text
 
 
 def replay(
@@ -16,11 +17,20 @@ def replay(
     last: Annotated[int | None, typer.Option(help="Stop after this move.")] = None,
     gif: Annotated[Path | None, typer.Option(help="Write an animation to this file.")] = None,
     milliseconds: Annotated[int, typer.Option(help="How long the GIF shows each move.")] = 700,
+    force: Annotated[bool, typer.Option("--force", help="Let --gif replace any file.")] = False,
 ) -> None:
     """Step through a recorded game, or turn it into a GIF."""
     from cabriola.training.records import read_record
     from cabriola.training.replay import replay
 
-    replay(read_record(file, number), seat=seat, first=first, last=last, gif=gif, milliseconds=milliseconds)
+    replay(
+        read_record(file, number),
+        seat=seat,
+        first=first,
+        last=last,
+        gif=gif,
+        milliseconds=milliseconds,
+        force=force,
+    )
     if gif:
-        print(gif)
+        print_text(gif)

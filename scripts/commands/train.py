@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cabriola.scripts.commands.options import Config, Resume, Settings, parse_settings
-from cabriola.scripts.commands.output import stoppable
+from cabriola.scripts.commands.output import print_text, stoppable
 
 
 def train(
@@ -19,4 +19,6 @@ def train(
     from cabriola import training
 
     with stoppable():
-        print(training.train(config, out, overrides=parse_settings(settings), resume=resume, progress=True))
+        print_text(
+            training.train(config, out, overrides=parse_settings(settings), resume=resume, progress=True)
+        )

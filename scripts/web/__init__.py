@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import require_extra, whole_number
+from cabriola.envs.files.atomic import cleanup_on_termination
 from cabriola.scripts.web.lobby import Lobby
 
 __all__ = ["serve"]
@@ -29,4 +30,5 @@ def serve(
     port = whole_number("port", port, 0, 65535)
     server = open_server(Lobby(game, seats, hint, seed), port)
     print(f"The table is at http://{server.host}:{server.port}/ (Ctrl-C stops it).", flush=True)
-    server.serve_forever()
+    with cleanup_on_termination():  # Games are saved on other threads.
+        server.serve_forever()

@@ -16,12 +16,16 @@ from cabriola.envs import Game, State, load_game, saved_state
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.files.atomic import open_atomically
 from cabriola.envs.files.folders import FilePath, as_path
+from cabriola.envs.files.formats import check_format
+from cabriola.envs.files.overwriting import check_overwrite
 from cabriola.envs.jit import Array
 
 __all__ = ["GameRecord", "read_record", "read_records", "record_writer", "records_to_arrays", "write_records"]
 
 FORMAT = "cabriola-record"
 VERSION = 1
+HUMAN = "human"
+"""The name of a seat that a person played."""
 MAX_LINE_BYTES = 8_000_000
 MAX_NAME_LENGTH = 4096
 MAX_ARRAY_BYTES = 4 * 2**30
@@ -90,6 +94,21 @@ def record_writer(path: FilePath) -> Iterator[Callable[[GameRecord], None]]:
     path = as_path(path)
     if path.exists() and not _is_replaceable(path):
         raise ValueError(f"{path} exists and is not a file of records, so it is left alone")
+    with _writer(path) as write:
+        yield write
+
+
+@contextlib.contextmanager
+def match_recorder(path: FilePath, force: bool) -> Iterator[Callable[[GameRecord], None]]:
+    """`record_writer` for `--record`. Without `force`, it replaces only finished games between agents."""
+    path = as_path(path)
+    check_overwrite(path, force, _why_not_a_match)
+    with _writer(path) as write:
+        yield write
+
+
+@contextlib.contextmanager
+def _writer(path: Path) -> Iterator[Callable[[GameRecord], None]]:
     with open_atomically(path) as file:
 
         def write(record: GameRecord) -> None:
@@ -186,6 +205,22 @@ def _is_replaceable(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.readline(MAX_LINE_BYTES)
     return not start or f'"{FORMAT}"'.encode() in start
+
+
+def _why_not_a_match(path: Path) -> str | None:
+    """Every line counts, since files can be joined. None is replayed, which would take long."""
+    other_kind = "is not a file of records"
+    if not path.is_file():
+        return other_kind
+    try:
+        for _, line in _lines(path):
+            fields = json.loads(line)
+            check_format(path, fields, "record", VERSION)
+            if fields["finished"] is not True or HUMAN in map(str.casefold, fields["agents"]):
+                return "holds a saved game"
+    except (ValueError, RecursionError, KeyError, TypeError):
+        return other_kind
+    return None
 
 
 def _lines(path: FilePath) -> Iterator[tuple[int, bytes]]:
