@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cabriola.envs.checks import one_of, unknown, whole_number
+from cabriola.envs.checks import brief, one_of, unknown, whole_number
 from cabriola.envs.drawing.picture import Picture
 from cabriola.envs.engine.single import build_engine
 from cabriola.envs.jit import Array, Record, copied, unchecked
-from cabriola.envs.kernels import MAX_ACTIONS, MoveFeatures, MoveRater, Rules, SearchHeuristics
+from cabriola.envs.kernels import CHANCE, MAX_ACTIONS, MoveFeatures, MoveRater, Rules, SearchHeuristics
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.saved_state import load_state
 from cabriola.envs.state import State
@@ -26,7 +26,7 @@ class Game(ABC):
     # What a game's subclass sets.
     name: ClassVar[str]
     title: ClassVar[str]
-    defaults: ClassVar[Options]
+    defaults: ClassVar[Options] = {"players": 2}
     """Every option but `observation`. One of them is `players`."""
     state_type: ClassVar[np.dtype]
     rules: ClassVar[Rules]
@@ -58,6 +58,8 @@ class Game(ABC):
                 f"from that to {MAX_ACTIONS:,}, not {self.rules.max_actions:,}"
             )
         whole_number("max_chance_outcomes()", self.max_chance_outcomes(), 1, MAX_ACTIONS)
+        if not self.min_utility() <= self.max_utility():
+            raise ValueError(f"the min_utility() of {self.name} must not be above its max_utility()")
         self.engine = build_engine(self.name, self.rules, self.max_chance_outcomes())
         self.scratch_size = max(self.num_distinct_actions(), self.max_chance_outcomes())
 
@@ -86,8 +88,35 @@ class Game(ABC):
         """The state that `State.serialize` saved. Its moves are replayed, so it is always a legal one."""
         return load_state(self, text)
 
-    @abstractmethod
-    def num_distinct_actions(self) -> int: ...
+    @property
+    def pays_own_returns(self) -> bool:
+        """Whether the returns are the game's own payoffs, such as chips, and not shares of a win."""
+        return self.rules.payoffs is not None
+
+    def min_utility(self) -> float:
+        """The lowest return that a seat can get. A game with its own payoffs must override it."""
+        self._require_default_returns("min_utility")
+        return -1 / (self.num_players() - 1)
+
+    def max_utility(self) -> float:
+        """The highest return that a seat can get. A game with its own payoffs must override it."""
+        self._require_default_returns("max_utility")
+        return 1.0
+
+    def utility_sum(self) -> float | None:
+        """What the returns of every game add up to, or `None` if that varies.
+
+        A game with its own payoffs overrides it to promise a constant sum.
+        """
+        return None if self.pays_own_returns else 0.0
+
+    def _require_default_returns(self, method: str) -> None:
+        if self.pays_own_returns:
+            raise ValueError(f"{self.name} has payoffs in its Rules, so its class must define {method}()")
+
+    def num_distinct_actions(self) -> int:
+        """The number of actions under these options. By default it is `Rules.max_actions`."""
+        return self.rules.max_actions
 
     @abstractmethod
     def max_chance_outcomes(self) -> int: ...
@@ -98,16 +127,22 @@ class Game(ABC):
 
     # What a game's subclass supplies to the rest of the library.
 
-    @abstractmethod
     def check_options(self, options: Options) -> Options:
-        """The game's own options as plain JSON values. Raise `ValueError` for a bad one."""
+        """Return the game's own options as plain JSON values, or raise `ValueError` for a bad one.
+
+        By default, every option must keep its default value.
+        """
+        for key, default in self.defaults.items():
+            if not np.array_equal(options[key], default):
+                raise ValueError(f"{key} must be {default!r} in {self.name}, not {brief(options[key])}")
+        return copy.deepcopy(self.defaults)
 
     @abstractmethod
     def lay_out_observation(self, options: Options) -> ObservationLayout: ...
 
-    @abstractmethod
     def set_up(self, s: Record, options: Options) -> None:
-        """Turn a record of zeros into the state before the first chance node."""
+        """Turn `s`, a record of zeros, into the first state. By default it is a chance node."""
+        s.players, s.player = options["players"], CHANCE
 
     @abstractmethod
     def worst_total_reward(self, shaped: bool) -> float:

@@ -7,7 +7,7 @@ three of its fields: `players`, `player` (a seat, `CHANCE` or `TERMINAL`) and `s
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cabriola.envs.jit import Array, Record
+from cabriola.envs.jit import Array, Record, kernel
 
 CHANCE = -1
 TERMINAL = -4
@@ -19,7 +19,14 @@ MAX_CHANCE_RUN = 64
 """The most chance nodes that may follow one another."""
 
 
+@kernel
+def _no_shaping(s: Record, action: int) -> float:
+    return 0.0
+
+
 class Rules(NamedTuple):
+    """A game's rules. Games build this by position, so a new field goes last, with a default."""
+
     max_actions: int
     """The number of distinct actions under the options that have most."""
     mark_legal: Callable[[Record, Array], None]
@@ -32,10 +39,12 @@ class Rules(NamedTuple):
     """`(s, outcome)`: resolve a chance node."""
     observe: Callable[[Record, int, Array], None]
     """`(s, seat, out)`: write what the seat sees into an array of zeros."""
-    shaping: Callable[[Record, int], float]
+    shaping: Callable[[Record, int], float] = _no_shaping
     """`(s, action)`: the mover's extra reward under `reward="shaped"`, before the action is applied."""
-    redeal: Callable[[Record, int, Record], None]
+    redeal: Callable[[Record, int, Record], None] | None = None
     """`(s, seat, rng)`: deal afresh what the seat cannot see, by its probability given what it has seen."""
+    payoffs: Callable[[Record, Array], None] | None = None
+    """`(s, out)`: write each seat's return for an ended game into zeros. By default the best score wins."""
 
 
 MoveRater = Callable[[Record, Record, Array, Array], None]

@@ -167,6 +167,8 @@ class State:
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> State:
         """A state that `player` cannot tell from this one, with the cards hidden from it dealt afresh."""
         seat = self._seat(player)
+        if self.game.rules.redeal is None:
+            raise ValueError(f"{self.game.title} cannot deal hidden cards afresh: its Rules have no redeal")
         draw = sampler()
         if not isinstance(draw, numbers.Real) or not 0 <= float(draw) < 1:
             raise ValueError(f"sampler() must give floats in [0, 1), not {brief(draw)}")

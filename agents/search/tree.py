@@ -17,7 +17,6 @@ import numpy as np
 
 from cabriola.envs import Game
 from cabriola.envs.action_sets import words_for, write_list, write_mask
-from cabriola.envs.engine.returns import write_returns
 from cabriola.envs.engine.single import Engine
 from cabriola.envs.jit import Array, Record, copied, entry_kernel, inline_kernel, kernel, record_type
 from cabriola.envs.jit.bits import wrapping_add, wrapping_multiply
@@ -218,6 +217,7 @@ def build_search_kernels(
     mark_legal, apply_action, observe = rules.mark_legal, rules.apply_action, rules.observe
     guide, estimate, spread, guess_hidden = heuristics
     sample_chance, max_actions, entry = engine.sample_chance, rules.max_actions, entry_kernel(name)
+    write_returns = engine.write_returns
 
     @kernel
     def follow(s: Record, walk: Record, edges: Array, edge: int) -> None:

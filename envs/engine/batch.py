@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cabriola.envs.action_sets import is_allowed, random_member, write_mask
-from cabriola.envs.engine.returns import write_returns
 from cabriola.envs.engine.single import Engine
 from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel
 from cabriola.envs.kernels import TERMINAL, Rules
@@ -47,11 +46,14 @@ def first_illegal(legal: Array, actions: Array, active: Array) -> int:
 
 @entry_kernel("batch")
 def pick_random(legal: Array, rng: Array, out: Array, start: int, stop: int) -> None:
+    """Write a uniformly random legal action for the games from `start` up to `stop`."""
     for i in range(start, stop):
         out[i] = random_member(legal[i], rng[i])
 
 
 class BatchKernels(NamedTuple):
+    """What a `BatchEnv` calls, specialised for one game."""
+
     reset: Callable[..., None]
     step: Callable[..., int]
     observe: Callable[..., None]
@@ -59,8 +61,9 @@ class BatchKernels(NamedTuple):
 
 @functools.cache
 def build_batch_kernels(name: str, rules: Rules, engine: Engine) -> BatchKernels:
+    """Specialise the batch's kernels for the game `name`. Each is compiled when it is first called."""
     mark_legal, write_observation = rules.mark_legal, rules.observe
-    sample_chance, transition = engine.sample_chance, engine.transition
+    sample_chance, transition, write_returns = engine.sample_chance, engine.transition, engine.write_returns
     entry = entry_kernel(name)
 
     @inline_kernel

@@ -1,11 +1,29 @@
 """The one place that turns an ended game into returns, and returns into winners."""
 
+from collections.abc import Callable
+
 from cabriola.envs.jit import Array, Record, kernel
+from cabriola.envs.kernels import Rules
+from cabriola.envs.memory import fill
+
+
+def build_write_returns(rules: Rules) -> Callable[[Record, Array], None]:
+    """The kernel `(s, out)` that overwrites `out` with each seat's return for a game that has ended."""
+    payoffs = rules.payoffs
+    if payoffs is None:
+        return _highest_score_wins
+
+    @kernel
+    def write_payoffs(s: Record, out: Array) -> None:
+        fill(out, 0)
+        payoffs(s, out)
+
+    return write_payoffs
 
 
 @kernel
-def write_returns(s: Record, out: Array) -> None:
-    """The highest score wins, and ties share the win."""
+def _highest_score_wins(s: Record, out: Array) -> None:
+    """A sole winner gets 1, ties share the win, and the returns add up to 0."""
     best = s.score[0]
     for seat in range(s.players):
         best = max(best, s.score[seat])

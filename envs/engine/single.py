@@ -5,12 +5,12 @@ A history is a list of *events*: a decision is its action, and a chance outcome 
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cabriola.envs.action_sets import is_allowed, words_for, write_list, write_mask
-from cabriola.envs.engine.returns import write_returns
+from cabriola.envs.engine.returns import build_write_returns
 from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel
 from cabriola.envs.kernels import CHANCE, TERMINAL, Rules
 from cabriola.envs.memory import fill, local_zeros
@@ -34,10 +34,13 @@ def _add_leads(s: Record, sign: int, out: Array) -> None:
 
 
 class Engine(NamedTuple):
+    """The generic kernels, specialised for one game. `build_engine` describes each."""
+
     # For other kernels; these take a record.
     legal_actions: Callable[[Record, Array], int]
     sample_chance: Callable[..., int]
     transition: Callable[..., int]
+    write_returns: Callable[[Record, Array], None]
     # For Python; these take an array of one record.
     options: Callable[..., int]
     apply: Callable[..., int]
@@ -51,8 +54,14 @@ class Engine(NamedTuple):
 
 @functools.cache
 def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
-    """Specialise the generic kernels for one game. Each is compiled when it is first called."""
-    _, mark_legal, apply_action, chance_weights, apply_chance, write_observation, shaping, deal_afresh = rules
+    """Specialise the generic kernels for the game `name`, which has so many chance `outcomes`.
+
+    Each is compiled when it is first called.
+    """
+    mark_legal, apply_action, shaping = rules.mark_legal, rules.apply_action, rules.shaping
+    chance_weights, apply_chance = rules.chance_weights, rules.apply_chance
+    write_observation, write_returns = rules.observe, build_write_returns(rules)
+    deal_afresh: Any = rules.redeal  # `State` refuses to resample a game that has none.
     entry, words = entry_kernel(name), words_for(rules.max_actions)
 
     @kernel
@@ -145,7 +154,7 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
 
     @entry
     def apply(state: Array, action: int) -> int:
-        """Return the next player."""
+        """Apply an action or a chance outcome. Return the next player, or `REFUSED`."""
         return state[0].player if try_action(state[0], action) else REFUSED
 
     @entry
@@ -160,11 +169,12 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
 
     @entry
     def deal(state: Array, rng: Array, events: Array) -> int:
+        """Resolve chance up to the next decision, and return how many events that took."""
         return sample_chance(state[0], rng[0], events, 0)
 
     @entry
     def play(state: Array, action: int, rng: Array, events: Array, kind: int, reward: Array) -> int:
-        """Return how many events followed."""
+        """Run `transition` if the action is legal. Return how many events it made, or `REFUSED`."""
         if state[0].player < 0 or not is_legal(state[0], action):
             return REFUSED
         return transition(state[0], action, rng[0], events, 0, kind, reward)
@@ -180,12 +190,25 @@ def build_engine(name: str, rules: Rules, outcomes: int) -> Engine:
 
     @entry
     def returns(state: Array, out: Array) -> None:
+        """Write the returns of a game that has ended."""
         write_returns(state[0], out)
 
     @entry
     def redeal(state: Array, seat: int, rng: Array) -> None:
+        """Deal afresh what the seat cannot see."""
         deal_afresh(state[0], seat, rng[0])
 
     return Engine(
-        legal_actions, sample_chance, transition, options, apply, replay, deal, play, observe, returns, redeal
+        legal_actions,
+        sample_chance,
+        transition,
+        write_returns,
+        options,
+        apply,
+        replay,
+        deal,
+        play,
+        observe,
+        returns,
+        redeal,
     )

@@ -1,0 +1,14 @@
+"""The two example games, imported as a user would, but left out of the registry that other tests see."""
+
+import sys
+from unittest import mock
+
+from libraries.snippets import ROOT
+
+from cabriola.envs import registry
+
+with mock.patch.dict(registry._GAMES), mock.patch.object(sys, "path", [*sys.path, str(ROOT / "examples")]):
+    from kuhn_poker import KuhnPoker
+    from leduc_poker import LeducPoker
+
+__all__ = ["KuhnPoker", "LeducPoker"]
