@@ -43,7 +43,9 @@ def as_game(game: Game | str, /, **options: Any) -> Game:
 
 def game_class(name: str) -> type[Game]:
     if not isinstance(name, str) or _letters(name) not in _GAMES:
-        raise unknown("game", name, game_names())
+        raise ValueError(
+            f"{unknown('game', name, game_names())}. For your own, use --import FILE or register_game"
+        )
     return _GAMES[_letters(name)]
 
 

@@ -7,6 +7,7 @@ import typer
 from cabriola.scripts.commands.analyse import analyse
 from cabriola.scripts.commands.evaluate import evaluate
 from cabriola.scripts.commands.exploit import exploit
+from cabriola.scripts.commands.options import with_import_option
 from cabriola.scripts.commands.play import play
 from cabriola.scripts.commands.replay import replay
 from cabriola.scripts.commands.sweep import sweep
@@ -20,17 +21,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(train)
-app.command()(evaluate)
-app.command()(tournament)
-app.command()(exploit)
-app.command()(sweep)
-app.command()(play)
-app.command()(replay)
-app.command()(analyse)
+for command in (train, evaluate, tournament, exploit, sweep, play, replay, analyse):
+    app.command()(with_import_option(command))
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. A user's mistake gives one line on stderr, and the status 2."""
     try:
         app()
     except (ValueError, OSError, ImportError, FloatingPointError, MemoryError) as error:
@@ -40,10 +36,13 @@ def main() -> None:
 
 def _one_line(error: Exception) -> str:
     from cabriola.envs.files.text import printable
+    from cabriola.training.jobs.imports import place_in_own_code
 
     message = str(error) or type(error).__name__
     if isinstance(error, OSError) and error.strerror:
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if place := place_in_own_code(error):
+        message += f" (raised through {place})"
     return printable(" ".join(message.splitlines()))  # It may quote a file.
 
 

@@ -1,5 +1,8 @@
 """Arguments that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +11,7 @@ import typer
 if TYPE_CHECKING:
     from cabriola.envs import Game
 
-GameName = Annotated[str, typer.Argument(metavar="GAME", help="animouv or goat_n_goat.")]
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="animouv, goat_n_goat, or one from --import.")]
 Players = Annotated[int | None, typer.Option(help="Seats at the table.  [default: the game's own]")]
 GameOptions = Annotated[
     list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="A game option. May be repeated.")
@@ -28,7 +31,8 @@ Settings = Annotated[
 Resume = Annotated[bool, typer.Option("--resume", help="Carry on the work in the folder, if there is any.")]
 Workers = Annotated[int | None, typer.Option(help="Processes to use.  [default: as many as fill the cores]")]
 Ray = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster: HOST:PORT or auto.")
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Ray cluster: HOST:PORT, ray://HOST:PORT or auto."),
 ]
 
 Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Save every game there, as JSON Lines.")]
@@ -36,15 +40,42 @@ RecordFile = Annotated[Path, typer.Argument(metavar="FILE", help="Recorded games
 GameNumber = Annotated[int, typer.Option(help="Which game of the file, counting from 1.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
 
+Imports = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--import",
+        metavar="FILE",
+        help="A Python file or module that registers your own games, agents or networks. May be repeated.",
+    ),
+]
+
+
+def with_import_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` the option `--import`, whose code runs before it does."""
+
+    @functools.wraps(command)
+    def run(imports: list[str] | None = None, **arguments: Any) -> None:
+        from cabriola.training.jobs.imports import import_code
+
+        for target in imports or ():
+            import_code(target)
+        command(**arguments)
+
+    signature = inspect.signature(command)
+    option = inspect.Parameter("imports", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Imports)
+    run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), option])  # type: ignore[attr-defined]
+    return run
+
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    """The keys and values of a repeated `KEY=VALUE` option."""
     from cabriola.training.config.loading import parse_setting
 
     return dict(map(parse_setting, settings or ()))
 
 
 def game_options(options: list[str] | None, players: int | None) -> dict[str, Any]:
-    """`players` is the number of seats that the rest of the command asks for, if it does."""
+    """Parse `--option`. `players` is the number of seats that the rest of the command asks for, if any."""
     chosen = parse_settings(options)
     if players is not None and chosen.setdefault("players", players) != players:
         raise ValueError(f"the command has {players} seats, but --option players differs; leave that out")
@@ -52,6 +83,7 @@ def game_options(options: list[str] | None, players: int | None) -> dict[str, An
 
 
 def game_from(name: str, options: list[str] | None, players: int | None) -> "Game":
+    """Load the game `name` with the command's `--option` values and its number of seats, if it has one."""
     from cabriola.envs import load_game
 
     return load_game(name, **game_options(options, players))
