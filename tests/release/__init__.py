@@ -1,0 +1,1 @@
+"""What the first release promised, and the files that it stored. These tests use public names only."""
