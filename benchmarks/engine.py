@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from loops import OPENSPIEL_PEERS, aec_loop, batch_loop, openspiel_loop, openspiel_peer, pgx_loop, state_loop
-from timing import CASES, Row, Tables, Work, case, comparison, race, scaled
+from tables import Row, Tables
+from timing import CASES, Work, case, comparison, race, scaled
 
 from cabriola.envs import BatchEnv, aec_env, load_game
 
@@ -14,7 +15,6 @@ GAMES_AT_ONCE = 1024
 THREADED_SIZES = (1024, 10_240)
 SCALING_SIZES = (1024, 10_240, 102_400)
 
-_BATCH_TARGETS = {"animouv": 10, "goat_n_goat": 20}
 _SETTLING_ROUNDS = 200
 _SCALING_ROUNDS = 24
 
@@ -33,9 +33,9 @@ def batch(effort: float) -> Tables:
     for each in CASES:
         name, ours, fill = each[0], rates["ours", each], rates["fill", each]
         peer = f"OpenSpiel `{OPENSPIEL_PEERS[name]}`"
-        rows.append(case(*each) | comparison(ours, peer, rates["peer", each], _BATCH_TARGETS[name]))
+        rows.append(case(*each) | comparison(ours, peer, rates["peer", each]))
         if name == "goat_n_goat":
-            rows.append(case(*each) | comparison(ours, "Pgx `connect_four`", rates["pgx"], 1))
+            rows.append(case(*each) | comparison(ours, "Pgx `connect_four`", rates["pgx"]))
         fills.append(
             case(*each)
             | {
@@ -55,7 +55,7 @@ def threads(effort: float) -> Tables:
         for size in THREADED_SIZES:
             loops = {count: batch_loop(_settled_batch(*each, size, count, effort), 4) for count in (1, 2)}
             rates = race(loops, effort)
-            rows.append(case(*each) | {"Games": size} | comparison(rates[2], "one thread", rates[1], 1.7))
+            rows.append(case(*each) | {"Games": size} | comparison(rates[2], "one thread", rates[1]))
     return {"threads": rows}
 
 
@@ -67,12 +67,10 @@ def aec(effort: float) -> Tables:
     contenders: dict[Any, Work] = {each: aec_loop(aec_env(each[0], players=each[1])) for each in CASES}
     contenders |= {"wrapped": aec_loop(connect_four.env()), "raw": aec_loop(connect_four.raw_env())}
     rates = race(contenders, effort)
-    peers = (("PettingZoo `connect_four`", "wrapped", 6), ("the same without its wrappers", "raw", None))
+    peers = (("PettingZoo `connect_four`", "wrapped"), ("the same without its wrappers", "raw"))
     return {
         "aec": [
-            case(*each) | comparison(rates[each], peer, rates[key], target)
-            for each in CASES
-            for peer, key, target in peers
+            case(*each) | comparison(rates[each], peer, rates[key]) for each in CASES for peer, key in peers
         ]
     }
 
@@ -85,7 +83,7 @@ def state(effort: float) -> Tables:
         theirs = openspiel_loop(openspiel_peer(name, players), in_place=False)
         rates = race({"ours": ours, "peer": theirs}, effort)
         peer = f"OpenSpiel `{OPENSPIEL_PEERS[name]}`"
-        rows.append(case(name, players) | comparison(rates["ours"], peer, rates["peer"], 1))
+        rows.append(case(name, players) | comparison(rates["ours"], peer, rates["peer"]))
     return {"state": rows}
 
 

@@ -1,4 +1,4 @@
-"""Play the ladder's matches, and put the results in docs/agents.md.
+"""Play the ladder's matches for docs/agents.md.
 
 python benchmarks/ladder.py [GAME-Np ...]    # finished matches are kept in build/ladder/
 python benchmarks/ladder.py --runs runs      # also redraw the checkpoints' table and curves
@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import tables
 from joblib import Parallel, delayed
-from page import rewrite
-from results import markdown
-from timing import TITLES, Row, case, usable_cores
+from tables import Row, percent
+from timing import TITLES, case, usable_cores
 
 from cabriola.agents import load_agent
 from cabriola.envs import load_game
@@ -38,27 +38,25 @@ class Match(NamedTuple):
     agent: str
     opponent: str
     games: int
-    target: float | None
 
 
 def matches(name: str, players: int) -> list[Match]:
-    animouv = name == "animouv"
     if players > 2:
         listed = [
-            ("expert", "greedy", GAMES, None),
-            ("ppo", "greedy", GAMES, 1.8 / players),
-            ("ppo", "expert", GAMES, 1.2 / players),
-            ("search", "ppo", SEARCH_GAMES, 1 / players),
+            ("expert", "greedy", GAMES),
+            ("ppo", "greedy", GAMES),
+            ("ppo", "expert", GAMES),
+            ("search", "ppo", SEARCH_GAMES),
         ]
     else:
         listed = [
-            ("greedy", "random", GAMES, 0.95),
-            ("expert", "greedy", GAMES, 0.9 if animouv else 0.7),
-            ("ismcts:simulations=200", "ismcts:simulations=20", SEARCH_GAMES, None),
-            ("ppo", "greedy", GAMES, 0.95 if animouv else 0.85),
-            ("ppo", "expert", GAMES, 0.6),
-            ("ppo", "ismcts:simulations=2000", SEARCH_GAMES, 0.6),
-            ("search", "ppo", SEARCH_GAMES, 0.57),
+            ("greedy", "random", GAMES),
+            ("expert", "greedy", GAMES),
+            ("ismcts:simulations=200", "ismcts:simulations=20", SEARCH_GAMES),
+            ("ppo", "greedy", GAMES),
+            ("ppo", "expert", GAMES),
+            ("ppo", "ismcts:simulations=2000", SEARCH_GAMES),
+            ("search", "ppo", SEARCH_GAMES),
         ]
     return [Match(name, players, *each) for each in listed]
 
@@ -69,7 +67,7 @@ def checkpoint(name: str, players: int) -> Path:
 
 def stored_at(match: Match) -> Path:
     """A new checkpoint makes its matches be played again. After a change to an agent, delete the folder."""
-    key = hashlib.sha256(repr(match[:5]).encode() + checkpoint(match.game, match.players).read_bytes())
+    key = hashlib.sha256(repr(tuple(match)).encode() + checkpoint(match.game, match.players).read_bytes())
     return ROOT / "build" / "ladder" / f"{key.hexdigest()[:16]}.json"
 
 
@@ -85,15 +83,13 @@ def play(match: Match) -> None:
 def result_row(match: Match) -> Row:
     result = json.loads(stored_at(match).read_text())
     agent, *others = result["agents"]
-    (low, high), their_score = agent["ci95"], np.mean([other["mean_score"] for other in others])
+    their_score = np.mean([other["mean_score"] for other in others])
     return case(match.game, match.players) | {
         "Agent": f"`{match.agent}`",
         "Against": f"`{match.opponent}`",
         "Games": result["games"],
-        "Win share, %": f"{100 * agent['win_share']:.1f} ({100 * low:.1f} to {100 * high:.1f})",
+        "Win share, %": percent(agent["win_share"], agent["ci95"]),
         "Mean scores": f"{agent['mean_score']:.1f} : {their_score:.1f}",
-        "Target, %": None if match.target is None else round(100 * match.target),
-        "Met": None if match.target is None else agent["win_share"] >= match.target,
     }
 
 
@@ -153,7 +149,7 @@ def draw_curves(path: Path, runs: dict[tuple[str, int], list[dict[str, str]]]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("only", nargs="*", help="play just these recipes' matches, and leave the page alone")
+    parser.add_argument("only", nargs="*", help="play just these recipes' matches, and store no table")
     parser.add_argument("--runs", type=Path, help="a folder with a run for each recipe, under its name")
     arguments, parallel = parser.parse_args(), Parallel(usable_cores())
     wanted = [each for each in SHIPPED if not arguments.only or "{}-{}p".format(*each) in arguments.only]
@@ -162,12 +158,13 @@ def main() -> None:
     if arguments.only:
         return
     stalls = parallel(delayed(stall_row)(n, spec) for n in (2, 3, 4) for spec in ("greedy", "expert", "ppo"))
-    tables = {"ladder": [result_row(match) for match in listed], "stalls": stalls}
+    measured = {"ladder": [result_row(match) for match in listed], "stalls": stalls}
     if arguments.runs:
         runs = {each: read_progress(arguments.runs / "{}-{}p".format(*each), *each) for each in SHIPPED}
-        tables["checkpoints"] = [training_row(*each, progress) for each, progress in runs.items()]
+        measured["checkpoints"] = [training_row(*each, progress) for each, progress in runs.items()]
         draw_curves(ROOT / "docs" / "images" / "learning_curves.png", runs)
-    rewrite(ROOT / "docs" / "agents.md", {name: markdown(rows) for name, rows in tables.items()})
+    for name, rows in measured.items():
+        tables.write(name, rows)
 
 
 if __name__ == "__main__":

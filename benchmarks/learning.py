@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import stock
 from stable_baselines3.common.callbacks import BaseCallback
-from timing import CASES, TITLES, Row, Tables, case, comparison, in_new_process, scaled
+from tables import Row, Tables
+from timing import CASES, TITLES, case, comparison, in_new_process, scaled
 
 from cabriola.agents.loading import AgentSpec
 from cabriola.agents.networks.checkpoint import save_checkpoint
@@ -20,10 +21,7 @@ from cabriola.training import evaluate, train
 from cabriola.training.config.loading import load_config
 from cabriola.training.selfplay.learner import SelfPlayPPO
 
-LEVEL_TARGET_SECONDS = 30
-MEMORY_TARGET_MB = 1500
-FLAT_GROWTH = 1.1
-
+_CUT_OFF_SECONDS = 30
 _MATCH_GAMES = 400
 
 
@@ -83,7 +81,7 @@ def _measure(name: str, players: int, effort: float) -> dict[str, Row]:
     config = load_config(recipe, {"players": players})[0]
     game, games = config.load_game(), scaled(_MATCH_GAMES, effort)
     # The recipes are made for two players, and only those runs go to their end.
-    limit = math.inf if players == 2 and effort >= 1 else LEVEL_TARGET_SECONDS * effort
+    limit = math.inf if players == 2 and effort >= 1 else _CUT_OFF_SECONDS * effort
     with tempfile.TemporaryDirectory() as folder:
         watch = Stopwatch(Path(folder), limit)
         train(recipe, Path(folder, "run"), overrides={"players": players}, callback=watch)
@@ -98,20 +96,18 @@ def _measure(name: str, players: int, effort: float) -> dict[str, Row]:
     early = first_tenth[-1] if first_tenth else watch.moments[0]
     rows: dict[str, Row] = {
         "train": {"Epochs": config.ppo.n_epochs}
-        | comparison(end.steps / end.seconds, "`MaskablePPO`, `connect_four`", peer_rate, 4),
+        | comparison(end.steps / end.seconds, "`MaskablePPO`, `connect_four`", peer_rate),
         "level": {
             "Seconds": level.seconds if level else f"over {end.seconds:.0f}",
             "Steps": judged.steps,
             "Our win share, %": 100 * our_share,
             "Stock's win share, %": 100 * _win_share(peer, game, games, seed=1),
-            "Met": level is not None and level.seconds < LEVEL_TARGET_SECONDS,
         },
         "memory": {
             "Early steps": early.steps,
             "Early peak, MB": early.peak_mb,
             "All steps": end.steps,
             "Final peak, MB": end.peak_mb,
-            "Met": bool(first_tenth) and end.peak_mb < min(MEMORY_TARGET_MB, FLAT_GROWTH * early.peak_mb),
         },
     }
     return {table: case(name, players) | row for table, row in rows.items()}

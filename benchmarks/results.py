@@ -1,16 +1,15 @@
-"""A section's stored result, and its tables as Markdown."""
+"""A section's stored result."""
 
 import json
-import math
 import platform
 import re
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
-from timing import Row, Tables, usable_cores
+from tables import Tables
+from timing import usable_cores
 
-VERSION = 1
+VERSION = 2
 
 _PACKAGES = "cabriola numba numpy torch sb3-contrib pettingzoo open-spiel pgx jax".split()  # noqa: SIM905
 
@@ -58,22 +57,3 @@ def _version(package: str) -> str:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
         return "absent"
-
-
-def markdown(rows: list[Row]) -> str:
-    columns = list(rows[0])
-    rules = ["---" if isinstance(rows[0][column], str | bool) else "--:" for column in columns]
-    lines = [columns, rules, *([cell(row[column]) for column in columns] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def cell(value: Any) -> str:
-    """Counts are exact, and measurements have three significant digits."""
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return "yes" if value else "**no**"
-    if isinstance(value, float) and value:
-        value = round(value, 2 - math.floor(math.log10(value)))
-        return f"{value:,.0f}" if value >= 100 else f"{value:g}"
-    return value if isinstance(value, str) else f"{value:,.0f}"

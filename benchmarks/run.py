@@ -3,7 +3,7 @@
 python benchmarks/run.py                      every section
 python benchmarks/run.py batch aec            some of them
 python benchmarks/run.py state --effort 0.1   a rough look
-python benchmarks/run.py --publish            run nothing, and put the stored results in docs/speed.md
+python benchmarks/run.py --publish            run nothing, and copy the stored results to benchmarks/data/
 """
 
 import argparse
@@ -12,8 +12,9 @@ import time
 from pathlib import Path
 
 import results
-from page import publish
-from timing import Tables, in_new_process, on_cores
+import speed_plot
+import tables
+from timing import in_new_process, on_cores
 
 ROOT = Path(__file__).resolve().parents[1]
 # The module that holds each section's function, and the cores that it gets.
@@ -29,7 +30,7 @@ SECTIONS = {
 }
 
 
-def measure(section: str, effort: float) -> Tables:
+def measure(section: str, effort: float) -> tables.Tables:
     return getattr(importlib.import_module(SECTIONS[section][0]), section)(effort)
 
 
@@ -39,12 +40,19 @@ def run(sections: list[str], effort: float, folder: Path) -> None:
         print(f"\nRunning {section} ...", flush=True)
         start = time.perf_counter()
         with on_cores(SECTIONS[section][1]):
-            tables = in_new_process(measure, section, effort)
-        results.save(folder, section, effort, tables)
-        for name, rows in tables.items():
-            print(f"\n{name}\n{results.markdown(rows)}")
+            measured = in_new_process(measure, section, effort)
+        results.save(folder, section, effort, measured)
+        for name, rows in measured.items():
+            print(f"\n{name}\n{tables.markdown(rows)}")
         print(f"\n{section} took {time.perf_counter() - start:.0f} s.", flush=True)
     print(f"The results are in {folder}.")
+
+
+def publish(folder: Path) -> None:
+    machine, measured = results.merge(folder, list(SECTIONS))
+    speed_plot.draw(ROOT / "docs" / "images" / "speed.png", measured)
+    for name, content in {"machine": machine, **measured}.items():
+        tables.write(name, content)
 
 
 def main() -> None:
@@ -52,7 +60,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
     parser.add_argument("--effort", type=float, default=1.0, help="scales durations and repeats (default 1)")
     parser.add_argument("--results", type=Path, help="where results are stored (default build/benchmarks)")
-    parser.add_argument("--publish", action="store_true", help="rewrite the page's figures and plot")
+    parser.add_argument("--publish", action="store_true", help="store the docs' figures, and draw the plot")
     arguments = parser.parse_args()
     if strangers := [section for section in arguments.sections if section not in SECTIONS]:
         parser.error(f"there is no section {strangers[0]!r}; choose from {', '.join(SECTIONS)}")
@@ -65,7 +73,7 @@ def main() -> None:
     user_errors = (ValueError, OSError) if arguments.publish else OSError
     try:
         if arguments.publish:
-            publish(ROOT / "docs", *results.merge(folder, list(SECTIONS)))
+            publish(folder)
         else:
             run(arguments.sections or list(SECTIONS), arguments.effort, folder)
     except ModuleNotFoundError as error:

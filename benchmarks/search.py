@@ -4,7 +4,8 @@ from random import Random
 from typing import Any
 
 from loops import openspiel_peer
-from timing import CASES, PLAYERS, Tables, Work, case, comparison, race, scaled
+from tables import Tables
+from timing import CASES, PLAYERS, Work, case, comparison, race, scaled
 
 from cabriola.agents import load_agent
 from cabriola.envs import BatchEnv, Game, State, load_game
@@ -24,7 +25,7 @@ def search(effort: float) -> Tables:
     contenders |= {players: _peer_loop(openspiel_peer("animouv", players), count) for players in PLAYERS}
     rates = race(contenders, effort, turns=3)
     peer = "OpenSpiel MCTS, `chinese_checkers`"
-    return {"search": [case(*each) | comparison(rates[each], peer, rates[each[1]], 20) for each in CASES]}
+    return {"search": [case(*each) | comparison(rates[each], peer, rates[each[1]]) for each in CASES]}
 
 
 def _our_loop(game: Game, count: int) -> Work:

@@ -10,7 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import PLAYERS, TITLES, Row, Tables, scaled
+from tables import Row, Tables
+from timing import PLAYERS, TITLES, scaled
 
 import cabriola.envs
 
@@ -39,15 +40,15 @@ def startup(effort: float) -> Tables:
             cached = [path.name for path in Path(cache).rglob("*.nbi")]
             games = {game for game in TITLES if any(game in file for file in cached)}
             checks = {"says it is compiling": "compiling" in cold.stderr, "only this game": games == {name}}
-            rows.append(_row(f"{title}, cold cache", seconds, 30, checks))
+            rows.append(_row(f"{title}, cold cache", seconds, checks))
             for players in PLAYERS:
                 runs = [_first_steps(name, players, settings) for _ in range(repeats)]
                 checks = {"compiles nothing": not any("compiling" in run.stderr for _, run in runs)}
                 seconds = statistics.median(seconds for seconds, _ in runs)
-                rows.append(_row(f"{title}, {players} players, warm cache", seconds, 1.5, checks))
+                rows.append(_row(f"{title}, {players} players, warm cache", seconds, checks))
     command = [str(Path(sysconfig.get_path("scripts"), "cabriola")), "--help"]
     seconds = statistics.median(_timed(command, {})[0] for _ in range(repeats))
-    return {"startup": [*rows, _row("`cabriola --help`", seconds, 0.5, {}), _read_only("goat_n_goat")]}
+    return {"startup": [*rows, _row("`cabriola --help`", seconds, {}), _read_only("goat_n_goat")]}
 
 
 def _read_only(name: str) -> Row:
@@ -63,7 +64,7 @@ def _read_only(name: str) -> Row:
         if not run.stdout.startswith(site):
             raise RuntimeError(f"the read-only copy was passed over for {run.stdout}")
         checks = {"writes nothing": set(Path(site).rglob("*")) == before}
-    return _row(f"{TITLES[name]}, read-only install", seconds, 30, checks)
+    return _row(f"{TITLES[name]}, read-only install", seconds, checks)
 
 
 def _first_steps(
@@ -80,11 +81,9 @@ def _timed(command: list[str], settings: dict[str, str]) -> tuple[float, subproc
     return time.perf_counter() - start, run
 
 
-def _row(what: str, seconds: float, target: float, checks: dict[str, bool]) -> Row:
+def _row(what: str, seconds: float, checks: dict[str, bool]) -> Row:
     return {
         "Start": what,
         "Seconds": seconds,
-        "Target, under": target,
         "Checks": "; ".join(f"{check}: {'yes' if held else '**no**'}" for check, held in checks.items()),
-        "Met": seconds < target and all(checks.values()),
     }

@@ -9,10 +9,10 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeAlias, TypeVar
 
+from tables import Row
+
 Work: TypeAlias = Callable[[], int]
 """Does a little work, and returns how many steps that was."""
-Row: TypeAlias = dict[str, Any]
-Tables: TypeAlias = dict[str, list[Row]]
 Key = TypeVar("Key", bound=Hashable)
 
 TITLES = {"animouv": "Animouv", "goat_n_goat": "Goat 'n' Goat"}
@@ -49,15 +49,8 @@ def case(name: str, players: int) -> Row:
     return {"Game": TITLES[name], "Players": players}
 
 
-def comparison(ours: float, peer: str, theirs: float, target: float | None) -> Row:
-    return {
-        "Ours, a second": ours,
-        "Peer": peer,
-        "Peer, a second": theirs,
-        "Ratio": ours / theirs,
-        "Target": target,
-        "Met": None if target is None else ours / theirs >= target,
-    }
+def comparison(ours: float, peer: str, theirs: float) -> Row:
+    return {"Ours, a second": ours, "Peer": peer, "Peer, a second": theirs, "Ratio": ours / theirs}
 
 
 def usable_cores() -> int:

@@ -1,19 +1,36 @@
-"""Rewrite the observation table of each game's page from the game's own list of parts.
+"""Rewrite every generated block of the README and the docs, and configs/schema.json.
 
 python docs/generate.py
+
+A block lies between the lines `<!-- generated: NAME -->` and `<!-- end of generated -->`. It comes from the
+function of that name in `BLOCKS`, or else from the measurements in benchmarks/data/NAME.json.
 """
 
+import json
+import re
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from cabriola.envs import Game, load_game
-from cabriola.envs.registry import game_names
+from cabriola.envs import load_game
 
-START, END = "<!-- generated: observation -->", "<!-- end of generated -->"
+ROOT = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(ROOT / "docs"), str(ROOT / "benchmarks")]
+
+import config_reference  # noqa: E402
+import tables  # noqa: E402
+
+_BLOCK = re.compile(
+    r"^(?P<start><!-- generated: (?P<name>\S+) -->\n)"
+    r"(?:(?!<!-- generated).*\n)*?(?P<end><!-- end of generated -->)",
+    re.MULTILINE,
+)
 
 
-def observation_table(game: Game) -> str:
-    layout = game.observation_layout
-    basic = load_game(game.name, observation="basic").observation_layout
+def observation_table(page: Path) -> str:
+    """The parts of the observation, for the game that the page is named after."""
+    layout = load_game(page.stem).observation_layout
+    basic = load_game(page.stem, observation="basic").observation_layout
     lines = ["| Part | Shape | Default slice | Kind | Meaning |", "|---|---|---|---|---|"]
     for part in layout.parts:
         shape, where = " x ".join(map(str, part.shape)), layout.slices[part.name]
@@ -23,17 +40,70 @@ def observation_table(game: Game) -> str:
     return "\n".join(lines)
 
 
-def current_pages() -> dict[Path, str]:
-    """Each game's page as it should be."""
-    pages = {}
-    for name in game_names():
-        page = Path(__file__).with_name(f"{name}.md")
-        if page.exists():  # A game from outside the project has no page here.
-            before, rest = page.read_text(encoding="utf-8").split(START)
-            pages[page] = f"{before}{START}\n{observation_table(load_game(name))}\n{END}{rest.split(END)[1]}"
-    return pages
+def headline_figures(page: Path) -> str:
+    """The README's table, picked from the two-player rows of the others."""
+
+    def line(title: str, table: str, column: str, form: str = "{}", **starts: str) -> tables.Row:
+        found = {
+            row["Game"]: row[column] if isinstance(row[column], str) else form.format(row[column])
+            for row in tables.read(table)
+            if row["Players"] == 2 and all(row[key].startswith(start) for key, start in starts.items())
+        }
+        return {"": title, **found}
+
+    def ppo(title: str, opponent: str) -> tables.Row:
+        return line(f"`ppo` against {title}", "ladder", "Win share, %", Agent="`ppo`", Against=f"`{opponent}")
+
+    rows = [
+        ppo("`greedy`, % won (95% interval)", "greedy"),
+        ppo("`expert`, the best scripted player", "expert"),
+        ppo("tree search, which it never met in training", "ismcts"),
+        line("`BatchEnv` steps a second on one core", "batch", "Ours, a second", "{:,.0f}", Peer="OpenSpiel"),
+        line(
+            "The same, over an OpenSpiel game of similar size",
+            "batch",
+            "Ratio",
+            "{:.1f}\N{MULTIPLICATION SIGN}",
+            Peer="OpenSpiel",
+        ),
+        line("Training time until an agent draws level with `greedy`", "level", "Seconds", "{:.0f} s"),
+    ]
+    return tables.markdown(rows)
+
+
+BLOCKS: dict[str, Callable[[Path], str]] = {
+    "figures": headline_figures,
+    "keys": lambda page: config_reference.key_table(),
+    "observation": observation_table,
+}
+
+
+def block(name: str, page: Path) -> str:
+    if name in BLOCKS:
+        return BLOCKS[name](page)
+    content = tables.read(name)
+    return content if isinstance(content, str) else tables.markdown(content)
+
+
+def current_page(page: Path) -> str:
+    """The page, with each of its blocks as it should be."""
+    text, count = _BLOCK.subn(
+        lambda found: f"{found['start']}{block(found['name'], page)}\n{found['end']}",
+        page.read_text(encoding="utf-8"),
+    )
+    if count != len(re.findall(r"(?m)^<!-- generated", text)):
+        raise ValueError(f"a block of {page} is not opened or closed as docs/generate.py describes")
+    return text
+
+
+def stale_files() -> dict[Path, str]:
+    """The right text of each file that holds something else."""
+    current = {page: current_page(page) for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+    current[ROOT / "configs" / "schema.json"] = json.dumps(config_reference.schema(), indent=2) + "\n"
+    return {path: text for path, text in current.items() if text != path.read_text(encoding="utf-8")}
 
 
 if __name__ == "__main__":
-    for path, text in current_pages().items():
-        path.write_text(text, encoding="utf-8")
+    for path, text in stale_files().items():
+        path.write_text(text, encoding="utf-8", newline="\n")
+        print(f"Rewrote {path.relative_to(ROOT)}")

@@ -1,7 +1,5 @@
 import importlib
 import json
-import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -52,13 +50,20 @@ def test_only_full_runs_on_one_machine_are_merged(harness, tmp_path):
         results.merge(tmp_path, ["a", "b"])
 
 
-def test_publishing_replaces_the_figures_and_keeps_the_prose(harness, tmp_path):
-    timing, page = harness("timing"), Path(shutil.copy(ROOT / "docs" / "speed.md", tmp_path))
-    blocks, before = re.compile(r"<!-- generated: (\w+) -->.*?<!-- end", re.DOTALL), page.read_text()
-    row = timing.case("animouv", 2) | timing.comparison(1_234_567.0, "peer", 1e6, 2)
-    tables = {name: [row] for name in blocks.findall(before) if name != "machine"}
-    harness("page").publish(tmp_path, "A machine.", tables)
-    after = page.read_text()
-    assert after.count("| Animouv | 2 | 1,230,000 | peer | 1,000,000 | 1.23 | 2 | **no** |") == len(tables)
-    assert blocks.sub("", after) == blocks.sub("", before)
-    assert (tmp_path / "images" / "speed.png").is_file()
+def test_publishing_stores_every_table_and_draws_the_plot(harness, tmp_path, monkeypatch):
+    run, tables, timing = map(harness, ("run", "tables", "timing"))
+    monkeypatch.setattr(run, "ROOT", tmp_path)
+    monkeypatch.setattr(tables, "DATA", tmp_path)
+    (tmp_path / "docs").mkdir()
+    row = timing.case("animouv", 2) | timing.comparison(1_234_567.0, "peer", 1e6)
+    for section in run.SECTIONS:
+        harness("results").save(tmp_path / "results", section, 1, {section: [row], "train": [row]})
+    run.publish(tmp_path / "results")
+    assert tables.read("machine") == harness("results").describe_machine()
+    assert tables.read("aec") == [row | {"Ours, a second": 1_230_000, "Ratio": 1.23}]
+    assert (tmp_path / "docs" / "images" / "speed.png").is_file()
+
+
+def test_cells_keep_counts_exact_and_round_measurements(harness):
+    cells = map(harness("tables").cell, [1_234_567, 1_234_567.0, -0.012345, 99.96, 0.0, None, "text"])
+    assert list(cells) == ["1,234,567", "1,230,000", "-0.0123", "100", "0", "", "text"]

@@ -1,17 +1,9 @@
 import re
-import runpy
 from pathlib import Path
 
 import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-
-def test_the_generated_tables_are_current():
-    pages = runpy.run_path(str(DOCS / "generate.py"))["current_pages"]()
-    assert {"animouv", "goat_n_goat"} <= {path.stem for path in pages}
-    for path, text in pages.items():
-        assert path.read_text(encoding="utf-8") == text, "run: python docs/generate.py"
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,6 +1,8 @@
+import runpy
+
 import pytest
 
-from libraries.snippets import PAGES, run_snippets, snippets
+from libraries.snippets import PAGES, ROOT, run_snippets, snippets
 
 PAGE = """\
 ```python
@@ -41,3 +43,30 @@ def test_comments_choose_the_blocks_and_a_failure_names_its_line(tmp_path):
     with pytest.raises(ZeroDivisionError) as failure:
         run_snippets(page, tmp_path)
     assert failure.traceback[-1].lineno + 1 == 6
+
+
+@pytest.fixture(scope="module")
+def generator():
+    return runpy.run_path(str(ROOT / "docs" / "generate.py"))
+
+
+def test_no_generated_block_is_stale(generator):
+    assert not list(generator["stale_files"]()), "run: python docs/generate.py"
+
+
+def test_a_block_follows_its_data_and_the_prose_is_kept(generator, tmp_path, monkeypatch):
+    monkeypatch.setattr(generator["tables"], "DATA", tmp_path)
+    generator["tables"].write("new", [{"Game": "\\1", "Steps": 1000}])
+    page, start, end = tmp_path / "page.md", "<!-- generated: new -->\n", "<!-- end of generated -->\n"
+    table = "| Game | Steps |\n| --- | --: |\n| \\1 | 1,000 |\n"
+    page.write_text(f"A\n{start}old\n{end}B\n{start}{end}")
+    assert generator["current_page"](page) == f"A\n{start}{table}{end}B\n{start}{table}{end}"
+    page.write_text(f"{start}Prose that a lost end would take with it.\n{start}{end}")
+    with pytest.raises(ValueError, match="not opened or closed"):
+        generator["current_page"](page)
+
+
+def test_every_stored_measurement_is_on_some_page(generator):
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    names = [path.stem for path in generator["tables"].DATA.glob("*.json")]
+    assert names and [name for name in names if f"<!-- generated: {name} -->" not in text] == []

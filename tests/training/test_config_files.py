@@ -1,6 +1,5 @@
 import json
 import re
-import runpy
 from pathlib import Path
 
 import jsonschema
@@ -219,11 +218,6 @@ def test_the_schema_catches_mistakes(wrong):
     SCHEMA.check_schema(SCHEMA.schema)
     assert SCHEMA.is_valid(CLEAN)
     assert not SCHEMA.is_valid(CLEAN | wrong)
-
-
-def test_the_schema_and_the_table_of_keys_are_current():
-    for path, text in runpy.run_path(str(ROOT / "docs" / "generate_config.py"))["current_files"]().items():
-        assert path.read_text(encoding="utf-8") == text, "run: python docs/generate_config.py"
 
 
 def test_the_pages_example_loads(tmp_path):

@@ -1,19 +1,11 @@
-"""Rewrite configs/schema.json and the table of keys in configuration.md from the config's model.
-
-python docs/generate_config.py
-"""
+"""The JSON schema of a config, and the table of its keys, both from the config's model."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from cabriola.envs.registry import game_class, game_names
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.spelling import NUMBER
-
-PAGE = Path(__file__).with_name("configuration.md")
-SCHEMA = Path(__file__).parents[1] / "configs" / "schema.json"
-START, END = "<!-- generated: keys -->", "<!-- end of generated -->"
 
 KINDS = {"integer": "whole number", "string": "text", "array": "list", "object": "mapping"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤"}
@@ -77,16 +69,3 @@ def values_of(field: dict[str, Any]) -> str:
 
 def as_shown(bound: float) -> str:
     return {2**63 - 1: "2⁶³ - 1", 10**15: "10¹⁵"}.get(int(bound), f"{bound:,}")
-
-
-def current_files() -> dict[Path, str]:
-    before, rest = PAGE.read_text(encoding="utf-8").split(START)
-    return {
-        SCHEMA: json.dumps(schema(), indent=2) + "\n",
-        PAGE: f"{before}{START}\n{key_table()}\n{END}{rest.split(END)[1]}",
-    }
-
-
-if __name__ == "__main__":
-    for path, text in current_files().items():
-        path.write_text(text, encoding="utf-8")

@@ -1,11 +1,9 @@
-"""Rewriting the figures and the plot of docs/speed.md."""
+"""The plot of docs/speed.md."""
 
 from pathlib import Path
 
-from results import cell, markdown
-from timing import Row, Tables
+from tables import Row, Tables, cell
 
-_START, _END = "<!-- generated: {} -->", "<!-- end of generated -->"
 _PANELS = {
     "batch": "BatchEnv",
     "threads": "BatchEnv on two threads",
@@ -17,31 +15,13 @@ _PANELS = {
 _OURS, _THEIRS = "#1f6f8b", "#c4c4c4"
 
 
-def publish(docs: Path, machine: str, tables: Tables) -> None:
-    _plot(docs / "images" / "speed.png", tables)
-    rewrite(
-        docs / "speed.md", {"machine": machine, **{name: markdown(rows) for name, rows in tables.items()}}
-    )
-
-
-def rewrite(page: Path, blocks: dict[str, str]) -> None:
-    """Replace the generated blocks of a page."""
-    text = page.read_text(encoding="utf-8")
-    for name, block in blocks.items():
-        before, start, rest = text.partition(_START.format(name))
-        if _END not in rest:
-            raise ValueError(f"{page} has no {_START.format(name)} block")
-        text = f"{before}{start}\n{block}\n{rest[rest.index(_END) :]}"
-    page.write_text(text, encoding="utf-8")
-
-
-def _plot(path: Path, tables: Tables) -> None:
+def draw(path: Path, tables: Tables) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
 
     figure = Figure(figsize=(12, 9), layout="constrained")
     for axes, (name, title) in zip(figure.subplots(3, 2).flat, _PANELS.items(), strict=True):
-        rows = [row for row in tables[name] if row["Target"] is not None]
+        rows = [row for row in tables[name] if "without its wrappers" not in row["Peer"]]
         places = range(len(rows))
         ours = axes.barh(
             [at - 0.2 for at in places], [row["Ours, a second"] for row in rows], 0.4, color=_OURS
