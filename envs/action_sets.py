@@ -20,18 +20,19 @@ _CHUNK = 32
 
 
 def words_for(actions: int) -> int:
-    """The length of a set. It has a word to spare, so that `allow_many` needs no check."""
+    """How many int64 words a set of so many `actions` takes. One is spare, so `allow_many` needs no check."""
     return (actions - 1) // 64 + 2
 
 
 @inline_kernel
 def allow(legal: Array, action: int) -> None:
+    """Add `action` to the set `legal`."""
     legal[action >> 6] |= bit(action & 63)
 
 
 @inline_kernel
 def allow_many(legal: Array, first_action: int, choices: int) -> None:
-    """Allow `first_action + i` for each set bit `i` of `choices`."""
+    """Add `first_action + i` to the set `legal`, for each set bit `i` of the word `choices`."""
     word, place = np.uint32(first_action >> 6), first_action & 63
     legal[word] |= shift_up(choices, place)
     legal[word + 1] |= shift_down(shift_down(choices, 1), 63 - place)
@@ -39,12 +40,13 @@ def allow_many(legal: Array, first_action: int, choices: int) -> None:
 
 @inline_kernel
 def is_allowed(legal: Array, action: int) -> bool:
+    """Whether the set `legal` holds `action`, which may be any whole number."""
     return 0 <= action < 64 * len(legal) and bit_at(legal[action >> 6], action & 63) == 1
 
 
 @inline_kernel
 def write_list(legal: Array, out: Array) -> int:
-    """Write the actions in rising order, and return how many there are."""
+    """Write the actions of the set `legal` into `out` in rising order, and return how many there are."""
     count = 0
     for index in range(len(legal)):
         word = legal[index]
@@ -57,7 +59,7 @@ def write_list(legal: Array, out: Array) -> int:
 
 @inline_kernel
 def write_mask(legal: Array, mask: Array) -> None:
-    """Overwrite every entry of an int8 mask."""
+    """Overwrite the int8 array `mask` with 1 for each action of the set `legal`, and 0 for the others."""
     last = len(mask) - _CHUNK
     if last < 0:
         for action in range(len(mask)):
@@ -73,6 +75,7 @@ def write_mask(legal: Array, mask: Array) -> None:
 
 @inline_kernel
 def random_member(legal: Array, rng: Record) -> int:
+    """A uniformly random action of the set `legal`, which is not empty, drawn from the stream `rng`."""
     count = 0
     for index in range(len(legal)):
         count += count_bits(legal[index])

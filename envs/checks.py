@@ -1,4 +1,7 @@
-"""Checks on values from outside. Kernels check no bounds, so everything passes here first."""
+"""Checks on values from outside. Kernels check no bounds, so everything passes here first.
+
+A check returns the value in a plain type, or raises `ValueError`. `name` is what its message calls the value.
+"""
 
 import difflib
 import importlib.util
@@ -21,6 +24,7 @@ class MissingExtraError(ImportError):
 
 
 def require_extra(extra: str, *modules: str) -> None:
+    """Raise `MissingExtraError` unless all `modules` are installed. It says to install Cabriola's `extra`."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise MissingExtraError(
@@ -29,13 +33,14 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def brief(value: Any) -> str:
-    """A value as an error message shows it, however large it is."""
+    """The `repr` of a value, cut short enough for an error message."""
     if isinstance(value, int) and value.bit_length() > 256:
         return "a huge number"
     return _BRIEF.repr(value.item() if isinstance(value, np.generic) else value)
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """Check that `value` is an integer from `low` to `high`, both included. Floats and booleans are not."""
     if isinstance(value, np.ndarray) and value.shape == ():
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
@@ -44,7 +49,7 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
 
 
 def whole_numbers(name: str, values: Any, count: int) -> Array:
-    """`count` whole numbers as a fresh int64 array. Their range is the caller's to check."""
+    """Check that `values` are `count` integers of any size, and return them as a new int64 array."""
     listed_booleans = isinstance(values, list | tuple) and any(isinstance(v, bool | np.bool_) for v in values)
     array = np.asarray(values)
     if array.shape != (count,):
@@ -55,6 +60,7 @@ def whole_numbers(name: str, values: Any, count: int) -> Array:
 
 
 def numbers_in_range(name: str, values: Any, count: int, low: int, high: int) -> Array:
+    """Check that `values` are `count` integers from `low` to `high`, and return them as an int64 array."""
     array = whole_numbers(name, values, count)
     if count and (array.min() < low or array.max() > high):
         culprit = np.asarray(values)[(array < low) | (array > high)][0]
@@ -63,19 +69,24 @@ def numbers_in_range(name: str, values: Any, count: int, low: int, high: int) ->
 
 
 def boolean(name: str, value: Any) -> bool:
+    """Check that `value` is `True` or `False`. Numbers and strings are not."""
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be true or false, not {brief(value)}")
     return bool(value)
 
 
 def one_of(name: str, value: Any, choices: Sequence[Any]) -> Any:
+    """Check that `value` is one of `choices`, which are strings or `None`."""
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {brief(value)}")
     return value
 
 
 def unknown(kind: str, name: Any, known: Iterable[str]) -> ValueError:
-    """The error for a name that is not among the known ones. It suggests the nearest."""
+    """The error to raise for a `name` that is not among the `known` ones. It suggests the nearest.
+
+    `kind` says what it should have named, such as `"game"`.
+    """
     choices = sorted(known)
     nearest = difflib.get_close_matches(str(name)[:100], choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -10,45 +10,56 @@ from cabriola.envs.jit import Array, Record, inline_kernel, record_type
 
 
 class Part(NamedTuple):
+    """One named stretch of an observation."""
+
     name: str
     shape: tuple[str | int, ...]
     """Lengths, as numbers or as the names of sizes that depend on the options."""
     meaning: str
+    """What its values stand for, for the docs."""
     full_only: bool = False
+    """Whether `observation="basic"` leaves it out."""
 
 
 def offsets_type(parts: Sequence[Part]) -> np.dtype:
-    """The record that tells kernels where each part starts. Unsigned, so indexing skips a sign check."""
+    """The type of a record with a field for each of `parts`, which tells kernels where that part starts.
+
+    The fields are unsigned, so that indexing skips a sign check.
+    """
     return record_type(**{part.name: np.uint16 for part in parts})
 
 
 @inline_kernel
 def seat_after(seat: int, turns: int, players: int) -> int:
-    """The seat up to one round after `seat`. It is `%` without the division."""
+    """The seat that moves `turns` after `seat`: `(seat + turns) % players`, for `turns` up to `players`."""
     later = seat + turns
     return later - players if later >= players else later
 
 
 @inline_kernel
 def place_of(seat: int, observer: int, players: int) -> int:
-    """How many turns after the observer a seat sits."""
+    """How many turns after `observer` a seat moves: `(seat - observer) % players`."""
     return seat - observer + players * (seat < observer)
 
 
 @inline_kernel
 def share(count: int, scale: int) -> float:
-    """`count / scale`. A constant scale spares the division, and float32 hides the difference."""
+    """`count / scale`, for an observation. A constant `scale` makes it a multiplication."""
     return count * (1 / scale)
 
 
 @inline_kernel
 def read_count(value: float, scale: int) -> int:
-    """The count that was written as a `share` of `scale`."""
+    """The count, from 0 to `scale`, that `share(count, scale)` wrote as `value`."""
     return int(min(max(float(value), 0.0), 1.0) * scale + 0.5)
 
 
 class ObservationLayout:
-    """Where each part of one game's observation lies."""
+    """Where each of `parts` lies in one game's flat observation.
+
+    The `full_only` parts are left out unless `full` is true. `sizes` gives a length to each name in the
+    parts' shapes, such as `players=2`.
+    """
 
     def __init__(self, parts: Sequence[Part], full: bool, **sizes: int) -> None:
         self.parts = tuple(part for part in parts if full or not part.full_only)
@@ -62,7 +73,7 @@ class ObservationLayout:
             self.size += math.prod(shape)
 
     def split(self, observation: Array) -> dict[str, Array]:
-        """Shaped views of the parts of one observation, or of a batch."""
+        """Each part's view of `observation`, by name and in its shape. Leading batch axes are kept."""
         observation = np.asarray(observation)
         if observation.shape[-1:] != (self.size,):
             raise ValueError(f"an observation has {self.size} values, not the shape {observation.shape}")
@@ -72,5 +83,6 @@ class ObservationLayout:
         }
 
     def write_offsets(self, offsets: Record) -> None:
+        """Write where each part starts into `offsets`, a record of `offsets_type`."""
         for name, where in self.slices.items():
             offsets[name] = where.start

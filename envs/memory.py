@@ -12,6 +12,7 @@ from cabriola.envs.jit.lanes import compiled_as
 
 @inline_kernel
 def fill(array: Array, value: float) -> None:
+    """Set every element of a one-dimensional `array` to `value`."""
     for i in range(len(array)):
         array[i] = value
 
@@ -32,7 +33,10 @@ def _local_type(length: Any, dtype: Any) -> Any:
 
 @compiled_as(_local_type, _allocate_on_stack)
 def local_zeros(length: int, dtype: Any) -> Array:
-    """Scratch of a constant length. It lives on a kernel's stack, so never return it."""
+    """A scratch array of `length` zeros of `dtype`. `length` must be a constant.
+
+    It lives on the calling kernel's stack, so never return it.
+    """
     return np.zeros(length, dtype)
 
 
@@ -43,5 +47,6 @@ def _copy_bytes(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 
 @compiled_as(lambda source, target: types.none if source == target else None, _copy_bytes)
 def copy_record(source: Record, target: Record) -> None:
+    """Overwrite the record `target` with `source`, which has the same type."""
     for name in source.dtype.names:
         target[name] = source[name]

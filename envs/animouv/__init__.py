@@ -1,12 +1,13 @@
 """Animouv, by Martin Nedergaard Andersen (Djeco, 2016): line up the three animals on your secret card."""
 
+import functools
 from typing import Any, ClassVar
 
-from cabriola.envs.animouv import knowledge, notation, observation, rules
+from cabriola.envs.animouv import knowledge, notation, observation, rewards, rules
 from cabriola.envs.animouv.drawing.picture import AnimouvPicture
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
-from cabriola.envs.animouv.heuristics import features, foresight, scripted
-from cabriola.envs.animouv.rules import SHAPING_PER_STEP
+from cabriola.envs.animouv.heuristics import features, scripted, search
+from cabriola.envs.animouv.rewards import SHAPING_PER_STEP
 from cabriola.envs.animouv.state import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.game import Game, Options
@@ -33,16 +34,14 @@ class Animouv(Game):
     rules = Rules(
         MAX_SIDE**4,
         rules.mark_legal,
-        rules.apply_action,
+        knowledge.apply_and_remember,
         rules.chance_weights,
         rules.apply_chance,
         observation.observe,
-        rules.shaping,
+        rewards.shaping,
         knowledge.redeal,
     )
-    foresight = SearchHeuristics(
-        scripted.greedy, foresight.estimate, foresight.spread, foresight.guess_hidden
-    )
+    foresight = SearchHeuristics(scripted.greedy, search.estimate, search.spread, search.guess_hidden)
     scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
     move_features = MoveFeatures(
         features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe
@@ -108,7 +107,7 @@ class Animouv(Game):
         return f"no step or chain of jumps leads from {start} to {end}"
 
     def secret_events(self, s: Record, events: list[int], seat: int) -> list[int]:
-        return [events.index(~card, ANIMALS) for card in self.secret_outcomes(s, seat)]
+        return [self._position_of_draw(card, events) for card in self.secret_outcomes(s, seat)]
 
     def secret_outcomes(self, s: Record, seat: int) -> list[int]:
         return [] if s.card[seat] == NO_CARD else [int(s.card[seat])]
@@ -127,6 +126,20 @@ class Animouv(Game):
         s, (origin, target) = state.record[0], self._cells(action)
         cells = notation.shortest_path(origin, target, s.occupied ^ bit(origin), s.board)
         return [cell // MAX_SIDE * self._columns + cell % MAX_SIDE for cell in cells]
+
+    def _position_of_draw(self, card: int, events: list[int]) -> int:
+        """A card is drawn only once, so the position found last time is right if it still holds that draw.
+
+        Asking after every move then searches a history once a card, however long the card is held.
+        """
+        position = self._positions_found.get(card, len(events))
+        if position >= len(events) or events[position] != ~card:
+            position = self._positions_found[card] = events.index(~card, ANIMALS)
+        return position
+
+    @functools.cached_property
+    def _positions_found(self) -> dict[int, int]:
+        return {}
 
     @property
     def _columns(self) -> int:

@@ -118,6 +118,7 @@ def _shift(cells: Cells, by: int) -> Cells:
 
 @inline_kernel
 def neighbours(cells: Cells) -> Cells:
+    """The cells one step up, down, left or right of any of `cells`."""
     sideways = _shift(cells, 1) & _NOT_FIRST_COLUMN | _shift(cells, -1) & _NOT_LAST_COLUMN
     return sideways | _shift(cells, MAX_SIDE) | _shift(cells, -MAX_SIDE)
 

@@ -14,16 +14,19 @@ ANIMAL_NAMES = ("ant", "bee", "cat", "dog", "elk", "fox", "gnu", "hen", "koi", "
 
 
 def cell_name(cell: int) -> str:
+    """A cell's name, such as `b2`: its column's letter and its row's number."""
     row, column = divmod(int(cell), MAX_SIDE)
     return f"{string.ascii_lowercase[column]}{row + 1}"
 
 
 def cell_of(square: int, columns: int) -> int:
+    """The cell that stands for a square, on a board with so many columns."""
     row, column = divmod(square, columns)
     return row * MAX_SIDE + column
 
 
 def card_name(card: int) -> str:
+    """A card's number and its three animals."""
     return f"card {card} ({' '.join(ANIMAL_NAMES[animal] for animal in sorted(CARD_ANIMALS[card]))})"
 
 
@@ -33,7 +36,10 @@ def _steps_and_jumps(cell: int, others: int, board: int) -> tuple[int, int]:
 
 
 def shortest_path(origin: int, target: int, others: int, board: int) -> list[int]:
-    """The cells that a token touches on its way, both ends included; none if it can't get there."""
+    """The cells that a token touches from `origin` to `target`, both included; none if it can't get there.
+
+    `others` is the set of cells that hold the other tokens, and `board` the set of all cells.
+    """
     others, board = np.int64(others), np.int64(board)  # type: ignore[assignment]
     if bit_at(_steps_and_jumps(origin, others, board)[0], target):
         return [origin, target]
@@ -55,6 +61,7 @@ def last_path(s: Record) -> list[int]:
 
 
 def table_text(s: Record, viewer: int | None) -> str:
+    """The table as the seat `viewer` sees it, or with every card shown for `None`."""
     tokens = {int(s.cell[a]): ANIMAL_NAMES[a] for a in range(ANIMALS) if not bit_at(s.unplaced, a)}
     lines = ["   " + "   ".join(string.ascii_lowercase[: s.columns])]
     for row in range(s.rows):

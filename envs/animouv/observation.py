@@ -4,7 +4,8 @@ import numpy as np
 
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARD_ANIMALS, CARDS, MAX_SIDE
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
-from cabriola.envs.animouv.rules import cell_of, completions, put_token, square_of, survey
+from cabriola.envs.animouv.progress import completions
+from cabriola.envs.animouv.rules import cell_of, put_token, square_of, update_reach_and_lines
 from cabriola.envs.animouv.state import CLUES, MAX_CLUE, NO_CARD, NO_MOVE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import bit, bit_at, count_bits, lowest_bit, without_lowest_bit
@@ -17,6 +18,7 @@ _CLUE_UNIT = np.float32(1 / MAX_CLUE)
 
 @kernel
 def observe(s: Record, observer: int, out: Array) -> None:
+    """Write what the seat `observer` sees into `out`, an array of zeros."""
     at, squares = s.at, s.rows * s.columns
     animals, occupied = out[at.animals :], out[at.occupied :]
     for animal in range(ANIMALS):
@@ -65,20 +67,23 @@ def _write_cell(s: Record, cell: int, slot: int, out: Array) -> None:
 
 @kernel
 def read_observation(observation: Array, s: Record) -> None:
-    """The others' cards are stand-ins, and the pile is only right in size."""
+    """Fill the undealt state `s` from an observation, with the observer at seat 0.
+
+    The others' cards are stand-ins, and the pile is only right in size.
+    """
     at, squares = s.at, s.rows * s.columns
     s.player = s.unplaced = s.empty_grey = s.to_draw = 0
     for animal in range(ANIMALS):
-        square = _hottest(observation, at.animals + animal * squares, squares)
+        square = _hot_index(observation, at.animals + animal * squares, squares)
         put_token(s, animal, cell_of(s, square))
-    survey(s)
+    update_reach_and_lines(s)
     s.won = _read_cards(observation, at.won)
     s.pile = bit(read_count(observation[at.pile], CARDS)) - 1
     s.stall = read_count(observation[at.stall], s.stall_limit)
     for seat in range(s.players):
         s.score[seat] = read_count(observation[at.scores + seat], CARDS)
         if observation[at.holding + seat] > 0:
-            s.card[seat] = 0 if seat else _hottest(observation, at.my_card, CARDS)
+            s.card[seat] = 0 if seat else _hot_index(observation, at.my_card, CARDS)
         s.last_from[seat] = _read_cell(observation, s, 2 * seat)
         s.last_to[seat] = _read_cell(observation, s, 2 * seat + 1)
         if s.full:
@@ -92,12 +97,12 @@ def read_observation(observation: Array, s: Record) -> None:
 @inline_kernel
 def _read_cell(observation: Array, s: Record, slot: int) -> int:
     """A seat that has not moved seems to have gone from the first cell to itself, which matches no move."""
-    row = _hottest(observation, s.at.last_rows + slot * s.rows, s.rows)
-    return row * MAX_SIDE + _hottest(observation, s.at.last_columns + slot * s.columns, s.columns)
+    row = _hot_index(observation, s.at.last_rows + slot * s.rows, s.rows)
+    return row * MAX_SIDE + _hot_index(observation, s.at.last_columns + slot * s.columns, s.columns)
 
 
 @inline_kernel
-def _hottest(observation: Array, start: int, length: int) -> int:
+def _hot_index(observation: Array, start: int, length: int) -> int:
     found = 0
     for i in range(length):
         found = max(found, i if observation[start + i] > 0 else 0)

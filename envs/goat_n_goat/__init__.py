@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from cabriola.envs.checks import boolean, brief, whole_number
 from cabriola.envs.game import Game, Options
-from cabriola.envs.goat_n_goat import knowledge, notation, observation, rules
+from cabriola.envs.goat_n_goat import knowledge, notation, observation, rewards, rules
 from cabriola.envs.goat_n_goat.cards import (
     ACTIONS,
     COLOURS,
@@ -17,8 +17,8 @@ from cabriola.envs.goat_n_goat.cards import (
     STARTING_HANDS,
 )
 from cabriola.envs.goat_n_goat.drawing.picture import GoatPicture
-from cabriola.envs.goat_n_goat.heuristics import features, scripted, worth
-from cabriola.envs.goat_n_goat.rules import SHAPING_PER_GOAT
+from cabriola.envs.goat_n_goat.heuristics import evaluation, features, scripted
+from cabriola.envs.goat_n_goat.rewards import SHAPING_PER_GOAT
 from cabriola.envs.goat_n_goat.state import DEAL, MAX_PLAYERS, PARTS, STATE
 from cabriola.envs.jit import Record
 from cabriola.envs.kernels import CHANCE, MoveFeatures, Rules, SearchHeuristics
@@ -41,14 +41,14 @@ class GoatNGoat(Game):
     rules = Rules(
         ACTIONS,
         rules.mark_legal,
-        rules.apply_action,
+        knowledge.apply_and_remember,
         rules.chance_weights,
         rules.apply_chance,
         observation.observe,
-        rules.shaping,
+        rewards.shaping,
         knowledge.redeal,
     )
-    foresight = SearchHeuristics(scripted.greedy, worth.worth, worth.spread, knowledge.redeal)
+    foresight = SearchHeuristics(scripted.greedy, evaluation.estimate, evaluation.spread, knowledge.redeal)
     scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
     move_features = MoveFeatures(
         features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe

@@ -1,9 +1,50 @@
-"""What a seat can work out about the goats that the others were dealt."""
+"""What the table remembers of each seat's moves, and what a seat can work out about the others' hands."""
 
-from cabriola.envs.goat_n_goat.cards import GOATS
+from cabriola.envs.goat_n_goat.cards import (
+    COLOURS,
+    FIRST_CLAIM,
+    FIRST_DISCARD,
+    FIRST_TAKE,
+    GOATS,
+    PLAY_PILES,
+    PLAYS,
+    VALUES,
+)
+from cabriola.envs.goat_n_goat.rules import apply_action
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.jit.lanes import Lanes, load
+from cabriola.envs.jit.lanes import Lanes, load, store
 from cabriola.envs.rng import uniform, weighted
+
+
+@inline_kernel
+def apply_and_remember(s: Record, action: int) -> None:
+    """Make a legal move by the rules, and note what it shows the whole table."""
+    if action < FIRST_TAKE:
+        _note_play(s, action)
+    elif action < FIRST_DISCARD:
+        s.known[s.mover, action - FIRST_TAKE] += 1
+        s.last_takes[s.mover, action - FIRST_TAKE] += 1
+    elif action < FIRST_CLAIM:
+        _note_spent(s, action - FIRST_DISCARD, 1)
+    apply_action(s, action)
+
+
+@inline_kernel
+def _note_play(s: Record, play: int) -> None:
+    seat = s.mover
+    for colour in range(COLOURS):
+        _note_spent(s, colour * VALUES + PLAYS[play, 0] - 1, PLAYS[play, 1 + colour])
+    store(load(PLAY_PILES[play], GOATS), s.last_play[seat], 0)
+    for goat in range(GOATS):
+        s.last_takes[seat, goat] = 0
+
+
+@inline_kernel
+def _note_spent(s: Record, goat: int, count: int) -> None:
+    """Goats leave the mover's hand. Any more than it was known to hold were dealt to it."""
+    expected = min(count, s.known[s.mover, goat])
+    s.known[s.mover, goat] -= expected
+    s.shown[s.mover, goat] += count - expected
 
 
 @inline_kernel
@@ -17,7 +58,7 @@ def unseen(s: Record, observer: int) -> Lanes:
 
 @kernel
 def redeal(s: Record, observer: int, rng: Record) -> None:
-    """Deal the unknown parts of the hands again, from the first deck and from each other.
+    """Deal again the goats in hand that `observer` does not know, from the first deck and from each other.
 
     Drawing only the unknown part makes further copies of a goat that the seat has shown too likely, since
     any copy could have been the one shown. Rejecting some deals restores the true odds.

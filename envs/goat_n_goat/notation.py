@@ -23,10 +23,12 @@ STEP_NAMES = {PLAY: "play", TAKE: "take", DISCARD: "discard", CLAIM: "claim or p
 
 
 def goat_name(goat: int) -> str:
+    """A goat's colour and value, such as `R1`."""
     return f"{COLOUR_LETTERS[goat // VALUES]}{goat % VALUES + 1}"
 
 
 def mountain_name(mountain: int) -> str:
+    """A mountain's colour and value, such as `B9`."""
     return f"{COLOUR_LETTERS[mountain // HEIGHTS]}{mountain % HEIGHTS + LOWEST_MOUNTAIN}"
 
 
@@ -36,10 +38,12 @@ def listed(counts: Array) -> list[int]:
 
 
 def step_of(action: int) -> int:
+    """The step of a turn that an action belongs to: `PLAY`, `TAKE`, `DISCARD` or `CLAIM`."""
     return PLAY + sum(action >= first for first in (FIRST_TAKE, FIRST_DISCARD, FIRST_CLAIM))
 
 
 def action_text(action: int) -> str:
+    """An action's name, such as `play R1 G1` or `claim B4`."""
     if action < FIRST_TAKE:
         return f"play {_pile_text(PLAY_PILES[action])}"
     if action < FIRST_DISCARD:
@@ -50,6 +54,7 @@ def action_text(action: int) -> str:
 
 
 def why_illegal(s: Record, action: int) -> str:
+    """Why the mover may not take `action`, which is not legal in `s`."""
     if step_of(action) != s.step:
         return f"it is time to {STEP_NAMES[s.step]}"
     if s.step == PLAY:
@@ -66,6 +71,7 @@ def why_illegal(s: Record, action: int) -> str:
 
 
 def table_text(s: Record, viewer: int | None) -> str:
+    """The table as the seat `viewer` sees it, or with every hand shown for `None`."""
     lines = [
         f"mountains: {' '.join(map(mountain_name, listed(s.mountains))) or '-'}",
         f"row: {_pile_text(s.row)}",
@@ -86,6 +92,7 @@ def table_text(s: Record, viewer: int | None) -> str:
 
 
 def status_text(s: Record) -> str:
+    """Who is to do what next, in a few words."""
     if s.player in (CHANCE, TERMINAL):
         return "dealing" if s.player == CHANCE else "game over"
     count = f" {s.takes_left}" if s.step == TAKE else ""

@@ -5,15 +5,7 @@ A pile is written as each goat's count divided by its number of copies in the ga
 
 import numpy as np
 
-from cabriola.envs.goat_n_goat.cards import (
-    COLOURS,
-    COPIES,
-    DECK_SIZE,
-    GOATS,
-    HEIGHTS,
-    MOUNTAINS,
-    VALUES,
-)
+from cabriola.envs.goat_n_goat.cards import COLOURS, COPIES, DECK_SIZE, GOATS, HEIGHTS, MOUNTAINS, VALUES
 from cabriola.envs.goat_n_goat.knowledge import unseen
 from cabriola.envs.goat_n_goat.state import DECISIONS, FLOCK_SCALE, HAND_SCALE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
@@ -25,6 +17,7 @@ _SHARE = (1 / COPIES).astype(np.float32)
 
 @kernel
 def observe(s: Record, observer: int, out: Array) -> None:
+    """Write what the seat `observer` sees into `out`, an array of zeros."""
     at = s.at
     _write_pile(s.hand[observer], out, at.hand)
     _write_pile(s.row, out, at.row)
@@ -71,7 +64,10 @@ def _write_pile(pile: Array, out: Array, start: int) -> None:
 
 @kernel
 def read_observation(observation: Array, s: Record) -> None:
-    """The others' hands hold only their known goats, and the deck holds all the unseen ones."""
+    """Fill the undealt state `s` from an observation, with the observer at seat 0.
+
+    The others' hands hold only their known goats, and the deck holds all the unseen ones.
+    """
     at = s.at
     s.player = s.mover = 0
     for step in range(DECISIONS):

@@ -13,7 +13,6 @@ from cabriola.envs.goat_n_goat.cards import (
     LOWEST_MOUNTAIN,
     MOUNTAINS,
     PASS,
-    PLAY_PILES,
     PLAY_WORDS,
     PLAYS,
     PLAYS_WITHIN,
@@ -28,14 +27,12 @@ from cabriola.envs.jit.lanes import load, pack, store
 from cabriola.envs.kernels import CHANCE, TERMINAL
 from cabriola.envs.layout import seat_after
 
-SHAPING_PER_GOAT = 0.5
-
-
 # What the mover may do
 
 
 @kernel
 def mark_legal(s: Record, legal: Array) -> None:
+    """Add the mover's legal actions to the empty set `legal`."""
     hand = s.hand[s.mover]
     if s.step == PLAY:
         plays = load(legal, PLAY_WORDS)
@@ -68,6 +65,7 @@ def _claimable(s: Record) -> int:
 
 @kernel
 def apply_action(s: Record, action: int) -> None:
+    """Make a legal play, take, discard, claim or pass, and go on to the next step of the turn."""
     if action < FIRST_TAKE:
         _play(s, action)
     elif action < FIRST_DISCARD:
@@ -97,7 +95,7 @@ def _play(s: Record, play: int) -> None:
     for colour in range(COLOURS):
         count, goat = PLAYS[play, 1 + colour], colour * VALUES + value - 1
         if count:
-            lost = _goats_lost(s, play, colour)
+            lost = goats_lost(s, play, colour)
             if lost:
                 _penalise(s, lost)
                 _empty_flock(s, colour)
@@ -106,13 +104,10 @@ def _play(s: Record, play: int) -> None:
             s.flock_size[seat, colour] += count
             s.flock_top[seat, colour] = value
     s.takes_left = min(value, s.row_size)
-    store(load(PLAY_PILES[play], GOATS), s.last_play[seat], 0)
-    for goat in range(GOATS):
-        s.last_takes[seat, goat] = 0
 
 
 @inline_kernel
-def _goats_lost(s: Record, play: int, colour: int) -> int:
+def goats_lost(s: Record, play: int, colour: int) -> int:
     """How many goats a play turns into penalty cards in one of the mover's flocks."""
     topples = PLAYS[play, 1 + colour] > 0 and s.flock_top[s.mover, colour] > PLAYS[play, 0]
     return s.flock_size[s.mover, colour] if topples else 0
@@ -125,8 +120,6 @@ def _take(s: Record, goat: int) -> None:
     s.takes_left -= 1
     s.hand[s.mover, goat] += 1
     s.hand_size[s.mover] += 1
-    s.known[s.mover, goat] += 1
-    s.last_takes[s.mover, goat] += 1
 
 
 @inline_kernel
@@ -140,10 +133,6 @@ def _claim(s: Record, colour: int, height: int) -> None:
 
 @inline_kernel
 def _spend(s: Record, goat: int, count: int) -> None:
-    """Goats leave the mover's hand, in view of all."""
-    expected = min(count, s.known[s.mover, goat])
-    s.known[s.mover, goat] -= expected
-    s.shown[s.mover, goat] += count - expected
     s.hand[s.mover, goat] -= count
     s.hand_size[s.mover] -= count
 
@@ -166,11 +155,13 @@ def _empty_flock(s: Record, colour: int) -> None:
 
 @kernel
 def chance_weights(s: Record, out: Array) -> None:
+    """Write into `out` how many goats of each kind the deck holds."""
     store(load(s.deck, GOATS), out, 0)
 
 
 @kernel
 def apply_chance(s: Record, goat: int) -> None:
+    """Draw `goat` from the deck: into a hand during the deal, and into the row after it."""
     s.deck[goat] -= 1
     s.deck_size -= 1
     if s.step == DEAL:
@@ -219,17 +210,3 @@ def _refill_or_end_turn(s: Record) -> None:
             return
     s.step = PLAY
     s.player = s.mover = seat_after(s.mover, 1, s.players)
-
-
-# The shaped reward
-
-
-@kernel
-def shaping(s: Record, action: int) -> float:
-    growth = 0
-    if action < FIRST_TAKE:
-        for colour in range(COLOURS):
-            growth += PLAYS[action, 1 + colour] - _goats_lost(s, action, colour)
-    elif FIRST_CLAIM <= action < PASS:
-        growth -= s.flock_size[s.mover, (action - FIRST_CLAIM) // HEIGHTS]
-    return SHAPING_PER_GOAT * growth

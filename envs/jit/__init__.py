@@ -41,28 +41,32 @@ if hasattr(os, "register_at_fork"):
 
 
 def record_type(**fields: Any) -> np.dtype:
-    """A structured dtype whose elements have attributes, both compiled and in plain Python."""
+    """The dtype of a record whose `fields` are attributes, both in kernels and in plain Python.
+
+    Each keyword names a field, and gives its NumPy type or a `(type, shape)` pair.
+    """
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def copied(records: Array, times: int = 1) -> Array:
-    """NumPy's own copy goes field by field, and takes twenty times as long."""
+    """A flat copy of the array `records`, repeated `times` over. NumPy's takes twenty times as long."""
     return np.frombuffer(bytearray(records.tobytes() * times), records.dtype)
 
 
 def read_only(array: Array) -> Array:
+    """A view of `array` that cannot be written to."""
     view = array.view()
     view.flags.writeable = False
     return view
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that only other kernels call."""
+    """Decorate a function to be compiled. Only other kernels can call it, and it cannot allocate."""
     return cast(Function, numba.njit(**_INNER_OPTIONS)(function))
 
 
 def inline_kernel(function: Function) -> Function:
-    """A kernel that is always merged into its caller, so that constants fold and loops vectorise."""
+    """Like `kernel`, but always merged into its caller, so that constants fold and loops vectorise."""
     return cast(Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
 
 
@@ -85,8 +89,9 @@ def entry_kernel(owner: str) -> Callable[[Function], Function]:
 
 
 def unchecked(entry: Any, *examples: Any) -> Callable[..., Any]:
-    """An entry kernel for arguments of the examples' types only, which the caller must make sure of.
+    """Compile the entry kernel `entry` for arguments of the types of `examples`, and return it.
 
-    It skips numba's look at the types, which takes longer than a step of one game.
+    The result skips numba's look at the types, which takes longer than a step of one game. So the caller
+    must make sure of them.
     """
     return entry.compile(tuple(map(numba.typeof, examples))) if hasattr(entry, "py_func") else entry

@@ -35,36 +35,43 @@ def _instruction(emit: Callable[..., Any]) -> Callable[[Function], Function]:
 
 @_instruction(lambda llvm, word, places: llvm.shl(word, places))
 def shift_up(word: Any, places: int) -> Any:
+    """`word << places`, for 0 to 63 places. Bits that pass the top are lost."""
     return np.left_shift(word, places, dtype=np.int64)
 
 
 @_instruction(lambda llvm, word, places: llvm.lshr(word, places))
 def shift_down(word: Any, places: int) -> Any:
+    """`word >> places`, for 0 to 63 places, with zeros shifted in whatever the sign."""
     return np.right_shift(word, places, dtype=np.int64) & signed(_ALL >> int(places))
 
 
 @_instruction(lambda llvm, index: llvm.shl(index.type(1), index))
 def bit(index: Any) -> Any:
+    """The word with only bit number `index` set."""
     return shift_up(1, index)
 
 
 @_instruction(lambda llvm, word, index: llvm.and_(llvm.lshr(word, index), word.type(1)))
 def bit_at(word: int, index: int) -> int:
+    """Bit number `index` of `word`: 0 or 1."""
     return int(word) >> int(index) & 1
 
 
 @_instruction(lambda llvm, a, b: llvm.add(a, b))
 def wrapping_add(a: Any, b: Any) -> Any:
+    """The low 64 bits of `a + b`."""
     return np.add(a, b, dtype=np.int64)
 
 
 @_instruction(lambda llvm, a, b: llvm.mul(a, b))
 def wrapping_multiply(a: int, b: int) -> int:
+    """The low 64 bits of `a * b`."""
     return signed(int(a) * int(b))
 
 
 @_instruction(lambda llvm, word: llvm.ctpop(word))
 def count_bits(word: int) -> int:
+    """How many bits of `word` are set."""
     return (int(word) & _ALL).bit_count()
 
 
@@ -76,6 +83,7 @@ def lowest_bit(word: int) -> int:
 
 @_instruction(lambda llvm, word: llvm.and_(word, llvm.sub(word, word.type(1))))
 def without_lowest_bit(word: int) -> int:
+    """`word` with its lowest set bit cleared."""
     return signed(int(word) & (int(word) - 1))
 
 

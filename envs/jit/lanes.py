@@ -44,7 +44,11 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def compiled_as(typer: Callable[..., Any], emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Give a Python function a compiled form: its result's type, and the LLVM that computes it."""
+    """A decorator that gives a Python function a compiled form.
+
+    `typer(*argument_types)` gives the result's type, or `None` to refuse those types. `emit` builds the LLVM,
+    and is called like a function of numba's `lower_builtin`.
+    """
 
     def register(function: Function) -> Function:
         type_callable(function)(lambda context: functools.wraps(function)(lambda *kinds: typer(*kinds)))
@@ -109,7 +113,7 @@ def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> An
 
 @compiled_as(lambda array, count: _sized(array.dtype, count) if array.is_c_contig else None, _emit_load)
 def load(array: Array, count: int) -> Lanes:
-    """The first elements of a contiguous array. `count` must be a constant."""
+    """The first `count` elements of a contiguous `array`, as lanes. `count` must be a constant."""
     return array.reshape(-1)[:count].copy()
 
 
@@ -127,6 +131,7 @@ def _emit_store(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 
 @compiled_as(lambda lanes, array, start: types.none if array.is_c_contig else None, _emit_store)
 def store(lanes: Lanes, array: Array, start: int) -> None:
+    """Write `lanes` into a contiguous `array` from the flat index `start` on, converted to its type."""
     array.reshape(-1)[start : int(start) + len(lanes)] = lanes
 
 
@@ -138,6 +143,7 @@ def _emit_floats(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 @compiled_as(lambda lanes: LanesType(types.float32, lanes.count), _emit_floats)
 def floats(lanes: Lanes) -> Lanes:
+    """Integer or boolean `lanes` as float32."""
     return lanes.astype(np.float32)
 
 

@@ -20,7 +20,7 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 
 
 def in_parallel(work: Callable[[int, int], Any], count: int, threads: int) -> list[Any]:
-    """The results of `work(start, stop)` on equal shares of `range(count)`."""
+    """Split `range(count)` evenly among `threads`, and return each one's `work(start, stop)`, in order."""
     threads = min(threads, count)
     if threads <= 1:
         return [work(0, count)]

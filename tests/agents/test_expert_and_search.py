@@ -12,7 +12,7 @@ from cabriola.agents.networks.modules import build_network
 from cabriola.agents.search import tree
 from cabriola.agents.specs import join_spec, split_spec
 from cabriola.envs import BatchEnv, load_game
-from cabriola.envs.animouv.heuristics.foresight import guess_hidden
+from cabriola.envs.animouv.heuristics.search import guess_hidden
 from cabriola.envs.animouv.state import PASSED_UP
 from cabriola.envs.jit import entry_kernel
 from cabriola.envs.rng import streams

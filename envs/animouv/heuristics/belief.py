@@ -1,7 +1,7 @@
 """How likely each seat is to hold each card, judging by its moves.
 
-A card's odds are multiplied by a fixed factor for each clue. The factors' logarithms are the *trust* that
-the clues get. A belief is one lane a card.
+A card's odds are multiplied by a fixed factor for each clue. The factors' logarithms are the clues'
+weights. A belief is one lane a card.
 """
 
 import math
@@ -24,12 +24,15 @@ TINY = np.float32(1e-30)
 
 
 @kernel
-def write_belief(s: Record, seat: int, cards: int, trust: Array, out: Array) -> None:
-    """The probability that the seat holds each card, given that it holds one of `cards`."""
-    evidence = floats(load(s.clues[seat, 0], CARDS)) * trust[0]
+def write_belief(s: Record, seat: int, cards: int, weights: Array, out: Array) -> None:
+    """Write into `out` the probability that `seat` holds each card, given that it holds one of `cards`.
+
+    `weights` are those of the clues, such as `TRUSTING`.
+    """
+    log_odds = floats(load(s.clues[seat, 0], CARDS)) * weights[0]
     for clue in range(1, CLUES):
-        evidence += floats(load(s.clues[seat, clue], CARDS)) * trust[clue]
-    store(evidence, out, 0)
+        log_odds += floats(load(s.clues[seat, clue], CARDS)) * weights[clue]
+    store(log_odds, out, 0)
     highest = np.float32(-1e9)
     for card in range(CARDS):
         highest = max(highest, out[card] if bit_at(cards, card) else highest)
@@ -41,14 +44,16 @@ def write_belief(s: Record, seat: int, cards: int, trust: Array, out: Array) -> 
 
 
 @inline_kernel
-def belief_about(s: Record, seat: int, cards: int, trust: Array) -> Lanes:
+def belief_about(s: Record, seat: int, cards: int, weights: Array) -> Lanes:
+    """The probabilities of `write_belief`, as lanes."""
     belief = local_zeros(CARDS, np.float32)
-    write_belief(s, seat, cards, trust, belief)
+    write_belief(s, seat, cards, weights, belief)
     return load(belief, CARDS)
 
 
 @inline_kernel
 def chance_of(belief: Lanes, cards: int) -> np.float32:
+    """The probability that a belief gives to a set of cards."""
     return total(belief * unpack(cards, CARDS))
 
 

@@ -7,14 +7,8 @@ import numpy as np
 from cabriola.envs.animouv.geometry import ANIMALS, CARD_ANIMALS, CARDS, CARDS_SHOWING, third_cells
 from cabriola.envs.animouv.heuristics.belief import TINY, TRUSTING, WARY, belief_about, chance_of, reweighed
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
-from cabriola.envs.animouv.rules import (
-    animal_on,
-    card_distance,
-    changed_distances,
-    completions,
-    move_ends,
-    try_move,
-)
+from cabriola.envs.animouv.progress import card_distance, changed_distances, completions, try_move
+from cabriola.envs.animouv.rules import animal_on, move_ends
 from cabriola.envs.animouv.state import CLOSER, FARTHER, NO_CARD, PASSED_UP, SET_UP
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
 from cabriola.envs.jit.bits import bit, bit_at, count_bits
@@ -74,6 +68,7 @@ _ODDS = np.exp(TRUSTING)
 
 @kernel
 def describe(s: Record, trial: Record, actions: Array, position: Array, moves: Array) -> None:
+    """Write the features of the position, and a row of `moves` for each action. `trial` is scratch."""
     beliefs = local_zeros(1, BELIEFS)[0]
     form_beliefs(s, beliefs)
     _describe_position(s, beliefs, position)
@@ -96,7 +91,7 @@ def _add(belief: Lanes, sums: Array) -> None:
 
 @kernel
 def form_beliefs(s: Record, beliefs: Record) -> None:
-    """Fill a record of zeros, from what the mover sees."""
+    """Fill `beliefs`, a `BELIEFS` record of zeros, from what the mover sees."""
     me = s.player
     _add(belief_about(s, me, publicly_possible(s, me), TRUSTING), beliefs.about_me)
     for turns in range(1, s.players):
@@ -126,7 +121,7 @@ def _describe_position(s: Record, beliefs: Record, out: Array) -> None:
 
 @inline_kernel
 def describe_move(s: Record, trial: Record, beliefs: Record, action: int, out: Array) -> None:
-    """Fill a row of zeros."""
+    """Write the features of `action` into `out`, a row of zeros. `trial` is scratch."""
     origin, target = move_ends(s, action)
     animal = animal_on(s, origin)
     closer, farther = changed_distances(s, animal, target)
@@ -155,7 +150,7 @@ def describe_move(s: Record, trial: Record, beliefs: Record, action: int, out: A
         odds = reweighed(reweighed(odds, farther, _ODDS[FARTHER]), trial.ready & ~s.ready, _ODDS[SET_UP])
         odds = reweighed(reweighed(odds, s.ready, _ODDS[PASSED_UP]), gifts, 0)
         if not out[WINS]:
-            _describe_appearances(odds * (1 / (total(odds) + TINY)), card, threats, out)
+            _describe_what_others_believe(odds * (1 / (total(odds) + TINY)), card, threats, out)
 
 
 @inline_kernel
@@ -176,7 +171,7 @@ def _describe_my_card(s: Record, after: Record, card: int, animal: int, out: Arr
 
 
 @inline_kernel
-def _describe_appearances(about_me: Lanes, card: int, threats: int, out: Array) -> None:
+def _describe_what_others_believe(about_me: Lanes, card: int, threats: int, out: Array) -> None:
     out[EXPOSURE], out[ALARM] = chance_of(about_me, bit(card)), chance_of(about_me, threats)
     if out[THREATENS]:
         for animal in range(ANIMALS):

@@ -4,7 +4,8 @@ import numpy as np
 
 from cabriola.envs.animouv.heuristics import features as f
 from cabriola.envs.animouv.heuristics.features import MOVE_SIZE
-from cabriola.envs.animouv.rules import animal_on, card_distance, move_ends, try_move
+from cabriola.envs.animouv.progress import card_distance, try_move
+from cabriola.envs.animouv.rules import animal_on, move_ends
 from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import bit_at
@@ -14,7 +15,7 @@ from cabriola.envs.memory import local_zeros
 _WIN = 10.0
 _NEXT_THREAT = 1.7
 _LATER_THREAT = 0.31
-_WARINESS = 0.098
+_WARY_SHARE = 0.098
 _THREAT = 0.2
 _FORK = 0.036
 _OPEN_PAIRS = 0.037
@@ -23,9 +24,9 @@ _DECOY = 0.062
 _SUSPICION = 0.11
 _EXPOSURE = 0.052
 # With more than two players, a move spent on blocking one rival is a gift to the others.
-_CAUTION_IN_A_CROWD = 0.37
-_GRAIN = 0.01
-_PATIENCE, _SHAKE_UP = 12, 4
+_MULTIPLAYER_CAUTION = 0.37
+_RESOLUTION = 0.01
+_ATTACKING_MOVES, _SAFE_MOVES = 12, 4
 
 
 @kernel
@@ -49,13 +50,13 @@ def expert(s: Record, trial: Record, actions: Array, out: Array) -> None:
     beliefs = local_zeros(1, f.BELIEFS)[0]
     f.form_beliefs(s, beliefs)
     # Two players who want the same token would shuffle it for ever, so now and then any safe move will do.
-    pressing = s.stall % (_PATIENCE + _SHAKE_UP) < _PATIENCE
+    attacking = s.stall % (_ATTACKING_MOVES + _SAFE_MOVES) < _ATTACKING_MOVES
     for i in range(len(actions)):
         move = local_zeros(MOVE_SIZE, np.float32)
         f.describe_move(s, trial, beliefs, actions[i], move)
-        danger = _danger(move) * (1 if s.players == 2 else _CAUTION_IN_A_CROWD)
-        promise = _WIN * move[f.WINS] + pressing * (_attack(move) + _secrecy(move))
-        out[i] = np.rint((promise - danger) / _GRAIN)  # Near ties become ties, which are broken at random.
+        danger = _danger(move) * (1 if s.players == 2 else _MULTIPLAYER_CAUTION)
+        gain = _WIN * move[f.WINS] + attacking * (_attack(move) + _secrecy(move))
+        out[i] = np.rint((gain - danger) / _RESOLUTION)  # Near ties become ties, which are broken at random.
 
 
 @inline_kernel
@@ -71,11 +72,11 @@ def _secrecy(move: Array) -> float:
 
 @inline_kernel
 def _danger(move: Array) -> float:
-    gift = _hedged(move[f.GIFT_TO_NEXT] + move[f.GIFT_TO_LATER], move[f.WARY_GIFT])
-    threats = _NEXT_THREAT * _hedged(move[f.NEXT_THREAT], move[f.WARY_NEXT_THREAT])
-    return gift + threats + _LATER_THREAT * _hedged(move[f.LATER_THREAT], move[f.WARY_LATER_THREAT])
+    gift = _mixed(move[f.GIFT_TO_NEXT] + move[f.GIFT_TO_LATER], move[f.WARY_GIFT])
+    threats = _NEXT_THREAT * _mixed(move[f.NEXT_THREAT], move[f.WARY_NEXT_THREAT])
+    return gift + threats + _LATER_THREAT * _mixed(move[f.LATER_THREAT], move[f.WARY_LATER_THREAT])
 
 
 @inline_kernel
-def _hedged(trusting: float, wary: float) -> float:
-    return trusting + _WARINESS * (wary - trusting)
+def _mixed(trusting: float, wary: float) -> float:
+    return trusting + _WARY_SHARE * (wary - trusting)

@@ -19,12 +19,7 @@ from cabriola.envs.goat_n_goat.cards import (
     ROW_SIZE,
     VALUES,
 )
-from cabriola.envs.goat_n_goat.heuristics.prospects import (
-    best_mountain,
-    fitting,
-    goats_to_come,
-    next_mountain,
-)
+from cabriola.envs.goat_n_goat.heuristics.counts import best_mountain, fitting, goats_to_come, next_mountain
 from cabriola.envs.goat_n_goat.rules import apply_action
 from cabriola.envs.goat_n_goat.state import CLAIM, PLAY
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
@@ -38,6 +33,7 @@ MOVE_SIZE = _GENERAL + COLOURS * _PER_COLOUR
 
 @kernel
 def describe(s: Record, trial: Record, actions: Array, position: Array, moves: Array) -> None:
+    """Write the features of the position, and a row of `moves` for each action. `trial` is scratch."""
     _describe_position(s, position)
     for i in range(len(actions)):
         action, out = actions[i], moves[i]

@@ -4,8 +4,8 @@ import numpy as np
 
 from cabriola.envs.action_sets import words_for, write_list
 from cabriola.envs.goat_n_goat.cards import ACTIONS, COLOURS, HAND_LIMIT, MOUNTAINS
-from cabriola.envs.goat_n_goat.heuristics.prospects import fitting
-from cabriola.envs.goat_n_goat.heuristics.worth import worth
+from cabriola.envs.goat_n_goat.heuristics.counts import fitting
+from cabriola.envs.goat_n_goat.heuristics.evaluation import estimate
 from cabriola.envs.goat_n_goat.rules import apply_action, mark_legal
 from cabriola.envs.goat_n_goat.state import STATE
 from cabriola.envs.jit import Array, Record, kernel
@@ -33,25 +33,25 @@ def greedy(s: Record, trial: Record, actions: Array, out: Array) -> None:
 
 @kernel
 def expert(s: Record, trial: Record, actions: Array, out: Array) -> None:
-    """Plan the rest of the turn after each move, and judge the move by where that plan ends."""
+    """Plan the rest of the turn after each move, and rate the move by where that plan ends."""
     seat = s.player
     for i in range(len(actions)):
         copy_record(s, trial)
         apply_action(trial, actions[i])
         while trial.player == seat:
-            apply_action(trial, _most_promising(trial))
-        out[i] = worth(trial, seat)
+            apply_action(trial, _best_action(trial))
+        out[i] = estimate(trial, seat)
 
 
 @kernel
-def _most_promising(s: Record) -> int:
+def _best_action(s: Record) -> int:
     legal, actions = local_zeros(_WORDS, np.int64), local_zeros(_MOST_CHOICES, np.int64)
     trial, best, highest = local_zeros(1, STATE)[0], 0, -np.inf
     mark_legal(s, legal)
     for i in range(write_list(legal, actions)):
         copy_record(s, trial)
         apply_action(trial, actions[i])
-        promise = worth(trial, s.player)
-        if promise > highest:
-            best, highest = actions[i], promise
+        points = estimate(trial, s.player)
+        if points > highest:
+            best, highest = actions[i], points
     return best

@@ -1,4 +1,4 @@
-"""What a seat's flocks and hand are good for. The scripted players and the move features share these."""
+"""Counts of goats and mountains, which the scripted players and the move features share."""
 
 from cabriola.envs.goat_n_goat.cards import HEIGHTS, LOWEST_MOUNTAIN, VALUES
 from cabriola.envs.jit import Array, Record, inline_kernel

@@ -1,4 +1,4 @@
-"""What a search needs to know about Animouv."""
+"""Animouv's search heuristics."""
 
 import math
 
@@ -7,18 +7,19 @@ import numpy as np
 from cabriola.envs.animouv.geometry import CARDS
 from cabriola.envs.animouv.heuristics.belief import TRUSTING, write_belief
 from cabriola.envs.animouv.knowledge import possible_cards, return_hidden_cards
-from cabriola.envs.animouv.rules import card_distance
+from cabriola.envs.animouv.progress import card_distance
 from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.jit import Record, kernel
 from cabriola.envs.jit.bits import bit, bit_at, count_bits
 from cabriola.envs.memory import local_zeros
 from cabriola.envs.rng import weighted
 
-_TICKETS = 1 << 16
+_TOTAL_WEIGHT = 1 << 16
 
 
 @kernel
 def estimate(s: Record, seat: int) -> float:
+    """A seat's score, adjusted for how near its card is to a line."""
     card = s.card[seat]
     if card == NO_CARD:
         return s.score[seat]
@@ -29,15 +30,19 @@ def estimate(s: Record, seat: int) -> float:
 
 @kernel
 def spread(s: Record) -> float:
+    """The lead, in cards, that makes a seat about e times as likely to win. It shrinks as cards are won."""
     return 0.5 + 0.4 * math.sqrt(CARDS - count_bits(s.won))
 
 
 @kernel
 def guess_hidden(s: Record, observer: int, rng: Record) -> None:
-    """Draw each seat's card by the belief about it, until no two clash. Any possible card may come up."""
+    """Deal afresh the cards that `observer` cannot see, each by the belief about its seat.
+
+    It draws until no two clash. Any possible card may come up.
+    """
     return_hidden_cards(s, observer)
-    belief, tickets = local_zeros(CARDS, np.float32), local_zeros(CARDS, np.int32)
-    clash, floor = True, _TICKETS >> 10
+    belief, weights = local_zeros(CARDS, np.float32), local_zeros(CARDS, np.int32)
+    clash, floor = True, _TOTAL_WEIGHT >> 10
     while clash:
         dealt, clash = 0, False
         for seat in range(s.players):
@@ -45,9 +50,9 @@ def guess_hidden(s: Record, observer: int, rng: Record) -> None:
                 cards = possible_cards(s, seat, observer)
                 write_belief(s, seat, cards, TRUSTING, belief)
                 for card in range(CARDS):
-                    tickets[card] = belief[card] * _TICKETS + bit_at(cards, card) * floor
-                s.card[seat] = weighted(rng, tickets)
+                    weights[card] = belief[card] * _TOTAL_WEIGHT + bit_at(cards, card) * floor
+                s.card[seat] = weighted(rng, weights)
                 clash |= bit_at(dealt, s.card[seat]) == 1
                 dealt |= bit(s.card[seat])
-        floor = min(2 * floor, _TICKETS)  # Beliefs that keep clashing can't all be right.
+        floor = min(2 * floor, _TOTAL_WEIGHT)  # Beliefs that keep clashing can't all be right.
     s.pile &= ~dealt

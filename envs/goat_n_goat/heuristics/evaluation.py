@@ -1,11 +1,11 @@
-"""How many points a seat's position promises, from what that seat sees. The expert and the search use it."""
+"""The evaluation function of the expert and the search: a seat's position in points, from what it sees."""
 
 import math
 
 import numpy as np
 
 from cabriola.envs.goat_n_goat.cards import COLOURS, DECK_SIZE, GOATS, HAND_LIMIT, ROW_SIZE, VALUES
-from cabriola.envs.goat_n_goat.heuristics.prospects import best_mountain, fitting, goats_to_come
+from cabriola.envs.goat_n_goat.heuristics.counts import best_mountain, fitting, goats_to_come
 from cabriola.envs.goat_n_goat.knowledge import unseen
 from cabriola.envs.goat_n_goat.state import PLAY
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
@@ -35,15 +35,16 @@ _EXCESS_GOAT = 1.3
 
 
 @kernel
-def worth(s: Record, seat: int) -> float:
+def estimate(s: Record, seat: int) -> float:
+    """A seat's score, plus the points that its flocks and hand are likely to bring."""
     turns = _turns_left(s, seat)
     building, claiming = min(turns / _TURNS_TO_BUILD, 1.0), min(turns / _TURNS_TO_CLAIM, 1.0)
     to_come = local_zeros(GOATS, np.int32)
     store(unseen(s, seat), to_come, 0)
     lasting, best_claim = 0.0, 0
     for colour in range(COLOURS):
-        promise, claim = _flock_promise(s, seat, colour, to_come)
-        lasting, best_claim = lasting + promise, max(best_claim, claim)
+        points, claim = _flock_value(s, seat, colour, to_come)
+        lasting, best_claim = lasting + points, max(best_claim, claim)
     excess = max(s.hand_size[seat] + s.takes_left * (seat == s.mover) - HAND_LIMIT, 0)
     soon = _next_play(s, seat) + (1 - building) * _LAST_CLAIM * best_claim
     return s.score[seat] - _EXCESS_GOAT * excess + building * lasting + claiming * soon
@@ -51,6 +52,7 @@ def worth(s: Record, seat: int) -> float:
 
 @kernel
 def spread(s: Record) -> float:
+    """The lead, in points, that makes a seat about e times as likely to win. It shrinks with the deck."""
     return 1.5 + 0.4 * math.sqrt(goats_to_come(s))
 
 
@@ -69,8 +71,8 @@ def _turns_left(s: Record, seat: int) -> float:
 
 
 @inline_kernel
-def _flock_promise(s: Record, seat: int, colour: int, to_come: Array) -> tuple[float, int]:
-    """What a flock and the hand's goats of its colour promise, and the mountain that they could claim."""
+def _flock_value(s: Record, seat: int, colour: int, to_come: Array) -> tuple[float, int]:
+    """The value of a flock with the hand's goats of its colour, and the mountain that they could claim."""
     hand, size, top = s.hand[seat], s.flock_size[seat, colour], s.flock_top[seat, colour]
     highest = best_mountain(s, colour, DECK_SIZE)
     if not highest:
@@ -78,17 +80,17 @@ def _flock_promise(s: Record, seat: int, colour: int, to_come: Array) -> tuple[f
     fits, enough = fitting(hand, colour, top), highest + s.claim_margin
     now, soon = best_mountain(s, colour, size), best_mountain(s, colour, size + fits)
 
-    promise = _FLOCK_GOAT * min(size, enough) + _FITTING_GOAT * min(fits, max(enough - size, 0))
-    promise += _MISFIT_GOAT * (fitting(hand, colour, 0) - fits) + _LOW_GOAT * hand[colour * VALUES]
-    promise += _ROOM * (fitting(to_come, colour, top) + 1) / (fitting(to_come, colour, 0) + 1)
-    promise += _CLAIMABLE * now + _CLAIMABLE_SOON * soon
+    points = _FLOCK_GOAT * min(size, enough) + _FITTING_GOAT * min(fits, max(enough - size, 0))
+    points += _MISFIT_GOAT * (fitting(hand, colour, 0) - fits) + _LOW_GOAT * hand[colour * VALUES]
+    points += _ROOM * (fitting(to_come, colour, top) + 1) / (fitting(to_come, colour, 0) + 1)
+    points += _CLAIMABLE * now + _CLAIMABLE_SOON * soon
     for turns in range(1, s.players):
         rival = seat_after(seat, turns, s.players)
         rival_top = s.flock_top[rival, colour]
         reach = s.flock_size[rival, colour] + fitting(s.known[rival], colour, rival_top)
-        promise -= _CONTESTED * now * (best_mountain(s, colour, reach) == now)
-        promise -= _LEFT_FOR_RIVAL * (turns == 1) * fitting(s.row, colour, rival_top)
-    return promise, soon
+        points -= _CONTESTED * now * (best_mountain(s, colour, reach) == now)
+        points -= _LEFT_FOR_RIVAL * (turns == 1) * fitting(s.row, colour, rival_top)
+    return points, soon
 
 
 @inline_kernel
