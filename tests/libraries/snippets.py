@@ -1,7 +1,7 @@
 """The Python blocks of the README and the docs.
 
-A page's blocks run in order, in one namespace and an empty folder. A comment on the line before a block
-changes that:
+A page's blocks run in order, in one namespace and an empty folder, and may import from examples/.
+A comment on the line before a block changes that:
 
     <!-- not run: it trains for ten minutes -->
     <!-- run with: tianshou -->
@@ -11,6 +11,7 @@ The second kind is left to a test that has what it needs, and calls `run_snippet
 
 import contextlib
 import re
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -18,6 +19,7 @@ from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.envs import registry
 
 ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 _BLOCK = re.compile(
@@ -38,10 +40,29 @@ def snippets(page, needs=None):
     return found
 
 
+@contextlib.contextmanager
+def examples_importable():
+    """What they register is undone after each page, so the next page has to import them afresh."""
+    before = set(sys.modules)
+    try:
+        with mock.patch.object(sys, "path", [str(EXAMPLES), str(ROOT), *sys.path]):
+            yield
+    finally:
+        ours = {"examples", *(path.stem for path in EXAMPLES.iterdir())}
+        for name in set(sys.modules) - before:
+            if name.partition(".")[0] in ours:
+                del sys.modules[name]
+
+
 def run_snippets(page, folder, needs=None):
     """Return the names that they defined."""
     namespace = {"__name__": "__main__"}
-    with contextlib.chdir(folder), mock.patch.dict(registry._GAMES), mock.patch.dict(USER_NETWORKS):
+    with (
+        contextlib.chdir(folder),
+        examples_importable(),
+        mock.patch.dict(registry._GAMES),
+        mock.patch.dict(USER_NETWORKS),
+    ):
         for code in snippets(page, needs):
             exec(code, namespace)
     return namespace

@@ -1,3 +1,4 @@
+import re
 import runpy
 
 import pytest
@@ -32,6 +33,36 @@ def test_the_snippets_run(page, tmp_path):
     if not snippets(page):
         pytest.skip("the page has no Python to run")
     run_snippets(page, tmp_path)
+
+
+def test_each_page_imports_an_example_afresh(tmp_path, monkeypatch):
+    monkeypatch.setattr("libraries.snippets.EXAMPLES", tmp_path)
+    (tmp_path / "an_example.py").write_text("seen = []")
+    page = tmp_path / "page.md"
+    page.write_text("```python\nfrom an_example import seen\nseen.append(1)\n```\n")
+    assert [run_snippets(page, tmp_path)["seen"] for _ in range(2)] == [[1], [1]]
+
+
+def test_every_block_that_is_left_to_another_test_has_one():
+    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    names = set(re.findall(r"(?m)^ *<!-- run with: (\S+) -->", text))
+    assert names and [name for name in names if not re.search(rf'run_snippets\(.*"{name}"', tests)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    def prose(path):
+        return re.sub(r"(?ms)^ *```.*?^ *```", "", path.read_text(encoding="utf-8"))
+
+    broken = []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        target = page.parent / file if file else page
+        headings = re.findall(r"(?m)^#+ (.+)", prose(target)) if anchor and target.is_file() else []
+        anchors = ["", *(re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)]
+        if not target.exists() or anchor not in anchors:
+            broken.append(f"{file}#{anchor}")
+    assert not broken
 
 
 def test_comments_choose_the_blocks_and_a_failure_names_its_line(tmp_path):

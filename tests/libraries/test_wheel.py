@@ -2,9 +2,12 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from libraries.installing import FOLDERS, build_wheel, copy_source, make_user_project, run
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_and_runs_in_a_users_project(tmp_path):
     source, site = copy_source(tmp_path / "source"), tmp_path / "site"
     files = [file for folder in FOLDERS for file in (source / folder).rglob("*") if file.is_file()]
