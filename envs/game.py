@@ -1,219 +1,105 @@
 """The base class of every game."""
 
-import copy
-import functools
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, NoReturn, Self
 
-import numpy as np
-
-from cabriola.envs.checks import brief, one_of, unknown, whole_number
-from cabriola.envs.drawing.picture import Picture
-from cabriola.envs.engine.single import build_engine
-from cabriola.envs.jit import Array, Record, copied, unchecked
-from cabriola.envs.kernels import CHANCE, MAX_ACTIONS, MoveFeatures, MoveRater, Rules, SearchHeuristics
-from cabriola.envs.layout import ObservationLayout
-from cabriola.envs.saved_state import load_state
+from cabriola.envs import openspiel_types
+from cabriola.envs.checks import whole_number
+from cabriola.envs.definition import GameDefinition, Options
+from cabriola.envs.jit import copied
+from cabriola.envs.kernels import CHANCE, MAX_CHANCE_RUN
+from cabriola.envs.saved_state import read_history
 from cabriola.envs.state import State
 
-Options = dict[str, Any]
+__all__ = ["Game", "Options"]
 
 
-class Game(ABC):
-    """A game with its options fixed. The methods that users call have OpenSpiel's names and meanings."""
+class Game(GameDefinition):
+    """A game with its options fixed. The methods that users call have OpenSpiel's names and meanings.
 
-    # What a game's subclass sets.
-    name: ClassVar[str]
-    title: ClassVar[str]
-    defaults: ClassVar[Options] = {"players": 2}
-    """Every option but `observation`. One of them is `players`."""
-    state_type: ClassVar[np.dtype]
-    rules: ClassVar[Rules]
-    scripted: ClassVar[Mapping[str, MoveRater]] = {}
-    """The scripted agents, by the name that `load_agent` takes."""
-    move_features: ClassVar[MoveFeatures | None] = None
-    foresight: ClassVar[SearchHeuristics | None] = None
-    picture: ClassVar[type[Picture] | None] = None
-    env_version: ClassVar[int] = 0
-    """The number in the environments' ids. It stands for the rules, actions and observations."""
-    encoding_version: ClassVar[int] = 0
-    """Goes up when actions, observations or move features change meaning."""
-    encoding_options: ClassVar[tuple[str, ...]] = ()
-    """The options, besides `players` and `observation`, that a checkpoint must share with the game."""
+    The keywords are the options. `GameDefinition` lists what a subclass supplies.
+    """
 
-    def __init__(self, /, **options: Any) -> None:
-        defaults = self.with_defaults({})
-        for key in options.keys() - defaults.keys():
-            raise unknown(f"{self.name} option", key, defaults)
-        options = self.with_defaults(options)
-        one_of("observation", options["observation"], ("full", "basic"))
-        self._options = {**options, **self.check_options(options)}
-        self.observation_layout = self.lay_out_observation(self._options)
-        self.undealt = np.zeros(1, self.state_type)
-        self.set_up(self.undealt[0], self._options)
-        if not self.num_distinct_actions() <= self.rules.max_actions <= MAX_ACTIONS:
-            raise ValueError(
-                f"{self.name} has {self.num_distinct_actions():,} actions, so its Rules.max_actions must be "
-                f"from that to {MAX_ACTIONS:,}, not {self.rules.max_actions:,}"
-            )
-        whole_number("max_chance_outcomes()", self.max_chance_outcomes(), 1, MAX_ACTIONS)
-        if not self.min_utility() <= self.max_utility():
-            raise ValueError(f"the min_utility() of {self.name} must not be above its max_utility()")
-        self.engine = build_engine(self.name, self.rules, self.max_chance_outcomes())
-        self.scratch_size = max(self.num_distinct_actions(), self.max_chance_outcomes())
+    # States
 
-    @classmethod
-    def with_defaults(cls, options: Mapping[str, Any]) -> Options:
-        """The options, and the default of each one that they lack.
-
-        Stored options pass through this before any comparison, so a game can gain an option.
-        """
-        return {**cls.defaults, "observation": "full", **options}
-
-    def num_players(self) -> int:
-        return self._options["players"]
-
-    def observation_tensor_shape(self) -> list[int]:
-        return [self.observation_layout.size]
-
-    def get_parameters(self) -> Options:
-        return copy.deepcopy(self._options)
-
-    def new_initial_state(self) -> State:
+    def new_initial_state(self) -> State[Self]:
         """The state at the first chance node."""
         return State(self, copied(self.undealt), [])
 
-    def deserialize_state(self, text: str) -> State:
-        """The state that `State.serialize` saved. Its moves are replayed, so it is always a legal one."""
-        return load_state(self, text)
+    def new_initial_states(self) -> list[State[Self]]:
+        """A list of the one initial state."""
+        return [self.new_initial_state()]
 
-    @property
-    def pays_own_returns(self) -> bool:
-        """Whether the returns are the game's own payoffs, such as chips, and not shares of a win."""
-        return self.rules.payoffs is not None
+    def deserialize_state(self, text: str) -> State[Self]:
+        """The state that `State.serialize` saved as `text`. It is replayed, so it is always a legal one."""
+        state = self.new_initial_state()
+        for position, action in enumerate(read_history(self, text)):
+            try:
+                state.apply_action(action)
+            except ValueError as error:
+                raise ValueError(f"entry {position} of the saved state's history is wrong: {error}") from None
+        return state
 
-    def min_utility(self) -> float:
-        """The lowest return that a seat can get. A game with its own payoffs must override it."""
-        self._require_default_returns("min_utility")
-        return -1 / (self.num_players() - 1)
+    # Sizes
 
-    def max_utility(self) -> float:
-        """The highest return that a seat can get. A game with its own payoffs must override it."""
-        self._require_default_returns("max_utility")
-        return 1.0
+    def observation_tensor_shape(self) -> list[int]:
+        """The shape of an observation, which is flat."""
+        return [self.observation_layout.size]
 
-    def utility_sum(self) -> float | None:
-        """What the returns of every game add up to, or `None` if that varies.
+    def observation_tensor_size(self) -> int:
+        """The number of values in an observation."""
+        return self.observation_layout.size
 
-        A game with its own payoffs overrides it to promise a constant sum.
+    def information_state_tensor_shape(self) -> NoReturn:
+        """Raise `NotImplementedError`, which says what to use in place of this tensor."""
+        raise openspiel_types.no_information_state_tensor(self)
+
+    information_state_tensor_size = information_state_tensor_layout = information_state_tensor_shape
+
+    def policy_tensor_shape(self) -> list[int]:
+        """The shape of an array with one value for each action."""
+        return [self.num_distinct_actions()]
+
+    def max_chance_nodes_in_history(self) -> int:
+        """An upper bound, usually a loose one, on the number of chance outcomes in a game."""
+        return MAX_CHANCE_RUN * (self.max_game_length() + 1)
+
+    def max_history_length(self) -> int:
+        """An upper bound on the number of decisions and chance outcomes together."""
+        return self.max_game_length() + self.max_chance_nodes_in_history()
+
+    max_move_number = max_history_length
+
+    # Text
+
+    def action_to_string(self, player: int, action: int) -> str:
+        """The name of a seat's action. For `player` -1 it only numbers the outcome: a state names it."""
+        if openspiel_types.player_id(self, player) == CHANCE:
+            return f"chance outcome {whole_number('an outcome', action, 0, self.max_chance_outcomes() - 1)}"
+        return self.action_text(whole_number("an action", action, 0, self.num_distinct_actions() - 1))
+
+    def to_string(self) -> str:
+        """The same as `str(game)`: its name, its number of players, and the options that were changed."""
+        return str(self)
+
+    def serialize(self) -> str:
+        """Text that `pyspiel.load_game` opens as this game, once `cabriola.envs.openspiel` is imported."""
+        return openspiel_types.game_string(self)
+
+    # OpenSpiel's own objects, which need the `openspiel` extra
+
+    def get_type(self) -> Any:
+        """The game's `pyspiel.GameType`."""
+        return openspiel_types.game_type(self)
+
+    def observation_tensor_layout(self) -> Any:
+        """OpenSpiel's default `TensorLayout`, which means nothing for a flat observation."""
+        return openspiel_types.import_pyspiel().TensorLayout.CHW
+
+    def make_py_observer(
+        self, iig_obs_type: Any = None, params: Options | None = None
+    ) -> openspiel_types.Observer | None:
+        """What OpenSpiel's `make_observation` returns for an `IIGObservationType`. `params` must be empty.
+
+        It is `None` unless the type asks for the public information with one seat's own cards.
         """
-        return None if self.pays_own_returns else 0.0
-
-    def _require_default_returns(self, method: str) -> None:
-        if self.pays_own_returns:
-            raise ValueError(f"{self.name} has payoffs in its Rules, so its class must define {method}()")
-
-    def num_distinct_actions(self) -> int:
-        """The number of actions under these options. By default it is `Rules.max_actions`."""
-        return self.rules.max_actions
-
-    @abstractmethod
-    def max_chance_outcomes(self) -> int: ...
-
-    @abstractmethod
-    def max_game_length(self) -> int:
-        """An upper bound on the number of decisions."""
-
-    # What a game's subclass supplies to the rest of the library.
-
-    def check_options(self, options: Options) -> Options:
-        """Return the game's own options as plain JSON values, or raise `ValueError` for a bad one.
-
-        By default, every option must keep its default value.
-        """
-        for key, default in self.defaults.items():
-            if not np.array_equal(options[key], default):
-                raise ValueError(f"{key} must be {default!r} in {self.name}, not {brief(options[key])}")
-        return copy.deepcopy(self.defaults)
-
-    @abstractmethod
-    def lay_out_observation(self, options: Options) -> ObservationLayout: ...
-
-    def set_up(self, s: Record, options: Options) -> None:
-        """Turn `s`, a record of zeros, into the first state. By default it is a chance node."""
-        s.players, s.player = options["players"], CHANCE
-
-    @abstractmethod
-    def worst_total_reward(self, shaped: bool) -> float:
-        """A lower bound on the score reward, or the shaped one, that a seat collects from any position on."""
-
-    @abstractmethod
-    def action_text(self, action: int) -> str: ...
-
-    @abstractmethod
-    def outcome_text(self, outcome: int, position: int) -> str:
-        """The name of a chance outcome that comes at `position` in the history."""
-
-    @abstractmethod
-    def secret_events(self, s: Record, events: list[int], seat: int) -> list[int]:
-        """The positions in the history of the chance outcomes that only `seat` knows."""
-
-    @abstractmethod
-    def secret_outcomes(self, s: Record, seat: int) -> list[int]:
-        """The outcomes at those positions according to the state, in any order."""
-
-    @abstractmethod
-    def table_text(self, s: Record, seat: int | None) -> str:
-        """The table as one seat sees it, or with every card shown for `None`."""
-
-    def normal_text(self, text: str) -> str:
-        """One spelling for all the ways to type a move."""
-        return " ".join(text.casefold().split())
-
-    def why_illegal(self, s: Record, action: int) -> str:
-        """Why the mover may not take an action, from what it sees."""
-        return "the rules do not allow it here"
-
-    def ending(self, s: Record) -> str:
-        """One word for how a finished game ended."""
-        return "completed"
-
-    @functools.cached_property
-    def actions_by_text(self) -> dict[str, int]:
-        actions = range(self.num_distinct_actions())
-        return {self.normal_text(self.action_text(action)): action for action in actions}
-
-    # The kernels that a `State` calls at every step.
-
-    @functools.cached_property
-    def write_options(self) -> Callable[[Array, Array, Array], int]:
-        return unchecked(self.engine.options, self.undealt, self.new_scratch(), np.zeros(1))
-
-    @functools.cached_property
-    def try_action(self) -> Callable[[Array, int], int]:
-        return unchecked(self.engine.apply, self.undealt, 0)
-
-    @functools.cached_property
-    def write_observation(self) -> Callable[[Array, int, Array, Array], None]:
-        return unchecked(self.engine.observe, self.undealt, 0, np.zeros(1, np.float32), np.zeros(1, np.int8))
-
-    def new_scratch(self) -> Array:
-        return np.empty(self.scratch_size, np.int32)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Game) and (self.name, self._options) == (other.name, other._options)
-
-    def __hash__(self) -> int:
-        return hash(repr(self))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(type(self), **self._options), ()
-
-    def __repr__(self) -> str:
-        changed = {
-            key: value
-            for key, value in self._options.items()
-            if key == "players" or value != self.defaults.get(key, "full")
-        }
-        return f"{self.name}({', '.join(f'{key}={value!r}' for key, value in changed.items())})"
+        return openspiel_types.make_observer(self, iig_obs_type, params)

@@ -3,54 +3,55 @@
 OpenSpiel's parameters cannot be lists, so a list is one string with `/` between the items.
 """
 
-import contextlib
-import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-import numpy as np
-
-from cabriola.envs.checks import brief, require_extra, whole_number
+from cabriola.envs.checks import require_extra
 from cabriola.envs.game import Game, Options
-from cabriola.envs.kernels import CHANCE
+from cabriola.envs.openspiel_types import Observer, to_options, to_parameters
 from cabriola.envs.registry import for_every_game, game_class
 
 require_extra("openspiel", "pyspiel")
 
 import pyspiel  # noqa: E402
 
-_PREFIX = "cabriola_"
-_MOST_PLAYERS = 16
-
 
 class SpielGame(pyspiel.Game):
-    """`game` is the Cabriola game behind it."""
+    """The registered game `name` as one of OpenSpiel's. `game` is the Cabriola game behind it.
+
+    Its methods, and those of its states, hand each call to the method of the same name on ours.
+    """
 
     def __init__(self, name: str, parameters: Options | None = None) -> None:
         registered = game_class(name)
-        options = {key: _to_option(key, value, registered) for key, value in (parameters or {}).items()}
-        self.game = game = registered(**options)
+        self.game = game = registered(**to_options(parameters or {}, registered.defaults))
         info = pyspiel.GameInfo(
             num_distinct_actions=game.num_distinct_actions(),
             max_chance_outcomes=game.max_chance_outcomes(),
             num_players=game.num_players(),
-            min_utility=-1 / (game.num_players() - 1),
-            max_utility=1.0,
-            utility_sum=0.0,
+            min_utility=game.min_utility(),
+            max_utility=game.max_utility(),
+            utility_sum=game.utility_sum(),
             max_game_length=game.max_game_length(),
         )
-        super().__init__(_game_type(registered), info, _to_parameters(game.get_parameters()))
+        super().__init__(game.get_type(), info, to_parameters(game.get_parameters()))
 
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Options | None = None) -> "_Observer":
-        if params:
-            raise ValueError(f"observations take no parameters, but got {brief(params)}")
-        kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
-        if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-            raise ValueError("an observation always holds the public information and one seat's own cards")
-        return _Observer(self.game, kind.perfect_recall)
+    def make_py_observer(self, iig_obs_type: Any = None, params: Options | None = None) -> Observer | None:
+        return self.game.make_py_observer(iig_obs_type, params)
+
+    def action_to_string(self, player: int, action: int) -> str:
+        return self.game.action_to_string(player, action)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return self.game.max_chance_nodes_in_history()
+
+    def information_state_tensor_shape(self) -> NoReturn:
+        self.game.information_state_tensor_shape()
+
+    information_state_tensor_size = information_state_tensor_layout = information_state_tensor_shape
 
     def __reduce__(self) -> tuple[Any, ...]:
         # OpenSpiel's own pickling would drop `game`.
@@ -58,7 +59,7 @@ class SpielGame(pyspiel.Game):
 
 
 class SpielState(pyspiel.State):
-    """`game_state` is the live Cabriola state behind it, which our agents take."""
+    """A state of a `SpielGame`. `game_state` is the live Cabriola state behind it, which our agents take."""
 
     def __init__(self, game: SpielGame) -> None:
         super().__init__(game)
@@ -76,6 +77,9 @@ class SpielState(pyspiel.State):
     def returns(self) -> list[float]:
         return self.game_state.returns()
 
+    def information_state_tensor(self, player: int | None = None) -> NoReturn:
+        self.game_state.information_state_tensor(player)
+
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
         return _replay(self.get_game(), self.game_state.resample_from_infostate(player, sampler).history())
 
@@ -86,35 +90,13 @@ class SpielState(pyspiel.State):
         self.game_state.apply_action(action)
 
     def _action_to_string(self, player: int, action: int) -> str:
-        game = self.game_state.game
-        if player == CHANCE:
-            outcome = whole_number("a chance outcome", action, 0, game.max_chance_outcomes() - 1)
-            return game.outcome_text(outcome, len(self.game_state.events))
-        return game.action_text(whole_number("an action", action, 0, game.num_distinct_actions() - 1))
+        return self.game_state.action_to_string(player, action)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _replay, (self.get_game(), self.history())
 
     def __str__(self) -> str:
         return str(self.game_state)
-
-
-class _Observer:
-    """With perfect recall it gives a string alone, since a whole history has no useful fixed size."""
-
-    def __init__(self, game: Game, perfect_recall: bool) -> None:
-        layout = game.observation_layout
-        self.tensor = None if perfect_recall else np.zeros(layout.size, np.float32)
-        self.dict = {} if self.tensor is None else layout.split(self.tensor)
-
-    def set_from(self, state: SpielState, player: int) -> None:
-        if self.tensor is not None:
-            self.tensor[:] = state.game_state.observation_tensor(player)
-
-    def string_from(self, state: SpielState, player: int) -> str:
-        if self.tensor is None:
-            return state.game_state.information_state_string(player)
-        return state.game_state.observation_string(player)
 
 
 def _replay(game: SpielGame, history: list[int]) -> SpielState:
@@ -125,56 +107,13 @@ def _replay(game: SpielGame, history: list[int]) -> SpielState:
     return state
 
 
-def _to_parameters(options: Options) -> Options:
-    def joined(items: list[Any]) -> str:
-        # Without the slash, OpenSpiel would read a lone number back as a number.
-        return "/".join(map(str, items)) + "/" * (len(items) == 1)
-
-    return {key: joined(value) if isinstance(value, list) else value for key, value in options.items()}
-
-
-def _to_option(key: str, parameter: Any, registered: type[Game]) -> Any:
-    default = registered.defaults.get(key)
-    if not isinstance(default, list):
-        return parameter
-    try:
-        return [type(default[0])(item) for item in parameter.removesuffix("/").split("/")]
-    except ValueError:
-        example = _to_parameters(registered.defaults)[key]
-        raise ValueError(f"{key} must look like {example!r}, not {brief(parameter)}") from None
-
-
-@functools.cache
-def _game_type(registered: type[Game]) -> pyspiel.GameType:
-    player_counts = []
-    for players in range(2, _MOST_PLAYERS + 1):
-        with contextlib.suppress(ValueError):
-            player_counts.append(registered(players=players).num_players())
-    return pyspiel.GameType(
-        short_name=_PREFIX + registered.name,
-        long_name=registered.title,
-        dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
-        chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
-        information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
-        utility=pyspiel.GameType.Utility.ZERO_SUM,
-        reward_model=pyspiel.GameType.RewardModel.TERMINAL,
-        max_num_players=max(player_counts),
-        min_num_players=min(player_counts),
-        provides_information_state_string=True,
-        provides_information_state_tensor=False,
-        provides_observation_string=True,
-        provides_observation_tensor=True,
-        parameter_specification=_to_parameters(registered().get_parameters()),
-    )
-
-
 def _register(registered: type[Game]) -> None:
     # A class, because OpenSpiel would free a function after Python has shut down, which aborts the process.
     class NamedGame(SpielGame):
         def __init__(self, parameters: Options | None = None) -> None:
             super().__init__(registered.name, parameters)
 
-    pyspiel.register_game(_game_type(registered), NamedGame)
+    pyspiel.register_game(registered().get_type(), NamedGame)
 
 
 for_every_game(_register)

@@ -16,7 +16,10 @@ _LISTENERS: list[Callable[[type[Game]], None]] = []
 
 
 def register_game(game_class: GameClass) -> GameClass:
-    """Make a `Game` subclass available under its `name`, here and in other libraries' registries."""
+    """Make a `Game` subclass available under its `name`, here and in other libraries' registries.
+
+    It returns the class, so it serves as a decorator.
+    """
     if not (isinstance(game_class, type) and issubclass(game_class, Game)):
         raise ValueError(f"register_game takes a subclass of Game, not {game_class!r}")
     if not re.fullmatch(r"[a-z][a-z0-9_]*", game_class.name):
@@ -30,7 +33,10 @@ def register_game(game_class: GameClass) -> GameClass:
 
 
 def load_game(name: str, /, **options: Any) -> Game:
-    """A game by name. Case and punctuation don't matter, so `"Goat 'n' Goat"` is `"goat_n_goat"`."""
+    """The registered game `name`, with the keywords as its options.
+
+    Case and punctuation don't matter, so `"Goat 'n' Goat"` is `"goat_n_goat"`.
+    """
     return game_class(name)(**options)
 
 
@@ -42,6 +48,7 @@ def as_game(game: Game | str, /, **options: Any) -> Game:
 
 
 def game_class(name: str) -> type[Game]:
+    """The class that is registered as `name`."""
     if not isinstance(name, str) or _letters(name) not in _GAMES:
         raise ValueError(
             f"{unknown('game', name, game_names())}. For your own, use --import FILE or register_game"
@@ -50,6 +57,7 @@ def game_class(name: str) -> type[Game]:
 
 
 def game_names() -> list[str]:
+    """The names of the registered games, oldest first."""
     return [registered.name for registered in _GAMES.values()]
 
 

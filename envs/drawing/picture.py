@@ -1,18 +1,14 @@
 """The base class of a game's picture: how a position looks, and how a person plays it by clicking."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, cast
 
 from cabriola.envs.checks import whole_number
 from cabriola.envs.drawing import svg
-
-if TYPE_CHECKING:
-    from cabriola.envs.game import Game
-    from cabriola.envs.state import State
+from cabriola.envs.game import Game
+from cabriola.envs.state import State
 
 PANEL_WIDTH = 464
 _MARGIN = 16
@@ -28,6 +24,7 @@ class Panel(NamedTuple):
     height: float
 
     def to_svg(self) -> str:
+        """The panel as an SVG document of its own."""
         return svg.document(PANEL_WIDTH, math.ceil(self.height), self.content, label=self.label)
 
 
@@ -42,7 +39,10 @@ class Gesture(NamedTuple):
 
 
 class Picture(ABC):
-    """A position as one seat sees it, or with every card shown when `viewer` is `None`."""
+    """A position as one seat sees it, or with every card shown when `viewer` is `None`.
+
+    `names` are shown beside the seats' numbers.
+    """
 
     def __init__(self, state: State, viewer: int | None, names: Sequence[str] = ()) -> None:
         self.state = state
@@ -54,13 +54,14 @@ class Picture(ABC):
 
     @abstractmethod
     def panels(self) -> list[Panel]:
-        """They stand side by side, or in a narrow browser one above the other."""
+        """The picture's parts. They stand side by side, or in a narrow browser one above the other."""
 
     def task(self) -> str:
         """What the mover is to do, to follow the words "Seat 0 to"."""
         return "move"
 
     def last_move(self) -> str:
+        """A sentence about the latest move, or nothing."""
         return ""
 
     def instruction(self) -> str:
@@ -68,6 +69,7 @@ class Picture(ABC):
         return "Choose a move."
 
     def gesture(self, action: int) -> Gesture:
+        """The clicks that make a legal action."""
         return Gesture()
 
     def rules_summary(self) -> dict[str, str]:
@@ -81,6 +83,7 @@ class Picture(ABC):
     # What every picture shares.
 
     def to_svg(self) -> str:
+        """One SVG document, with the status, the last move and every panel."""
         panels, pitch = self.panels(), PANEL_WIDTH + _MARGIN
         width = _MARGIN + pitch * len(panels)
         height = _HEADING + math.ceil(max(panel.height for panel in panels)) + _MARGIN
@@ -99,6 +102,7 @@ class Picture(ABC):
         )
 
     def status(self) -> str:
+        """Whose turn it is, or who has won."""
         if self.state.is_chance_node():
             return "Dealing"
         if not self.state.is_terminal():
@@ -113,7 +117,7 @@ class Picture(ABC):
         return self.viewer in (None, seat)
 
     def seats(self) -> list[int]:
-        """In turn order, from the viewer's."""
+        """The seats in turn order, from the viewer's."""
         players = self.state.game.num_players()
         return [((self.viewer or 0) + step) % players for step in range(players)]
 
@@ -134,12 +138,12 @@ class Picture(ABC):
 
 
 def picture_class(game: Game) -> type[Picture]:
-    if game.picture is None:
-        raise ValueError(f"{game.title} has no picture, so it can only be shown as text")
-    return game.picture
+    """The game's subclass of `Picture`. It raises `ValueError` if there is none."""
+    return cast(type[Picture], game.require_picture())
 
 
 def picture_of(state: State, viewer: int | None, names: Sequence[str] = ()) -> Picture:
+    """The state as the seat `viewer` sees it, or the whole table for `None`. `names` label the seats."""
     if viewer is not None:
         viewer = whole_number("player", viewer, 0, state.game.num_players() - 1)
     return picture_class(state.game)(state, viewer, names)

@@ -1,21 +1,15 @@
 """A game's picture as pixels: in an array, or in a window. This needs the `render` extra."""
 
-from __future__ import annotations
-
 import io
 import time
 from importlib import resources
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cabriola.envs.checks import one_of, require_extra
-from cabriola.envs.drawing.picture import picture_class
+from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
-
-if TYPE_CHECKING:
-    from cabriola.envs.game import Game
-    from cabriola.envs.state import State
+from cabriola.envs.state import State
 
 RENDER_FPS = 2
 
@@ -23,11 +17,15 @@ _RASTER_MODULES = ("resvg_py", "PIL", "font_roboto")
 
 
 def to_rgb(state: State, player: int | None = None) -> Array:
-    """What a seat sees, or the full table, as a uint8 array (height, width, 3) of one size all game."""
+    """What the seat `player` sees, or by default the full table, as a uint8 array (height, width, 3).
+
+    The size stays the same all game.
+    """
     return rasterise(state.to_svg(player))
 
 
 def rasterise(picture: str) -> Array:
+    """An SVG document as a uint8 array (height, width, 3)."""
     require_extra("render", *_RASTER_MODULES)
     import resvg_py
     from PIL import Image
@@ -37,22 +35,24 @@ def rasterise(picture: str) -> Array:
 
 
 def render_modes(game: Game) -> list[str]:
+    """The values of `render_mode` that the game supports."""
     return ["ansi"] if game.picture is None else ["ansi", "rgb_array", "human"]
 
 
 class Renderer:
-    """An environment's `render_mode` at work."""
+    """Shows a game's states in the way that an environment's `render_mode` asks for."""
 
     def __init__(self, game: Game, mode: str | None) -> None:
         self.mode = one_of("render_mode", mode, (None, "ansi", "rgb_array", "human"))
         if mode in ("rgb_array", "human"):
-            picture_class(game)
+            game.require_picture()
             require_extra("render", *_RASTER_MODULES)
         if mode == "human":
             require_extra("render", "pygame")
         self._shown_at: float | None = None
 
     def render(self, state: State) -> str | Array | None:
+        """Return the whole table as text or as pixels, or show it in a window, by the mode."""
         if self.mode == "ansi":
             return str(state)
         if self.mode == "rgb_array":
@@ -62,6 +62,7 @@ class Renderer:
         return None
 
     def close(self) -> None:
+        """Close the window, if one is open."""
         if self._shown_at is not None:
             import pygame
 

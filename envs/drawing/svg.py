@@ -32,6 +32,7 @@ def element(tag: str, *children: str, **attributes: Value) -> str:
 
 
 def document(width: int, height: int, *children: str, label: str) -> str:
+    """A whole SVG document. `label` is what a screen reader says for it."""
     return element(
         "svg",
         *children,
@@ -47,10 +48,12 @@ def document(width: int, height: int, *children: str, label: str) -> str:
 
 
 def group(*children: str, **attributes: Value) -> str:
+    """Shapes that share some attributes."""
     return element("g", *children, **attributes)
 
 
 def at(x: float, y: float, *children: str, scale: float = 1) -> str:
+    """The shapes scaled, and with their origin moved to (x, y)."""
     return group(*children, transform=f"translate({x:.5g} {y:.5g}) scale({scale:.4g})")
 
 
@@ -60,24 +63,29 @@ def mirrored(*children: str) -> str:
 
 
 def rect(x: float, y: float, width: float, height: float, fill: str, rx: float = 0, **more: Value) -> str:
+    """A rectangle from its top left corner, rounded by the radius `rx`. `more` are further attributes."""
     return element("rect", x=x, y=y, width=width, height=height, fill=fill, rx=rx, **more)
 
 
 def circle(x: float, y: float, r: float, fill: str, **more: Value) -> str:
+    """A circle of radius `r` around (x, y)."""
     return element("circle", cx=x, cy=y, r=r, fill=fill, **more)
 
 
 def ellipse(x: float, y: float, rx: float, ry: float, fill: str, **more: Value) -> str:
+    """An ellipse with the radii `rx` and `ry` around (x, y)."""
     return element("ellipse", cx=x, cy=y, rx=rx, ry=ry, fill=fill, **more)
 
 
 def path(outline: str, fill: str = "none", **more: Value) -> str:
+    """A shape whose `outline` is SVG path data."""
     return element("path", d=outline, fill=fill, **more)
 
 
 def text(
     x: float, y: float, words: str, size: float, fill: str = INK, anchor: str = "start", bold: bool = False
 ) -> str:
+    """A line of escaped text. (x, y) is on its baseline, at the `anchor`: start, middle or end."""
     weight = "bold" if bold else None
     return element(
         "text", escape(words), x=x, y=y, font_size=size, fill=fill, text_anchor=anchor, font_weight=weight

@@ -115,9 +115,9 @@ def test_a_saved_state_with_edited_text_is_legal_or_refused(state, patch, data):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        ({"format": "other"}, "not a saved state"),
+        ({"format": "other"}, "not a Cabriola state"),
         ({"version": 2}, "newer"),
-        ({"version": True}, "invalid version"),
+        ({"version": True}, "its version is True"),
         ({"game": "goat_n_goat"}, "of the game 'goat_n_goat'"),
         ({"options": {"players": 3}}, "other options"),
         ({"options": {"self": 3}}, "unknown animouv option"),
