@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import cgutils
 
 from cabriola.envs.jit import Array, Record, inline_kernel
 from cabriola.envs.jit.lanes import compiled_as
+from cabriola.envs.jit.numba_internals import cgutils, llvm_value
 
 
 @inline_kernel
@@ -24,7 +24,7 @@ def _allocate_on_stack(context: Any, builder: Any, signature: Any, arguments: An
     array = context.make_array(signature.return_type)(context, builder)
     shape, strides = [cgutils.intp_t(length)], [cgutils.intp_t(size)]
     context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
-    return array._getvalue()
+    return llvm_value(array)
 
 
 def _local_type(length: Any, dtype: Any) -> Any:

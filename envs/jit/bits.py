@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import cgutils
 
 from cabriola.envs.jit import Function, inline_kernel
 from cabriola.envs.jit.lanes import LanesType, compiled_as, lanewise
+from cabriola.envs.jit.numba_internals import cgutils
 
 _ALL = (1 << 64) - 1
 

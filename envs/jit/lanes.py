@@ -13,10 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from cabriola.envs.jit import Array, Function
+from cabriola.envs.jit.numba_internals import cgutils
 
 Lanes: TypeAlias = Any
 

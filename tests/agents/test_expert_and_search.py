@@ -80,11 +80,11 @@ def test_a_search_is_seeded_legal_and_leaves_the_games_alone(name, spec):
     game = load_game(name, players=4)
     agent, batch = load_agent(spec, game, seed=3), BatchEnv(game, 3)
     batch.reset()
-    twin = pickle.loads(pickle.dumps(agent))
+    twins = pickle.loads(pickle.dumps(agent)), load_agent(spec, game, seed=3)
     for _ in range(12):
         before, actions = batch.records.tobytes(), agent.act_batch(batch)
         assert batch.records.tobytes() == before
-        assert twin.act_batch(batch).tolist() == actions.tolist()
+        assert [twin.act_batch(batch).tolist() for twin in twins] == [actions.tolist()] * 2
         batch.step(actions)
     policy = agent.action_probabilities(batch.state(0))
     assert list(policy) == batch.state(0).legal_actions()
@@ -93,7 +93,10 @@ def test_a_search_is_seeded_legal_and_leaves_the_games_alone(name, spec):
 
 @pytest.mark.parametrize("spec", SEARCHES)
 def test_a_search_plays_short_games_to_their_end(spec):
-    assert evaluate(load_game("animouv", stall_limit=3), [spec, spec], 4).games == 4
+    game = load_game("animouv", stall_limit=3)
+    assert evaluate(game, [spec, spec], 4).games == 4
+    *_, end = positions(game, 0, load_agent(spec, game), limit=game.max_game_length())
+    assert end.is_terminal()
 
 
 @pytest.mark.parametrize("name", ["ismcts", "search"])
@@ -125,7 +128,7 @@ def test_beliefs_that_clash_are_given_up_within_a_few_deals():
     guess(state.record, rng)
     assert sum(1 << s.card[seat] for seat in rivals) == held
     draws = int(rng["word"][0]) * pow(0x9E3779B97F4A7C15, -1, 2**64) % 2**64  # A draw adds that.
-    assert draws < 200
+    assert len(rivals) <= draws < 200
 
 
 def test_a_full_tree_goes_on_simulating():
@@ -134,7 +137,8 @@ def test_a_full_tree_goes_on_simulating():
     kernels = tree.build_search_kernels(game.name, game.rules, game.engine, game.foresight)
     kernels.search_with_heuristics(forest, 2000, game.undealt.copy(), np.zeros(2))
     assert forest.walks["simulations"][0] == 2000
-    assert forest.walks["edges"][0] < forest.edges.shape[1]
+    room = forest.edges.shape[1] - game.rules.max_actions - forest.walks["edges"][0]
+    assert 0 <= room < 100, "the tree should have no room for another position's moves"
     assert np.isfinite(forest.root_policy(0)[1]).all()
 
 

@@ -211,11 +211,34 @@ def test_the_last_card_goes_to_the_first_winner_and_seats_without_one_keep_movin
     assert state.is_terminal() and sum(state.scores()) == 24
 
 
+def test_finding_a_cards_draw_searches_the_history_once_however_long_it_is_held():
+    class History(list):
+        searches = 0
+
+        def index(self, *arguments):
+            self.searches += 1
+            return super().index(*arguments)
+
+    state = play(position(ONE_STEP, (0, 6)), "e4-e3", "e3-e4", "b2-b1", "card 20")
+    events = History(state.events)
+    for move in ["e4-e3", "e3-e4"] * 20:
+        events.append(play(state, move).history()[-1])
+        assert [state.game.secret_events(state.record[0], events, seat) for seat in (0, 1)] == [[17], [13]]
+    assert events.searches == 2
+
+
+def test_a_draw_in_one_history_is_not_mistaken_for_that_in_another():
+    late = play(position(ONE_STEP, (0, 6)), "b2-b1", "card 20")
+    early, swapped = (replayed(late.game, [*late.history()[:12], *cards]) for cards in [(20, 6), (6, 20)])
+    found = [s.game.secret_events(s.record[0], s.events, 0) for s in (late, early, swapped, late)]
+    assert found == [[15], [12], [12], [15]]
+
+
 @pytest.mark.parametrize("game", ANIMOUV[::2] + ANIMOUV[5::2], ids=label)
 def test_move_path_is_a_shortest_legal_way(game):
-    for state in itertools.islice(positions(game, seed=0), 16, 60, 20):
-        if state.current_player() < 0:
-            continue
+    decisions = [state.clone() for state in positions(game, seed=0, limit=60) if state.current_player() >= 0]
+    assert decisions
+    for state in decisions[::20]:
         model = model_of(state)
         for move in model.moves():
             squares, (start, end) = squares_of("-".join(path(state, move))), squares_of(move)

@@ -91,6 +91,7 @@ def test_hidden_cards_do_not_change_what_an_environment_gives(game, reward):
         env, agent = aec_env(game, reward=reward), f"player_{seat}"
         env.reset(seed=0)
         env._state, env.agent_selection = state.clone(), f"player_{state.current_player()}"
+        assert env.game_state.history() == state.history()
         seen = [part.tobytes() for part in env.observe(agent).values()]
         env.step(action)
         return env.game_state.scores(), (seen, env.rewards[agent], env.infos[agent], env.terminations[agent])
