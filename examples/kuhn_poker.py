@@ -71,17 +71,17 @@ def payoffs(s, out):
 
 PARTS = (
     Part("seat", (2,), "My seat"),
-    Part("card", (3,), "My card"),
+    Part("rank", (3,), "My card"),
     Part("actions", (3, 2), "Each turn's action"),
 )
-SEAT_AT, CARD_AT, ACTIONS_AT = 0, 2, 5
+SEAT_AT, RANK_AT, ACTIONS_AT = 0, 2, 5
 
 
 @kernel
 def observe(s, seat, out):
     out[SEAT_AT + seat] = 1
     if s.dealt > seat:
-        out[CARD_AT + s.cards[seat]] = 1
+        out[RANK_AT + s.cards[seat]] = 1
     for turn in range(s.turns):
         out[ACTIONS_AT + 2 * turn + s.actions[turn]] = 1
 
@@ -89,7 +89,7 @@ def observe(s, seat, out):
 @kernel
 def redeal(s, seat, rng):
     other = 1 - seat
-    if s.player == TERMINAL or s.dealt <= other:  # Another card could change who has won.
+    if s.player == TERMINAL or s.dealt <= other:  # At the end, another card could change who won.
         return
     s.cards[other] = (s.cards[seat] + 1 + below(rng, 2)) % 3 if s.dealt == 2 else below(rng, 3)
 

@@ -124,7 +124,7 @@ def observe(s, seat, out):
 @kernel
 def redeal(s, seat, rng):
     other = 1 - seat
-    if s.player == TERMINAL or s.dealt <= other:  # Another card could change who has won.
+    if s.player == TERMINAL or s.dealt <= other:  # At the end, another card could change who won.
         return
     unseen = local_zeros(DECK, np.int64)
     chance_weights(s, unseen)

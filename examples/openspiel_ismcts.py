@@ -7,25 +7,22 @@ import sys
 
 import numpy as np
 import pyspiel
-from open_spiel.python.algorithms import ismcts, mcts
+from open_spiel.python.algorithms import evaluate_bots, ismcts, mcts
 
-import cabriola.envs.openspiel  # noqa: F401 - registers the games
-from cabriola.agents import load_agent
+from cabriola.agents.openspiel import as_bot  # This also registers our games with OpenSpiel.
+
+
+class Searcher(ismcts.ISMCTSBot):
+    def restart_at(self, state: pyspiel.State) -> None:
+        """`evaluate_bots` calls this, and OpenSpiel's bot lacks it. It searches afresh at every move."""
 
 
 def play(name: str, opponent: str, simulations: int = 50, **options) -> pyspiel.State:
     game, rng = pyspiel.load_game(f"cabriola_{name}", options), np.random.RandomState(0)
-    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 1.0, simulations, random_state=rng)
-    agent = load_agent(opponent, game.game)
+    searcher = Searcher(game, mcts.RandomRolloutEvaluator(1, rng), 1.0, simulations, random_state=rng)
+    others = [as_bot(opponent, game, seed=seat) for seat in range(1, game.num_players())]
     state = game.new_initial_state()
-    while not state.is_terminal():
-        if state.is_chance_node():
-            outcomes, probabilities = zip(*state.chance_outcomes(), strict=True)
-            state.apply_action(rng.choice(outcomes, p=probabilities))
-        elif state.current_player() == 0:
-            state.apply_action(bot.step(state))
-        else:
-            state.apply_action(agent.act(state.game_state))
+    evaluate_bots.evaluate_bots(state, [searcher, *others], rng)
     return state
 
 

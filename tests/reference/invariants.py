@@ -68,7 +68,7 @@ class Auditor:
         legal = step.action_mask.view(np.uint8).sum(axis=1, dtype=np.uint16)
         require(legal >= 1, "some action is legal")
         require((step.player >= 0) & (step.player < game.num_players()), "a seat is to move")
-        if self.batch.reward != "shaped":
+        if self.batch.reward == "score" or (self.batch.reward == "outcome" and game.utility_sum() == 0):
             same(total(step.reward), 0, "rewards sum to zero")
         self.paid += step.reward
         self.length += 1
@@ -84,10 +84,15 @@ class Auditor:
     def check_endings(self, step, rows):
         game, reward = self.batch.game, self.batch.reward
         players, scores, paid = game.num_players(), step.scores[rows], self.paid[rows]
-        best = scores == scores.max(axis=1, keepdims=True)
-        returns = (best * players / best.sum(axis=1, keepdims=True) - 1) / (players - 1)
+        best, returns = scores == scores.max(axis=1, keepdims=True), step.returns[rows]
         leads = (scores * players - scores.sum(axis=1, keepdims=True)) / (players - 1)
-        same(step.returns[rows], returns, "the highest scores share the win")
+        if not game.pays_own_returns:
+            shares = best / best.sum(axis=1, keepdims=True)
+            same(returns, (shares * players - 1) / (players - 1), "the highest scores share the win")
+        in_bounds = (returns > game.min_utility() - 1e-9) & (returns < game.max_utility() + 1e-9)
+        require(in_bounds, "returns lie between min_utility and max_utility")
+        if game.utility_sum() is not None:
+            same(returns.sum(axis=1), game.utility_sum(), "returns add up to utility_sum")
         if reward == "shaped":
             require(paid >= game.worst_total_reward(shaped=True), "no seat gets less than the stated worst")
         else:

@@ -44,6 +44,14 @@ def started(game, num_envs, **arguments):
     return batch
 
 
+def illegal_action(env):
+    """An action that the mover's mask forbids."""
+    mask = env.last()[0]["action_mask"]
+    if mask.all():
+        pytest.skip("every action is legal at the first decision")
+    return mask.argmin()
+
+
 class GameSuite:
     """A subclass gives a `game` fixture, whose random games should last some hundreds of moves at most."""
 
@@ -75,12 +83,14 @@ class GameSuite:
                 seen = state.observation_tensor(seat)
                 assert seen.dtype == np.float32 and list(seen.shape) == game.observation_tensor_shape()
                 assert seen.min() >= 0 and seen.max() <= 1
-        assert state.is_terminal() and sum(state.returns()) == pytest.approx(0)
+        assert state.is_terminal() and game.utility_sum() in (None, pytest.approx(sum(state.returns())))
 
     def test_resampling_keeps_the_view_and_gives_a_true_history(self, game):
+        if game.rules.redeal is None:
+            pytest.skip("the game has no redeal")
         sampler = random.Random(0).random
         for node, state in enumerate(positions(game, seed=2, limit=300)):
-            if node % 7 == 0 or state.is_terminal():
+            if node % 7 == 0 or node < 7 or state.is_terminal():
                 seat, before = node % game.num_players(), fingerprint(state)
                 other = state.resample_from_infostate(seat, sampler)
                 assert view(other, seat) == view(state, seat)
@@ -248,9 +258,9 @@ class GameSuite:
 
         env = aec_env(game, reward=reward)
         env.reset(seed=0)
-        offender, history = env.agent_selection, env.game_state.history()
+        offender, history, action = env.agent_selection, env.game_state.history(), illegal_action(env)
         with pytest.warns(UserWarning, match="forfeits"):
-            env.step(env.last()[0]["action_mask"].argmin())
+            env.step(action)
         assert env.rewards[offender] <= worst + 1e-6 and sum(env.rewards.values()) == pytest.approx(0)
         assert all(env.terminations.values()) and env.game_state.history() == history
         owed, collected = dict(env.rewards), {}
@@ -265,9 +275,9 @@ class GameSuite:
     def test_raising_on_an_illegal_move_changes_nothing(self, game):
         env = aec_env(game, illegal="raise")
         env.reset(seed=0)
-        twin = copy.deepcopy(env)
+        twin, action = copy.deepcopy(env), illegal_action(env)
         with pytest.raises(ValueError, match="illegal action"), warnings.catch_warnings(action="error"):
-            env.step(env.last()[0]["action_mask"].argmin())
+            env.step(action)
         for each in (env, twin):
             each.step(random_legal(each, random.Random(0)))
         assert env_fingerprint(env) == env_fingerprint(twin)

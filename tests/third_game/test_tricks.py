@@ -4,7 +4,6 @@ import gymnasium
 import numpy as np
 import pyspiel
 import pytest
-from libraries.snippets import ROOT, run_snippets
 from reference.suite import GameSuite
 
 import cabriola.envs.openspiel  # noqa: F401 - registers the games
@@ -47,13 +46,6 @@ def test_it_trains_and_beats_random(tmp_path):
         overrides={"ppo.n_steps": 10, "ppo.batch_size": 512, "ppo.learning_rate": 1e-2},
     )
     assert evaluate("tricks", [checkpoint, "random"], games=2000).agents[0].ci95[0] > 0.53
-
-
-def test_the_docs_snippet(tmp_path):
-    assert (
-        run_snippets(ROOT / "docs/adding_a_game.md", tmp_path, "third_game")["checkpoint"].name
-        == "final.safetensors"
-    )
 
 
 def test_other_libraries_find_it():

@@ -1,0 +1,124 @@
+"""Any agent as an OpenSpiel policy or bot. Importing this also registers every game with OpenSpiel."""
+
+import math
+from typing import Any
+
+from cabriola.agents.loading import AgentSpec, load_agent
+from cabriola.envs import Game, State, load_game
+from cabriola.envs.checks import brief, require_extra
+from cabriola.envs.openspiel import SpielGame, SpielState
+from cabriola.envs.registry import game_names
+
+require_extra("openspiel", "pyspiel", "open_spiel")
+
+import pyspiel  # noqa: E402
+from open_spiel.python.policy import Policy  # noqa: E402
+
+__all__ = ["as_bot", "as_policy"]
+
+
+def as_policy(agent: AgentSpec, spiel_game: Any, seed: int | None = 0) -> Policy:
+    """An agent as an OpenSpiel `Policy` for every seat, for exploitability, best responses and the like.
+
+    `agent` is an `Agent`, or whatever `load_agent` takes along with `seed`. `spiel_game` is
+    `pyspiel.load_game("cabriola_NAME")`, or OpenSpiel's own game if a registered one has its name and rules.
+
+    The policy asks the agent once for each information state, and keeps the answer. So an agent that has only
+    `act` gives one draw as its policy, and an agent that has learned since needs a new policy.
+    """
+    return _AgentPolicy(agent, spiel_game, seed)
+
+
+def as_bot(agent: AgentSpec, spiel_game: Any, seed: int | None = 0) -> pyspiel.Bot:
+    """An agent as a `pyspiel.Bot` that plays any seat, for `evaluate_bots` and the like.
+
+    The arguments are those of `as_policy`. The bot asks the agent afresh at every move.
+    """
+    return _AgentBot(agent, spiel_game, seed)
+
+
+class _AgentPolicy(Policy):
+    def __init__(self, agent: AgentSpec, spiel_game: Any, seed: int | None) -> None:
+        self._game = _our_game(spiel_game)
+        self._agent = load_agent(agent, self._game, seed)
+        self._answers: dict[str, dict[int, float]] = {}
+        super().__init__(spiel_game, list(range(self._game.num_players())))
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        ours = _our_state(self._game, state)
+        if player_id not in (None, ours.current_player()):
+            raise ValueError(f"seat {brief(player_id)} is not to move, so it has no policy here")
+        key = ours.information_state_string()
+        if key not in self._answers:
+            self._answers[key] = _over_legal_actions(self._agent.action_probabilities(ours), ours)
+        return dict(self._answers[key])
+
+
+class _AgentBot(pyspiel.Bot):
+    def __init__(self, agent: AgentSpec, spiel_game: Any, seed: int | None) -> None:
+        super().__init__()
+        self._game = _our_game(spiel_game)
+        self._agent = load_agent(agent, self._game, seed)
+
+    def restart_at(self, state: Any) -> None:
+        """There is nothing to forget: an agent reads all that it needs from a state's history."""
+
+    def step(self, state: Any) -> int:
+        return int(self._agent.act(_our_state(self._game, state)))
+
+    def provides_policy(self) -> bool:
+        return True
+
+    def get_policy(self, state: Any) -> list[tuple[int, float]]:
+        ours = _our_state(self._game, state)
+        return list(_over_legal_actions(self._agent.action_probabilities(ours), ours).items())
+
+    def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
+        policy = self.get_policy(state)
+        actions, probabilities = zip(*policy, strict=True)
+        return policy, int(self._agent.rng.choice(actions, p=probabilities))
+
+
+def _our_game(spiel_game: Any) -> Game:
+    if isinstance(spiel_game, Game):
+        return spiel_game
+    if isinstance(spiel_game, SpielGame):
+        return spiel_game.game
+    if not isinstance(spiel_game, pyspiel.Game):
+        raise ValueError(f"spiel_game must come from pyspiel.load_game, unlike {brief(spiel_game)}")
+    name = spiel_game.get_type().short_name
+    if name not in game_names():
+        raise ValueError(
+            f"no Cabriola game is registered as {name!r}, so no agent can play {spiel_game}. "
+            'Import your game, or use pyspiel.load_game("cabriola_NAME")'
+        )
+    if spiel_game.get_parameters() != pyspiel.load_game(name).get_parameters():
+        raise ValueError(
+            f"OpenSpiel's own {name} works only with its default parameters, unlike {spiel_game}"
+        )
+    return load_game(name)
+
+
+def _our_state(game: Game, state: Any) -> State:
+    """A state of `game` in which a seat is to move. It is a copy, which the agent may change."""
+    if isinstance(state, State | SpielState):
+        ours = (state if isinstance(state, State) else state.game_state).clone()
+    else:
+        ours = game.new_initial_state()
+        for action in state.history():
+            ours.apply_action(action)
+        if (ours.current_player(), ours.legal_actions()) != (state.current_player(), state.legal_actions()):
+            raise ValueError(f"{game!r} and {state.get_game()} differ after the history {state.history()}")
+    if not ours.is_player_node():
+        raise ValueError("no seat is to move, so there is nothing for an agent to choose")
+    return ours
+
+
+def _over_legal_actions(policy: dict[int, float], state: State) -> dict[int, float]:
+    """OpenSpiel's compiled algorithms need every legal action listed, and a sum of 1 to double precision."""
+    weights = {action: float(policy.get(action, 0)) for action in state.legal_actions()}
+    total = sum(weights.values())
+    illegal = any(weight and action not in weights for action, weight in policy.items())
+    if illegal or not 0 < total < math.inf or min(weights.values()) < 0:
+        raise ValueError(f"the agent gave {brief(policy)}, which are not probabilities of the legal actions")
+    return {action: weight / total for action, weight in weights.items()}
