@@ -134,6 +134,16 @@ def test_a_wrong_saved_state_names_the_cause(edit, message):
         game.deserialize_state(json.dumps(json.loads(game.new_initial_state().serialize()) | edit))
 
 
+def test_a_state_that_was_saved_before_an_option_existed_has_its_default():
+    game = load_game("animouv")
+    *_, state = positions(game, seed=0, limit=20)
+    saved = json.loads(state.serialize())
+    del saved["options"]["stall_limit"]
+    assert fingerprint(game.deserialize_state(json.dumps(saved))) == fingerprint(state)
+    with pytest.raises(ValueError, match="other options"):
+        load_game("animouv", stall_limit=7).deserialize_state(json.dumps(saved))
+
+
 def test_what_is_no_saved_state_is_refused():
     cases = [
         ("", "JSON"),

@@ -261,7 +261,9 @@ class GameSuite:
         offender, history, action = env.agent_selection, env.game_state.history(), illegal_action(env)
         with pytest.warns(UserWarning, match="forfeits"):
             env.step(action)
-        assert env.rewards[offender] <= worst + 1e-6 and sum(env.rewards.values()) == pytest.approx(0)
+        assert env.rewards[offender] <= worst + 1e-6
+        if reward != "outcome" or game.utility_sum() == 0:
+            assert sum(env.rewards.values()) == pytest.approx(0)
         assert all(env.terminations.values()) and env.game_state.history() == history
         owed, collected = dict(env.rewards), {}
         for agent in env.agent_iter():
