@@ -1,14 +1,23 @@
 """Agents by name or path."""
 
 import os
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from cabriola.agents.base import Agent
 from cabriola.agents.networks.locations import checkpoint_file
+from cabriola.agents.registry import RESERVED_NAMES, USER_AGENTS, named_objects
 from cabriola.agents.scripted import ScriptedAgent
-from cabriola.agents.specs import SETTINGS, search_budget, split_spec
+from cabriola.agents.specs import (
+    SETTINGS,
+    path_exists,
+    read_temperature,
+    search_budget,
+    split_spec,
+    split_temperature,
+)
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, require_extra, unknown
 from cabriola.envs.registry import as_game
@@ -20,11 +29,15 @@ AgentSpec: TypeAlias = "str | os.PathLike[str] | Agent"
 
 
 def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent:
-    """An agent for a game, from a built-in name, a checkpoint file or a run's folder.
+    """Return the agent that `spec` stands for in `game`, with its randomness started from `seed`.
 
-    An `Agent` is returned as it is, so whatever takes a spec also takes your own agent.
+    `spec` is a built-in or registered name, a checkpoint file or a run's folder. A checkpoint takes a
+    temperature, as in `runs/a:temperature=0`. An `Agent` is returned as it is, so whatever takes a spec
+    also takes your own agent.
     """
     game = as_game(game)
+    if isinstance(spec, str):
+        spec = named_objects().get(spec, spec)
     if isinstance(spec, Agent):
         spec.check_game(game)
         return spec
@@ -36,28 +49,66 @@ def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent
 
 
 def agent_names(game: Game) -> list[str]:
-    if game.foresight is None:
-        return ["random", *game.scripted, "ppo"]
-    return ["random", *game.scripted, "ismcts", "ppo", "search"]
+    """The names that `load_agent` knows for `game`: the built-in ones, and then the user's."""
+    others = ["ppo"] if game.foresight is None else ["ismcts", "ppo", "search"]
+    return list(dict.fromkeys(["random", *game.scripted, *others, *USER_AGENTS, *named_objects()]))
 
 
-def is_agent_name(spec: str, game: Game) -> bool:
-    """Whether a spec is a built-in agent, as opposed to a path."""
-    return split_spec(spec)[0] in agent_names(game)
+def is_agent_name(spec: str, game: Game, folder: Path = Path()) -> bool:
+    """Whether `spec` names an agent of `game`, as opposed to a path that starts from `folder`."""
+    name = split_spec(split_temperature(spec, folder)[0])[0]
+    return name in agent_names(game) and not (_is_later_name(name, game) and path_exists(name, folder))
+
+
+def unknown_agent(spec: str, names: Iterable[str]) -> ValueError:
+    """The error for a `spec` that is neither among `names` nor a checkpoint."""
+    return ValueError(
+        f"{unknown('agent', spec, names)}, or a checkpoint's path. "
+        "For your own, use --import FILE or register_agent"
+    )
+
+
+def _is_later_name(name: str, game: Game) -> bool:
+    """Whether Cabriola took this name after its first release, when it may have been a user's folder."""
+    if name in RESERVED_NAMES or name in USER_AGENTS or name in named_objects():
+        return False
+    ours = (kind for kind in type(game).__mro__ if kind.__module__.startswith("cabriola."))
+    return name not in game.scripted or any(name in getattr(kind, "scripted", ()) for kind in ours)
 
 
 def _load(spec: "str | os.PathLike[str]", game: Game, seed: int | None) -> Agent:
-    if spec == "ppo":
-        return _load_shipped(game, seed)
-    if isinstance(spec, str) and is_agent_name(spec, game):
-        name, settings = split_spec(spec)
-        return (
-            _load_search(name, settings, game, seed) if name in SETTINGS else ScriptedAgent(game, name, seed)
-        )
+    if isinstance(spec, str):
+        checkpoint, suffix = split_temperature(spec)
+        if suffix:
+            return _load_tempered(checkpoint, read_temperature(suffix), game, seed)
+        if is_agent_name(spec, game):
+            return _load_named(*split_spec(spec), game, seed)
     path = Path(os.path.expanduser(spec))  # noqa: PTH111 - Path.expanduser raises for an unknown user
     if not os.fspath(spec) or not (os.path.exists(path) or path.suffix or len(path.parts) > 1):  # noqa: PTH110
-        raise ValueError(f"{unknown('agent', os.fspath(spec), agent_names(game))}, or a checkpoint's path")
+        raise unknown_agent(os.fspath(spec), agent_names(game))
     return _load_checkpoint(checkpoint_file(path), game, seed)
+
+
+def _load_named(name: str, settings: dict[str, str], game: Game, seed: int | None) -> Agent:
+    if name in USER_AGENTS:
+        agent = USER_AGENTS[name](game, seed)
+        if not isinstance(agent, Agent):
+            raise ValueError(f"the factory registered as {name!r} gave {brief(agent)}, not an Agent")
+        agent.check_game(game)
+        return agent
+    if name == "ppo":
+        return _load_shipped(game, seed)
+    return _load_search(name, settings, game, seed) if name in SETTINGS else ScriptedAgent(game, name, seed)
+
+
+def _load_tempered(checkpoint: str, temperature: float, game: Game, seed: int | None) -> Agent:
+    if split_temperature(checkpoint)[1]:
+        raise ValueError(f"{brief(checkpoint)} has a temperature already")
+    if checkpoint != "ppo" and is_agent_name(checkpoint, game):
+        raise ValueError(f"only a checkpoint takes a temperature, not the agent {brief(checkpoint)}")
+    agent = cast("NetworkAgent", _load(checkpoint, game, seed))
+    agent.temperature = temperature
+    return agent
 
 
 def _load_search(name: str, settings: dict[str, str], game: Game, seed: int | None) -> Agent:
@@ -69,6 +120,8 @@ def _load_search(name: str, settings: dict[str, str], game: Game, seed: int | No
         search_budget(settings, GuidedSearchAgent.default_simulations),
         settings.get("checkpoint", "ppo"),
     )
+    if split_temperature(checkpoint)[1]:
+        raise ValueError("the checkpoint that guides a search takes no temperature")
     if checkpoint != "ppo" and is_agent_name(checkpoint, game):
         raise ValueError(f"search needs a checkpoint to guide it, not the agent {brief(checkpoint)}")
     return GuidedSearchAgent(cast("NetworkAgent", _load(checkpoint, game, seed)), *budget, seed)

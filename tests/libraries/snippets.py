@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 from cabriola.agents.networks.registry import USER_NETWORKS
+from cabriola.agents.registry import USER_AGENTS
 from cabriola.envs import registry
 
 ROOT = Path(__file__).parents[2]
@@ -62,6 +63,7 @@ def run_snippets(page, folder, needs=None):
         examples_importable(),
         mock.patch.dict(registry._GAMES),
         mock.patch.dict(USER_NETWORKS),
+        mock.patch.dict(USER_AGENTS),
     ):
         for code in snippets(page, needs):
             exec(code, namespace)

@@ -8,7 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cabriola.agents.loading import agent_names, is_agent_name
+from cabriola.agents.loading import agent_names, is_agent_name, unknown_agent
 from cabriola.agents.networks.locations import checkpoint_file
 from cabriola.agents.networks.registry import BUILT_IN_NETWORKS, USER_NETWORKS
 from cabriola.envs import Game
@@ -58,10 +58,12 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
 
         def locate(key: str, spec: str, text: str) -> str:
             base = path.parent if path and not {key, f"{key}.{spec}"} & changes.keys() else Path()
+            if is_agent_name(text, game, base):
+                return text
             with naming_the_key(key):
                 return _existing_checkpoint(base, text, game)
 
-        config = with_paths(config, game, locate)
+        config = with_paths(config, game, locate, path.parent if path else Path())
     return config, path.stem if path else config.game
 
 
@@ -172,6 +174,5 @@ def _existing_checkpoint(base: Path, text: str, game: Game) -> str:
         return str(path)
     if Path(text).suffix or len(Path(text).parts) > 1 or (text and os.path.isdir(path)):  # noqa: PTH112
         raise ValueError(f"there is no checkpoint at {checkpoint_file(path)}")
-    raise ValueError(
-        f"{unknown('agent', text, ['self', 'pool', *agent_names(game)])}, or a checkpoint's path"
-    )
+    error = unknown_agent(text, ["self", "pool", *agent_names(game)])
+    raise ValueError(f"{error}. If it was an Agent object, give `train` that object again")

@@ -8,21 +8,25 @@ from typing import Any
 
 from cabriola.agents.loading import is_agent_name
 from cabriola.agents.networks.locations import checkpoint_file
-from cabriola.agents.specs import join_spec, split_spec
+from cabriola.agents.specs import join_spec, path_exists, split_spec, split_temperature
 from cabriola.envs import Game
 from cabriola.training.config.model import POOL, SELF, TrainConfig
 
 
-def with_paths(config: TrainConfig, game: Game, change: Callable[[str, str, str], str]) -> TrainConfig:
+def with_paths(
+    config: TrainConfig, game: Game, change: Callable[[str, str, str], str], folder: Path = Path()
+) -> TrainConfig:
     """Return `config` with each checkpoint's path replaced by `change(key, spec, path)`.
 
     `key` is the config key, and `spec` the agent's spec, which is the path or holds it.
-    `game` tells agents' names from paths.
+    `game` tells agents' names from paths, which may start from `folder` or the working directory.
     """
 
     def changed(key: str, spec: str) -> str:
         def path(text: str) -> str:
-            return text if is_agent_name(text, game) else change(key, spec, text)
+            stem, suffix = (text, "") if path_exists(text, folder) else split_temperature(text)
+            is_name = is_agent_name(stem, game) and is_agent_name(stem, game, folder)
+            return text if is_name else change(key, spec, stem) + suffix
 
         name, settings = split_spec(spec)
         if "checkpoint" in settings:

@@ -4,13 +4,10 @@ import functools
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cabriola.agents.networks.locations import FINAL, RESUME_STATE, checkpoint_file
-from cabriola.agents.networks.registry import USER_NETWORKS
-from cabriola.envs import Game, register_game
 from cabriola.envs.files.atomic import write_atomically
-from cabriola.envs.registry import game_class, game_names
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import with_paths
 from cabriola.training.run.api import train
@@ -20,23 +17,20 @@ Files = Mapping[str, bytes]
 
 
 class Outcome(NamedTuple):
+    """What a run's job returns."""
+
     diverged: bool
     files: Files
     """The run's folder, if it lies on another machine."""
 
 
-class _Registered(NamedTuple):
-    """What the user's script registered, which a fresh process knows nothing of."""
-
-    game: type[Game]
-    networks: dict[str, Callable[..., Any]]
-
-
 def shared_disk_job(config: TrainConfig, run: Path) -> Callable[[], Outcome]:
-    return functools.partial(_train, _registered(config), config, run.absolute())
+    """A job that trains `config` in the folder `run`, for a process that sees this machine's files."""
+    return functools.partial(_train, config, run.absolute())
 
 
 def remote_job(config: TrainConfig, run: Path) -> Callable[[], Outcome]:
+    """A job that trains `config` anywhere. It holds the config's checkpoints, and what `run` has so far."""
     places: dict[str, str] = {}
     inputs: dict[str, bytes] = {}
 
@@ -48,27 +42,16 @@ def remote_job(config: TrainConfig, run: Path) -> Callable[[], Outcome]:
         return text
 
     with_paths(config, config.load_game(), pack)
-    return functools.partial(_train_remotely, _registered(config), config, places, inputs, _read(run))
+    return functools.partial(_train_remotely, config, places, inputs, _read(run))
 
 
 def write_remote_run(files: Files, config: TrainConfig, run: Path) -> None:
-    """Write a folder from another machine, with this one's paths in its config."""
+    """Write the `files` that a remote job returned to the folder `run`, with this machine's `config`."""
     if files:
         _write({**files, CONFIG: as_yaml(config)}, run)
 
 
-def _registered(config: TrainConfig) -> _Registered:
-    return _Registered(game_class(config.game), dict(USER_NETWORKS))
-
-
-def _register(registered: _Registered) -> None:
-    USER_NETWORKS.update(registered.networks)
-    if registered.game.name not in game_names():
-        register_game(registered.game)
-
-
-def _train(registered: _Registered, config: TrainConfig, run: Path) -> Outcome:
-    _register(registered)
+def _train(config: TrainConfig, run: Path) -> Outcome:
     try:
         train(config.model_dump(), run, resume=True)
     except FloatingPointError:  # A finding about these settings, and no reason to stop the others.
@@ -76,16 +59,13 @@ def _train(registered: _Registered, config: TrainConfig, run: Path) -> Outcome:
     return Outcome(False, {})
 
 
-def _train_remotely(
-    registered: _Registered, config: TrainConfig, places: dict[str, str], inputs: Files, begun: Files
-) -> Outcome:
-    _register(registered)
+def _train_remotely(config: TrainConfig, places: dict[str, str], inputs: Files, begun: Files) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="cabriola-") as scratch:
         root, run = Path(scratch, "inputs"), Path(scratch, "run")
         _write(inputs, root)
         _write(begun, run)
         moved = with_paths(config, config.load_game(), lambda key, spec, text: str(root / places[text]))
-        return Outcome(_train(registered, moved, run).diverged, _read(run))
+        return Outcome(_train(moved, run).diverged, _read(run))
 
 
 def _read(folder: Path) -> Files:

@@ -46,6 +46,8 @@ def sweep(
 
     Each run has one thread, unless `overrides` or `grid` say otherwise. `out` gets a folder for each run,
     the table and the curves. With `resume`, finished runs are kept, and the grid and `seeds` may have grown.
+    `config` and `overrides` are as for `train`. The runs go to `workers` processes, by default as many as
+    fill the cores, or to the Ray cluster at the address `ray`. `progress` shows a bar on stderr.
     """
     seeds = whole_number("seeds", seeds, 1, MAX_RUNS)
     points = _points(grid, seeds)
@@ -65,9 +67,9 @@ def sweep(
     ]
     configs = {path: each for own in runs for path, each in own.items()}
     threads = max(variant.threads for variant in variants)
-    gpus = int(any(variant.device.startswith("cuda") for variant in variants))
+    devices = {variant.device for variant in variants}
 
-    with job_runner(workers, ray, threads, gpus) as run, claim_output(folder, "sweep", {}, resume):
+    with job_runner(workers, ray, threads, devices) as run, claim_output(folder, "sweep", {}, resume):
         make_job = shared_disk_job if ray is None else remote_job
         jobs = {path: make_job(each, path) for path, each in configs.items() if _has_work_left(each, path)}
         diverged = set()

@@ -5,7 +5,7 @@ import functools
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ import cloudpickle
 import joblib
 
 from cabriola.envs.checks import whole_number
+from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -21,10 +22,13 @@ MAX_WORKERS = 1024
 
 
 @contextlib.contextmanager
-def job_runner(workers: int | None, ray: str | None, threads: int = 1, gpus: int = 0) -> Iterator["Runner"]:
+def job_runner(
+    workers: int | None, ray: str | None, threads: int = 1, devices: Collection[str] = ()
+) -> Iterator["Runner"]:
     """Gives `run(jobs)`, which yields each job's key and result as it finishes.
 
-    A job uses `threads` cores, and `workers` is by default as many as fill the machine.
+    A job uses `threads` cores, and one of the torch `devices`. It runs on the Ray cluster at the address
+    `ray`, or else in one of `workers` processes, by default as many as fill the machine.
     """
     if ray is not None:
         if workers is not None:
@@ -32,7 +36,7 @@ def job_runner(workers: int | None, ray: str | None, threads: int = 1, gpus: int
         from cabriola.training.jobs.ray_runner import connect, run_on_ray
 
         with connect(ray):
-            yield functools.partial(run_on_ray, threads=threads, gpus=gpus)
+            yield functools.partial(run_on_ray, threads=threads, devices=devices)
     else:
         workers = max(1, joblib.cpu_count() // threads) if workers is None else workers
         yield functools.partial(
@@ -63,17 +67,19 @@ def _run_here(
         pool = joblib.Parallel(
             min(workers, len(jobs)), return_as="generator_unordered", batch_size=1, max_nbytes=None
         )
+    work = functools.partial(joblib.delayed(_work), os.getpid(), pack_own_code())
     try:
-        yield from pool(joblib.delayed(_work)(os.getpid(), key, job) for key, job in jobs.items())
+        yield from pool(work(key, cloudpickle.dumps(job)) for key, job in jobs.items())
     except BrokenProcessPool as error:
         reason = str(error).splitlines()[0]
         raise ValueError(f"a worker process failed; try fewer workers. {reason}") from error
 
 
-def _work(parent: int, key: Key, job: Callable[[], Result]) -> tuple[Key, Result]:
-    if parent != os.getpid():  # joblib stays in one process where it may not start others.
-        _exit_with_parent()
-    return key, job()
+def _work(parent: int, own_code: bytes, key: Key, job: bytes) -> tuple[Key, Any]:
+    if parent == os.getpid():  # joblib stays in one process where it may not start others.
+        return key, cloudpickle.loads(job)()
+    _exit_with_parent()
+    return key, run_with_own_code(own_code, job)
 
 
 @functools.cache

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cabriola.agents.registry import naming_objects
 from cabriola.envs.checks import require_extra
 from cabriola.envs.files.folders import as_path
+from cabriola.training.config.agent_objects import replace_objects
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
 from cabriola.training.run.folder import CONFIG, MANIFEST, RunFolder
 
@@ -28,16 +30,22 @@ def train(
     `out` is the run's folder, by default `runs/` and the config's name. `callback` is an SB3 callback or
     a list of them; one that asks to stop ends the run after the current update. With `resume`, the run
     in the folder carries on, or starts if there is none. Ctrl-C saves, then raises `KeyboardInterrupt`.
-    """
-    checked, name = load_config(config, overrides)
-    require_extra("train", *TRAINING_MODULES)
-    path = _default_folder(config, name) if out is None else as_path(out)
-    folder = RunFolder(path, checked, resume)
-    folder.check()
-    from cabriola.training.run.loop import run_training
+    `progress` shows a bar on stderr.
 
-    with naming_the_source(config, overrides):
-        return run_training(checked, folder, callback, progress)
+    `opponents` and `evaluation.opponents` may hold `Agent` objects. The run stores only their names,
+    so a resume needs the same objects again.
+    """
+    (config, overrides), objects = replace_objects(config, overrides)
+    with naming_objects(objects):
+        checked, name = load_config(config, overrides)
+        require_extra("train", *TRAINING_MODULES)
+        path = _default_folder(config, name) if out is None else as_path(out)
+        folder = RunFolder(path, checked, resume)
+        folder.check()
+        from cabriola.training.run.loop import run_training
+
+        with naming_the_source(config, overrides):
+            return run_training(checked, folder, callback, progress)
 
 
 def _default_folder(config: ConfigSource, name: str) -> Path:

@@ -100,6 +100,14 @@ class RunFolder:
         (self.path / CHECKPOINTS).mkdir(exist_ok=True)
         remove_partial_files(self.path)
 
+    def rename_opponent(self, old: str, new: str) -> None:
+        """If the folder holds a run whose only opponent is stored as `old`, store it as `new`."""
+        path = self.path / MANIFEST
+        if path.exists() and list(self._read_manifest()[0].opponents) == [old]:
+            manifest = read_settings(path)
+            manifest["config"]["opponents"] = {new: manifest["config"]["opponents"][old]}
+            write_atomically(path, json.dumps(manifest, indent=2) + "\n")
+
     def has_checkpoints(self) -> bool:
         """Whether the run has written any checkpoint."""
         return any((self.path / name).exists() for name in (FINAL, BEST)) or any(
