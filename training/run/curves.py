@@ -27,10 +27,12 @@ class RunLog(NamedTuple):
 
 
 def read_log(run: Path, until: float = math.inf) -> RunLog:
+    """The steps, training time and evaluations of the run in a folder, up to the step `until`."""
     path = run / TABLE
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
-            rows = [row for row in csv.DictReader(file) if int(row[STEPS]) <= until]
+            # In the first release, a callback's dump left a row of its own, with no update's figures.
+            rows = [row for row in csv.DictReader(file) if row[SECONDS] != "" and int(row[STEPS]) <= until]
         opponents = [key.removeprefix(_WIN_SHARE) for key in rows[-1] if key.startswith(_WIN_SHARE)]
         curves = {
             name: [

@@ -1,38 +1,37 @@
-"""A run's CSV and TensorBoard logs, which a resumed run carries on without doubled rows."""
+"""A run's logger and its table, which a resumed run carries on without doubled rows."""
 
-import contextlib
 import csv
 import io
 import itertools
 import numbers
-import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from google.protobuf.message import DecodeError
-from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat, filter_excluded_keys
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.summary.writer.record_writer import RecordWriter
-from torch.utils.tensorboard import FileWriter, SummaryWriter
+from stable_baselines3.common.logger import KVWriter, Logger, filter_excluded_keys
 
-from cabriola.envs.files.atomic import write_atomically, writing
+from cabriola.envs.checks import brief
+from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.text import formula_guard
-from cabriola.training.run.curves import STEPS, TABLE
+from cabriola.training.run.curves import SECONDS, STEPS, TABLE
+from cabriola.training.run.event_files import TensorBoardLog
 
 EVENTS = "tensorboard"
 
-_EVENT_FILE = "events.out.tfevents.{steps}.cabriola"
+Row = dict[str, Any]
 
 
 class CsvLog(KVWriter):
     """Rows gather in memory, and `flush` replaces the whole file. SB3's own writer edits it in place.
 
-    It keeps the rows up to `steps`, and drops what a stopped run wrote after that.
+    It keeps the rows up to `steps`, and drops what a stopped run wrote after that. An update's own dump is
+    the one with `time/training_seconds`. What callbacks dump before it joins its row.
     """
 
     def __init__(self, folder: Path, steps: int) -> None:
         self._path = folder / TABLE
-        self._rows: list[dict[str, Any]] = []
+        self._rows: list[Row] = []
+        self._dumps: list[Row] = []
         if not self._path.is_file():
             return
         try:
@@ -54,7 +53,31 @@ class CsvLog(KVWriter):
             for key, value in filter_excluded_keys(key_values, key_excluded, "csv").items()
             if isinstance(value, str | numbers.Number) or getattr(value, "ndim", None) == 0
         }
-        self._rows.append({**row, STEPS: step})
+        self._dumps.append({**row, STEPS: step})
+        if SECONDS in key_values:
+            self._add_rows(update=self._dumps[-1])
+
+    def add_last_dumps(self) -> None:
+        """Store what callbacks dumped after the last update, with that update's row."""
+        if self._dumps and self._rows:
+            update = {key: cell for key, cell in self._rows.pop().items() if cell != ""}
+            self._dumps.insert(0, update)
+            self._add_rows(update)
+            self.flush()
+
+    def _add_rows(self, update: Row) -> None:
+        """One row, and one more wherever a key was dumped again, so that no value is lost."""
+        rows: list[Row] = []
+        for dump in self._dumps:
+            if rows and rows[-1].keys() & dump.keys() == {STEPS}:
+                rows[-1] |= dump
+            else:
+                rows.append(dict(dump))
+        shared = {key: cell for key, cell in update.items() if key.startswith(("time/", "train/"))}
+        # Their steps lie past the previous update's, so that a resume keeps or drops them with their own.
+        first, last = _step(self._rows[-1]) + 1 if self._rows else 1, _step(update)
+        self._rows += [shared | row | {STEPS: min(max(_step(row), first), last)} for row in rows]
+        self._dumps = []
 
     def flush(self) -> None:
         text = io.StringIO()
@@ -67,79 +90,64 @@ class CsvLog(KVWriter):
         """The file is only open during `flush`."""
 
 
-def open_logger(folder: Path, steps: int, table: CsvLog) -> Logger:
-    """A logger that writes to the table, and to TensorBoard files cut back to `steps`."""
-    with writing(folder / EVENTS):
-        (folder / EVENTS).mkdir(exist_ok=True)
-        for earlier in (folder / EVENTS).glob(_EVENT_FILE.format(steps="*")):
-            _cut_back(earlier, steps)
-    return Logger(str(folder), [table, _TensorBoardLog(folder / EVENTS, steps)])
+def open_logger(
+    folder: Path,
+    steps: int,
+    table: CsvLog,
+    outputs: Sequence[KVWriter] = (),
+    *,
+    current_step: Callable[[], int] = lambda: 0,
+) -> Logger:
+    """A logger that writes to `table`, to `outputs`, and to the run's TensorBoard files, cut back to `steps`.
+
+    `outputs` are the caller's own, and stay open. `current_step()` is the step at which a callback's dump is
+    logged; without it, that is the latest update's.
+    """
+    check_outputs(outputs)
+    return _RunLogger(folder, steps, table, outputs, current_step)
+
+
+def check_outputs(outputs: Any) -> None:
+    """Refuse all but a list of `KVWriter`s, since SB3 would pass over anything else in silence."""
+    if not isinstance(outputs, list | tuple) or not all(isinstance(each, KVWriter) for each in outputs):
+        raise ValueError(f"log_outputs must be a list of Stable-Baselines3 KVWriters, not {brief(outputs)}")
+
+
+class _RunLogger(Logger):
+    """Logs at the run's own step. A callback's `dump()` would say 0, and send every curve back there."""
+
+    def __init__(
+        self,
+        folder: Path,
+        steps: int,
+        table: CsvLog,
+        outputs: Sequence[KVWriter],
+        current_step: Callable[[], int],
+    ) -> None:
+        super().__init__(str(folder), [table, TensorBoardLog(folder / EVENTS, steps), *outputs])
+        self._table, self._borrowed, self._current_step = table, outputs, current_step
+        self._latest_update = steps
+
+    def dump(self, step: int = 0) -> None:
+        if SECONDS in self.name_to_value:
+            self._latest_update = step
+        if self.name_to_value:
+            step = max(self._latest_update, self._current_step())
+            self.record(STEPS, step, exclude="tensorboard")  # Most of SB3's outputs ignore `step`.
+            super().dump(step)
+
+    def close(self) -> None:
+        self.output_formats = [each for each in self.output_formats if each not in self._borrowed]
+        super().close()
+        if self._current_step() == self._latest_update:  # Otherwise an error has cut an update short.
+            self._table.add_last_dumps()
+
+
+def _step(row: Row) -> int:
+    return int(float(row[STEPS]))  # A spreadsheet may have saved it as 1E+06.
 
 
 def _as_cell(value: Any) -> str:
     if isinstance(value, str):
         return formula_guard(value) + value
     return str(value if isinstance(value, numbers.Number) else value.item())
-
-
-def _cut_back(path: Path, steps: int) -> None:
-    """Drop the events after `steps`, and one that a kill cut short."""
-    content, end = path.read_bytes(), 0
-    with contextlib.suppress(DecodeError):
-        while True:  # A record is its length in 8 bytes, a checksum in 4, the event and another checksum.
-            start = end + 12
-            stop = start + int.from_bytes(content[end : end + 8], "little")
-            if stop + 4 > len(content) or Event.FromString(content[start:stop]).step > steps:
-                break
-            end = stop + 4
-    if end < len(content):
-        os.truncate(path, end)
-
-
-class _EventFile:
-    """Writes on the caller's thread. TensorBoard's own writer meets a full disk on a thread of its own."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._pending = io.BytesIO()
-
-    def add_event(self, event: Event) -> None:
-        RecordWriter(self._pending).write(event.SerializeToString())
-
-    def flush(self) -> None:
-        content, self._pending = self._pending.getvalue(), io.BytesIO()
-        if content:
-            with writing(self._path), self._path.open("ab") as file:
-                file.write(content)
-
-    close = flush
-
-    def get_logdir(self) -> str:
-        return str(self._path.parent)
-
-
-class _FileWriter(FileWriter):
-    def __init__(self, path: Path) -> None:
-        self.event_writer = _EventFile(path)
-
-
-class _SummaryWriter(SummaryWriter):
-    def __init__(self, path: Path) -> None:
-        self._own_writer = _FileWriter(path)
-        super().__init__(str(path.parent))
-
-    def _get_file_writer(self) -> FileWriter:
-        self.all_writers = {self.log_dir: self._own_writer}  # type: ignore[assignment]
-        return self._own_writer
-
-
-class _TensorBoardLog(TensorBoardOutputFormat):
-    """One file for each start of the run, named so that they sort by step."""
-
-    def __init__(self, folder: Path, steps: int) -> None:
-        self.writer = _SummaryWriter(folder / _EVENT_FILE.format(steps=f"{steps:016d}"))
-        self._is_closed = False
-        events = self.writer._get_file_writer()
-        events.add_event(Event(file_version="brain.Event:2"), steps)
-        if steps:  # This tells a TensorBoard that is already running to forget what was cut back.
-            events.add_event(Event(session_log=SessionLog(status=SessionLog.START)), steps + 1)
