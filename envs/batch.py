@@ -3,21 +3,22 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cabriola.envs.action_sets import words_for
-from cabriola.envs.checks import MAX_SEED, numbers_in_range, one_of, whole_number, whole_numbers
+from cabriola.envs.checks import MAX_SEED, brief, numbers_in_range, one_of, whole_number, whole_numbers
 from cabriola.envs.engine.batch import Buffers, build_batch_kernels, first_illegal, pick_random
 from cabriola.envs.engine.single import REWARDS
+from cabriola.envs.files.formats import check_version
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array, copied, read_only
 from cabriola.envs.jit.threads import MAX_THREADS, in_parallel
 from cabriola.envs.kernels import MAX_CHANCE_RUN
-from cabriola.envs.registry import as_game
 from cabriola.envs.rng import STREAM, spread_seed, streams
 from cabriola.envs.state import State
+from cabriola.envs.views import IndependentCopies, game_for_view
 
 MAX_GAMES = 262_144
 SNAPSHOT_VERSION = 1
@@ -25,6 +26,9 @@ SNAPSHOT_VERSION = 1
 _FIRST_HISTORY_LENGTH = 4 * MAX_CHANCE_RUN
 _ACTION_STREAM = 1
 _PICKS_WORTH_A_THREAD = 4096
+# The buffers that a pickle holds. The rest follows from the histories, so a game's record is free to change.
+_HISTORIES = ("events", "event_count", "final_events", "final_event_count")
+_STREAMS_AND_RESULTS = ("chance_rng", "action_rng", "reward", "done", "returns", "scores")
 
 
 class Step(NamedTuple):
@@ -44,22 +48,48 @@ class Step(NamedTuple):
     """That game's scores."""
 
 
-class BatchEnv:
-    """`num_envs` games that restart as they finish. Results depend on the seed, never on `threads`."""
+class BatchEnv(IndependentCopies):
+    """Many games that are stepped together, and restart as they finish.
+
+    Args:
+        game: A `Game`, or its name.
+        num_envs: The number of games.
+        seed: As for `reset`. With `None`, the system supplies one.
+        reward: `"outcome"`, `"score"` or `"shaped"`.
+        threads: How many threads share a step. Results never depend on it.
+        illegal: Only `"raise"`: a batch has no forfeits.
+        render_mode: Only `None`: to see a game, print or draw `state(index)`.
+        options: The game's options.
+    """
 
     def __init__(
-        self, game: Game | str, num_envs: int, seed: int | None = 0, reward: str = "outcome", threads: int = 1
+        self,
+        game: Game | str,
+        num_envs: int,
+        seed: int | None = 0,
+        reward: str = "outcome",
+        threads: int = 1,
+        *,
+        illegal: str = "raise",
+        render_mode: None = None,
+        **options: Any,
     ) -> None:
-        self.game = as_game(game)
+        self.game = game_for_view(BatchEnv, game, options)
+        one_of("a batch has no forfeits, so illegal", illegal, ("raise",))
+        if render_mode is not None:
+            raise ValueError(
+                f"a batch's render_mode must be None, not {brief(render_mode)}: print or draw batch.state(i)"
+            )
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.reward = one_of("reward", reward, REWARDS)
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._kernels = build_batch_kernels(self.game.name, self.game.rules, self.game.engine)
-        self._buffers = _allocate(self.game, self.num_envs)
-        self._step = Step(*(read_only(getattr(self._buffers, field)) for field in Step._fields))
+        self._hold(_allocate(self.game, self.num_envs))
         self._everywhere = np.ones(self.num_envs, np.bool_)
         self._started = False
-        self._seed(seed, self._everywhere)
+        self._seed(None, self._everywhere)
+        if seed is not None:
+            self._seed(seed, self._everywhere)
 
     @property
     def current(self) -> Step:
@@ -82,10 +112,12 @@ class BatchEnv:
         self._check_started()
         return read_only(self._buffers.events), read_only(self._buffers.event_count)
 
-    def reset(self, seed: int | Sequence[int] | Array | None = None, where: Array | None = None) -> Step:
-        """Start new games: all, or those that `where` marks.
+    def reset(
+        self, seed: int | Sequence[int | None] | Array | None = None, where: Array | None = None
+    ) -> Step:
+        """Start new games: all, or those that the booleans in `where` mark.
 
-        `seed` is one number for the batch or one a game. Without it, the random streams carry on.
+        `seed` is one number for the batch or one a game. A game with no seed carries its random streams on.
         """
         active = self._active(where)
         if where is not None:
@@ -97,7 +129,10 @@ class BatchEnv:
         return self._step
 
     def step(self, actions: Array | Sequence[int], where: Array | None = None) -> Step:
-        """Apply one action a game, or only in those that `where` marks. One bad action changes nothing."""
+        """Play `actions`, one a game: in all games, or in those that the booleans in `where` mark.
+
+        If one of them is not legal, no game changes.
+        """
         self._check_started()
         checked, active = whole_numbers("actions", actions, self.num_envs), self._active(where)
         buffers, kind = self._buffers, REWARDS.index(self.reward)
@@ -121,7 +156,7 @@ class BatchEnv:
         return actions
 
     def observe(self, seat: int | Array, games: Array | None = None, final: bool = False) -> Array:
-        """What a seat sees, in all games or the listed ones. `seat` is one number, or one for each of them.
+        """What a seat sees, in all games or those that `games` lists. `seat` is one number, or one for each.
 
         With `final`, it is the last observation of the latest game to finish in each row.
         """
@@ -133,7 +168,7 @@ class BatchEnv:
         return out
 
     def state(self, index: int, final: bool = False) -> State:
-        """A copy of one game, or with `final` of the latest to finish in that row."""
+        """A copy of the game in row `index`, or with `final` of the latest to finish in that row."""
         index = whole_number("the game's index", index, 0, self.num_envs - 1)
         buffers, record = self._buffers, copied(self._states(index, final)[index : index + 1])
         if final:
@@ -143,7 +178,7 @@ class BatchEnv:
         return State(self.game, record, buffers.events[index, : buffers.event_count[index]].tolist())
 
     def check_games(self, games: Array | Sequence[int] | None) -> Array:
-        """Indices into the batch as an int64 array; all of them for `None`."""
+        """The row numbers in `games` as a checked int64 array; all of them for `None`."""
         if games is None:
             return np.arange(self.num_envs)
         return numbers_in_range("games", games, np.size(games), 0, self.num_envs - 1)
@@ -162,11 +197,11 @@ class BatchEnv:
         }
 
     def restore(self, snapshot: Mapping[str, Array]) -> Step:
-        """Go back to a snapshot of a batch like this one. Its games are replayed, which checks it."""
-        if not isinstance(snapshot, Mapping) or not np.array_equal(
-            snapshot.get("header", ()), self._snapshot_header()
-        ):
-            raise ValueError(f"this is not a version {SNAPSHOT_VERSION} snapshot of a batch of {self.game!r}")
+        """Go back to a `snapshot()` of a batch of the same game, options and size.
+
+        Its games are replayed, which checks it.
+        """
+        self._check_header(snapshot.get("header") if isinstance(snapshot, Mapping) else None)
 
         def part(name: str, count: int, low: int, high: int) -> Array:
             return numbers_in_range(f"the snapshot's {name}", snapshot.get(name), count, low, high)
@@ -174,11 +209,9 @@ class BatchEnv:
         counts = part("event_count", self.num_envs, 0, 2**31)
         events = part("events", counts.sum(), -(2**15), 2**15 - 1)
         words = [part(name, self.num_envs, ~MAX_SEED, MAX_SEED) for name in ("chance_rng", "action_rng")]
-        histories = np.split(events, np.cumsum(counts)[:-1])
-        states = np.repeat(self.game.undealt, self.num_envs)
-        for i, history in enumerate(histories):
-            if self.game.engine.replay(states[i : i + 1], history) < len(history) or states["player"][i] < 0:
-                raise ValueError(f"game {i} of the snapshot is not a legal game in progress")
+        states = self._replay("snapshot", np.split(events, np.cumsum(counts)[:-1]))
+        for row in np.flatnonzero(states["player"] < 0)[:1]:
+            raise ValueError(f"game {row} of the snapshot is not a game in progress")
 
         self._make_room(counts.max())
         buffers = self._buffers
@@ -190,15 +223,46 @@ class BatchEnv:
         self._started = True
         return self._step
 
+    def _hold(self, buffers: Buffers) -> None:
+        self._buffers = buffers
+        self._step = Step(*(read_only(getattr(buffers, field)) for field in Step._fields))
+
     def _snapshot_header(self) -> Array:
         header = {"version": SNAPSHOT_VERSION, "game": self.game.name, "options": self.game.get_parameters()}
         return np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8).copy()
+
+    def _check_header(self, stored: Any) -> None:
+        try:
+            header = json.loads(stored.tobytes())
+            version, name, options = header["version"], header.get("game"), header.get("options")
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+            raise ValueError("this is not a snapshot of a batch: it has no readable header") from None
+        check_version("the snapshot", version, SNAPSHOT_VERSION)
+        if name != self.game.name:
+            raise ValueError(f"the snapshot is of the game {brief(name)}, not {self.game.name!r}")
+        if not isinstance(options, dict):
+            raise ValueError(f"the snapshot is damaged: its options are {brief(options)}")
+        try:
+            game = type(self.game)(**self.game.with_defaults(options))
+        except ValueError as error:
+            raise ValueError(f"the snapshot's options are wrong: {error}") from None
+        if game != self.game:
+            raise ValueError(f"the snapshot has other options: it is of {game!r}, not {self.game!r}")
+
+    def _replay(self, source: str, histories: Sequence[Array]) -> Array:
+        """The records that the histories lead to. `source` names them in the error for an illegal one."""
+        states = copied(self.game.undealt, len(histories))
+        for row, history in enumerate(histories):
+            if self.game.engine.replay(states[row : row + 1], history.astype(np.int64)) < len(history):
+                raise ValueError(f"game {row} of the {source} is not a legal game")
+        return states
 
     def _seed(self, seed: Any, active: Array) -> None:
         if np.ndim(seed) == 0:
             seeds = spread_seed(seed, self.num_envs)
         else:
-            seeds = numbers_in_range("seeds", seed, self.num_envs, 0, MAX_SEED)
+            seeds, given = seed_list(seed, self.num_envs)
+            active = active & given
         self._buffers.chance_rng[active] = streams(seeds)[active]
         self._buffers.action_rng[active] = streams(seeds ^ spread_seed(0, 1, _ACTION_STREAM))[active]
 
@@ -232,18 +296,42 @@ class BatchEnv:
             raise ValueError("the batch has no games yet: call reset() first")
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.game, self.num_envs, self.reward, self.threads, self._buffers, self._started
+        kept = {name: getattr(self._buffers, name) for name in _HISTORIES + _STREAMS_AND_RESULTS}
+        return self.game, self.num_envs, self.reward, self.threads, kept, self._started
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        # Copying into new buffers keeps the read-only views tied to them.
-        game, num_envs, reward, threads, buffers, started = saved
+        game, num_envs, reward, threads, kept, started = saved
+        if isinstance(kept, Buffers):  # The first release pickled them all.
+            kept = kept._asdict()
         BatchEnv.__init__(self, game, num_envs, 0, reward, threads)
-        self._buffers = self._buffers._replace(
-            events=buffers.events.copy(), final_events=buffers.final_events.copy()
-        )
-        for mine, theirs in zip(self._buffers, buffers, strict=True):
-            mine[...] = theirs
+        self._buffers = buffers = self._buffers._replace(**{name: kept[name].copy() for name in _HISTORIES})
+        if started:
+            for states, events, counts in (
+                (buffers.states, buffers.events, buffers.event_count),
+                (buffers.final_states, buffers.final_events, buffers.final_event_count),
+            ):
+                histories = [row[:count] for row, count in zip(events, counts, strict=True)]
+                states[:] = self._replay("pickled batch", histories)
+            self._kernels.reset(buffers, self._everywhere, False)
+        for name in _STREAMS_AND_RESULTS:
+            getattr(buffers, name)[...] = kept[name]
         self._started = started
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Within one process the records can be copied, which is quicker than replaying them."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._hold(Buffers(*(buffer.copy() for buffer in self._buffers)))
+        return twin
+
+
+def seed_list(seeds: Any, count: int) -> tuple[Array, Array]:
+    """`count` seeds, some of which may be `None`, as checked numbers and the booleans of those given."""
+    given = np.ones(count, np.bool_)
+    if isinstance(seeds, list | tuple):
+        given = np.array([seed is not None for seed in seeds], np.bool_)
+        seeds = [0 if seed is None else seed for seed in seeds]
+    return numbers_in_range("seeds", seeds, count, 0, MAX_SEED), given
 
 
 def _allocate(game: Game, count: int) -> Buffers:
