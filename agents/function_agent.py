@@ -12,7 +12,12 @@ from cabriola.envs.jit import Array
 
 
 class FunctionAgent(Agent):
-    """Plays `choose(observation, action_mask)`. The function gets the mover's view alone, so it is fair."""
+    """Plays a function's choice. The function gets the mover's view alone, so it is fair.
+
+    Args:
+        choose: Takes an observation and an action mask, and returns a legal action.
+        game: The `Game` that the agent is for, or `None` for any.
+    """
 
     def __init__(self, choose: Callable[[Array, Array], Any], game: Game | None = None) -> None:
         if not callable(choose):
@@ -24,6 +29,7 @@ class FunctionAgent(Agent):
         self.name = getattr(choose, "__name__", type(choose).__name__)
 
     def act(self, state: State) -> int:
+        """The function's action for the mover in `state`."""
         self.check_state(state)
         action = self._ask(state.observation_tensor(), state.legal_actions_mask())
         if action not in state.legal_actions():
@@ -31,6 +37,7 @@ class FunctionAgent(Agent):
         return action
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
+        """The function's action in each game of `batch`, or in those that `games` lists."""
         self.check_game(batch.game)
         games, step = batch.check_games(games), batch.current
         return np.array(list(map(self._ask, step.observation[games], step.action_mask[games])), np.int64)

@@ -13,7 +13,10 @@ NOBODY = -1
 
 
 def ask_agents(batch: BatchEnv, agents: Sequence[Agent], movers: Array) -> Array:
-    """One action a game, from the agent whose index `movers` gives. Games marked `NOBODY` get 0."""
+    """One legal action for each game of `batch`. An agent that gives any other is named in the error.
+
+    `movers` holds, for each game, the index in `agents` of the one to ask. A game marked `NOBODY` gets 0.
+    """
     actions = np.zeros(batch.num_envs, np.int64)
     for index in np.unique(movers[movers != NOBODY]):
         agent, games = agents[index], np.flatnonzero(movers == index)

@@ -13,9 +13,11 @@ from cabriola.envs.engine.single import REFUSED, REWARDS
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
 from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL
-from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed, streams
 from cabriola.envs.state import State
+from cabriola.envs.views import IndependentCopies, game_for_view
+
+ILLEGAL_MOVE_RULES = ("forfeit", "raise")
 
 
 def aec_env(
@@ -26,19 +28,38 @@ def aec_env(
     render_mode: str | None = None,
     **options: Any,
 ) -> "GameAECEnv":
-    """A PettingZoo AEC environment. Other keywords are the game's options."""
-    return GameAECEnv(as_game(game, **options), reward, illegal, render_mode)
+    """Make a PettingZoo AEC environment, in which the seats move in turn.
+
+    Args:
+        game: A `Game`, or its name.
+        reward: `"outcome"`, `"score"` or `"shaped"`.
+        illegal: What a masked-out action does: `"forfeit"` loses the game, and `"raise"` raises.
+        render_mode: `None`, `"ansi"`, `"rgb_array"` or `"human"`.
+        options: The game's options.
+    """
+    return GameAECEnv(game_for_view(aec_env, game, options), reward, illegal, render_mode)
 
 
 def forfeit_rewards(game: Game, reward: str, offender: int) -> list[float]:
-    """The offender gets no more than the worst that legal play could pay, and the others share the gain."""
-    loss = -1.0 if reward == "outcome" else float(game.worst_total_reward(shaped=reward == "shaped"))
-    players = game.num_players()
-    return [loss if seat == offender else -loss / (players - 1) for seat in range(players)]
+    """Each seat's `reward` when the seat `offender` forfeits.
+
+    The offender gets no more than the worst that legal play could pay, and the others share the gain.
+    """
+    others = game.num_players() - 1
+    if reward == "outcome" and game.pays_own_returns:
+        loss = float(game.min_utility())
+        gain = float(np.clip(((game.utility_sum() or 0) - loss) / others, loss, game.max_utility()))
+    else:
+        loss = -1.0 if reward == "outcome" else float(game.worst_total_reward(shaped=reward == "shaped"))
+        gain = -loss / others
+    return [loss if seat == offender else gain for seat in range(others + 1)]
 
 
-class GameAECEnv(AECEnv):
-    """It does the checks of PettingZoo's usual wrappers itself, which is several times faster."""
+class GameAECEnv(IndependentCopies, AECEnv):
+    """The environment that `aec_env` makes, with its arguments.
+
+    It does the checks of PettingZoo's usual wrappers itself, which is several times faster.
+    """
 
     def __init__(self, game: Game, reward: str, illegal: str, render_mode: str | None) -> None:
         super().__init__()
@@ -52,7 +73,7 @@ class GameAECEnv(AECEnv):
             "is_parallelizable": False,
         }
         self._reward_kind = REWARDS.index(one_of("reward", reward, REWARDS))
-        self._illegal = one_of("illegal", illegal, ("forfeit", "raise"))
+        self._illegal = one_of("illegal", illegal, ILLEGAL_MOVE_RULES)
 
         self._size, self._actions = game.observation_layout.size, game.num_distinct_actions()
         self.possible_agents = [f"player_{seat}" for seat in range(game.num_players())]
@@ -76,12 +97,15 @@ class GameAECEnv(AECEnv):
         return self._state
 
     def observation_space(self, agent: str) -> spaces.Space:
+        """The space of `agent`'s observations: a dict of `observation` and `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
+        """The space of `agent`'s actions, legal or not."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal a new game. Without a `seed`, the random stream carries on. `options` is not used."""
         if seed is not None:
             self._rng = streams([whole_number("seed", seed, 0, MAX_SEED)])
         self._state = state = self.game.new_initial_state()
@@ -99,7 +123,7 @@ class GameAECEnv(AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """The mask is all zeros for a seat that is not to move."""
+        """What `agent` sees, and its mask, which is all zeros unless it is to move."""
         if agent not in self.possible_agents:
             raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {brief(agent)}")
         observation, mask = np.zeros(self._size, np.float32), np.zeros(self._actions, np.int8)
@@ -108,11 +132,13 @@ class GameAECEnv(AECEnv):
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The mover's observation (if `observe`), reward since it last moved, two end flags and info."""
         if not self.agents:
             raise self._no_game()
         return super().last(observe)
 
     def step(self, action: Any) -> None:
+        """Play the mover's `action`. Once the game is over, each seat steps once more, with `None`."""
         if not self.agents:
             raise self._no_game()
         mover, state = self.agent_selection, self.game_state
@@ -162,6 +188,7 @@ class GameAECEnv(AECEnv):
         return self._renderer.render(self.game_state)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
     def _forfeit(self, action: int) -> list[float]:

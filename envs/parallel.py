@@ -6,19 +6,29 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from cabriola.envs.aec import GameAECEnv, aec_env
+from cabriola.envs.aec import GameAECEnv
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
 from cabriola.envs.state import State
+from cabriola.envs.views import IndependentCopies, game_for_view
 
 
-def parallel_env(game: Game | str, **arguments: Any) -> "GameParallelEnv":
-    """A PettingZoo parallel environment, with the arguments of `aec_env`."""
-    return GameParallelEnv(aec_env(game, **arguments))
+def parallel_env(
+    game: Game | str,
+    *,
+    reward: str = "outcome",
+    illegal: str = "forfeit",
+    render_mode: str | None = None,
+    **options: Any,
+) -> "GameParallelEnv":
+    """Make a PettingZoo parallel environment. The arguments mean what they do for `aec_env`."""
+    return GameParallelEnv(
+        GameAECEnv(game_for_view(parallel_env, game, options), reward, illegal, render_mode)
+    )
 
 
-class GameParallelEnv(ParallelEnv):
-    """Every seat observes every step, and only the mover's action counts."""
+class GameParallelEnv(IndependentCopies, ParallelEnv):
+    """The AEC environment `turns`, with every seat observing every step. Only the mover's action counts."""
 
     def __init__(self, turns: GameAECEnv) -> None:
         self._turns = turns
@@ -33,20 +43,25 @@ class GameParallelEnv(ParallelEnv):
 
     @property
     def game_state(self) -> State:
+        """The live state, hidden cards included."""
         return self._turns.game_state
 
     def observation_space(self, agent: str) -> spaces.Space:
+        """The space of `agent`'s observations: a dict of `observation` and `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
+        """The space of `agent`'s actions, legal or not."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict, dict]:
+        """Deal a new game. Without a `seed`, the random stream carries on. `options` is not used."""
         self._turns.reset(seed, options)
         self.agents = self.possible_agents.copy()
         return self._observations(), self._infos()
 
     def step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
+        """Play the mover's entry of `actions`, a dict by agent. The other entries are not read."""
         turns = self._turns
         if not self.agents:
             raise ValueError("no game is in progress: call reset() first")
@@ -59,12 +74,15 @@ class GameParallelEnv(ParallelEnv):
         return self._observations(), dict(turns.rewards), *ended, self._infos()
 
     def state(self) -> Array:
+        """Every seat's observation, in seat order, for a centralised critic."""
         return self._turns.state()
 
     def render(self) -> Any:
+        """The whole table, hidden cards included."""
         return self._turns.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._turns.close()
 
     def _observations(self) -> dict[str, dict[str, Array]]:

@@ -12,6 +12,7 @@ import numpy as np
 def play_one(title: str) -> float:
     env = gymnasium.make(f"cabriola.agents:cabriola/{title}-v0", players=3, opponent=["greedy", "random"])
     _, info = env.reset(seed=0)
+    env.action_space.seed(0)
     terminated, total = False, 0.0
     while not terminated:
         _, reward, terminated, _, info = env.step(env.action_space.sample(info["action_mask"]))

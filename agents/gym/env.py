@@ -9,29 +9,36 @@ import numpy as np
 from gymnasium import spaces
 
 from cabriola.agents.gym.learner import LearnerBatch, Opponents
+from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
 from cabriola.envs import Game, State
 from cabriola.envs.checks import MissingExtraError, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer, render_modes
 from cabriola.envs.jit import Array
-from cabriola.envs.registry import as_game
+from cabriola.envs.views import IndependentCopies, game_for_view
 
 
 def register_with_gymnasium(game_class: type[Game]) -> None:
+    """Give a game its id, such as `cabriola/GoatNGoat-v0`, for `gymnasium.make` and `make_vec`."""
     gymnasium.register(
         f"cabriola/{game_class.name.title().replace('_', '')}-v{game_class.env_version}",
         entry_point="cabriola.agents.gym.env:LearnerEnv",
         vector_entry_point="cabriola.agents.gym.vector:LearnerVectorEnv",
         kwargs={"game": game_class.name},
+        # The environment makes these checks itself. A wrapper would swallow `env.opponent = ...`, and share
+        # the game with its `copy.copy`.
+        order_enforce=False,
+        disable_env_checker=True,
     )
 
 
 def learner_spaces(game: Game) -> tuple[spaces.Box, spaces.Discrete]:
+    """The observation space and the action space of one learner in `game`."""
     observations = spaces.Box(0, 1, (game.observation_layout.size,), np.float32)
     return observations, spaces.Discrete(game.num_distinct_actions())
 
 
 def installed_render_modes(game: Game) -> list[str]:
-    """Gymnasium's checker tries every declared mode, so those whose packages are missing stay undeclared."""
+    """The render modes of `game` whose packages are installed. Gymnasium's checker tries every one."""
     modes = []
     for mode in render_modes(game):
         with contextlib.suppress(MissingExtraError):
@@ -40,11 +47,28 @@ def installed_render_modes(game: Game) -> list[str]:
     return modes
 
 
-class LearnerEnv(gymnasium.Env):
+# SB3's `make_vec_env` asks for "rgb_array" unbidden, and does without it only after a `TypeError`.
+class _MissingExtraError(MissingExtraError, TypeError):
+    """The render mode needs packages that are not installed."""
+
+
+class _RenderModeError(ValueError, TypeError):
+    """The game has no such render mode."""
+
+
+class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
     """A step runs from one decision of the learner to its next, and pays all that it earned on the way.
 
-    `opponent` is anything that `load_agent` takes, or a list with one for each seat after the learner's.
-    Without a `seat`, the learner gets a random one in every game. Other keywords are the game's options.
+    Args:
+        game: A `Game`, or its name.
+        opponent: Anything that `load_agent` takes, or a list with one for each seat after the learner's.
+        seat: The learner's seat, or `None` for a random one in every game.
+        reward: `"outcome"`, `"score"` or `"shaped"`.
+        illegal: What a masked-out action does: `"forfeit"` loses the game, and `"raise"` raises.
+        render_mode: `None`, `"ansi"`, `"rgb_array"` or `"human"`.
+        options: The game's options.
+
+    `opponent`, `seat`, `reward` and `illegal` are also attributes, which may be set at any time.
     """
 
     # `gymnasium.make` reads this before there is a game to ask.
@@ -61,8 +85,13 @@ class LearnerEnv(gymnasium.Env):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.game = as_game(game, **options)
-        self._renderer, self.render_mode = Renderer(self.game, render_mode), render_mode
+        self.game = game_for_view(LearnerEnv, game, options)
+        try:
+            self._renderer, self.render_mode = Renderer(self.game, render_mode), render_mode
+        except MissingExtraError as error:
+            raise _MissingExtraError(str(error)) from None
+        except ValueError as error:
+            raise _RenderModeError(str(error)) from None
         self.metadata = {**self.metadata, "render_modes": installed_render_modes(self.game)}
         self.observation_space, self.action_space = learner_spaces(self.game)
         self._games = LearnerBatch(self.game, 1, opponent, seat, reward, illegal)
@@ -79,18 +108,23 @@ class LearnerEnv(gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Deal, and play up to the learner's first decision.
+
+        `seed` decides the deal, the seat and the opponents' choices. `options` is not used.
+        """
         self._games.reset(seed)
         super().reset(seed=None if seed is None else int(seed))
         if self.render_mode == "human":
             self.render()
-        return self._games.observations()[0], self._info()
+        return self._games.observations()[0], self._games.infos()[0]
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Play the learner's `action`, and the opponents' moves up to its next decision."""
         action = whole_number("an action", action, 0, self.game.num_distinct_actions() - 1)
-        rewards, ended = self._games.step([action])
+        rewards, ended, _ = self._games.step([action])
         if self.render_mode == "human":
             self.render()
-        return self._games.observations()[0], float(rewards[0]), bool(ended[0]), False, self._info()
+        return self._games.observations()[0], float(rewards[0]), bool(ended[0]), False, self._games.infos()[0]
 
     def render(self) -> Any:
         """The whole table, hidden cards included."""
@@ -100,8 +134,10 @@ class LearnerEnv(gymnasium.Env):
         return self._renderer.render(self.game_state)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
-    def _info(self) -> dict[str, Any]:
-        seat, outcome = int(self._games.seats[0]), float(self._games.outcomes()[0])
-        return {"action_mask": self.action_masks(), "seat": seat, "outcome": outcome}
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Set the attribute `name` as Gymnasium does, but raise where that would have no effect."""
+        refuse_if_ignored(self, name)
+        return super().set_wrapper_attr(name, value, force=force)

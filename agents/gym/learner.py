@@ -1,16 +1,21 @@
 """One learner against fixed opponents, in many games at once. The Gymnasium and SB3 views share this."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import gymnasium
 import numpy as np
 
+from cabriola.agents.base import Agent
 from cabriola.agents.loading import AgentSpec, load_agent
 from cabriola.agents.seating import NOBODY, ask_agents
 from cabriola.envs import BatchEnv, Game, State
-from cabriola.envs.aec import forfeit_rewards
+from cabriola.envs.aec import ILLEGAL_MOVE_RULES, forfeit_rewards
+from cabriola.envs.batch import seed_list
 from cabriola.envs.checks import MAX_SEED, numbers_in_range, one_of, whole_number
+from cabriola.envs.engine.returns import win_shares
+from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
 
@@ -19,11 +24,24 @@ Opponents: TypeAlias = "AgentSpec | Sequence[AgentSpec]"
 MAX_IDLE_DEALS = 10_000
 """The most games in a row that may end before the learner's first decision."""
 
+SETTINGS = ("opponent", "seat", "reward", "illegal")
+"""What may change while the games run. The first two may differ between them."""
+
 _SEATS_AND_OPPONENTS = 2
+_RANDOM_SEAT = -1
+
+
+class ResetNeededError(gymnasium.error.ResetNeeded, ValueError):
+    """There is no game in progress."""
 
 
 class LearnerBatch:
-    """Between calls, each game either waits for the learner or is over. Nothing restarts until `reset`."""
+    """Between calls, each game either waits for the learner or is over. Nothing restarts until `reset`.
+
+    The arguments mean what they do for `LearnerVectorEnv`.
+    """
+
+    _max_steps: int | None = None
 
     def __init__(
         self,
@@ -34,40 +52,43 @@ class LearnerBatch:
         reward: str,
         illegal: str,
         threads: int = 1,
+        max_episode_steps: int | None = None,
     ) -> None:
         self.game, self._batch = game, BatchEnv(game, num_envs, None, reward, threads)
-        self.num_envs, others = self._batch.num_envs, game.num_players() - 1
-        self._seat = None if seat is None else whole_number("seat", seat, 0, others)
-        self._illegal = one_of("illegal", illegal, ("forfeit", "raise"))
-        specs: Sequence[Any] = opponent if isinstance(opponent, list | tuple) else [opponent]
-        if len(specs) not in (1, others):
-            raise ValueError(
-                f"opponent must be one agent, or one for each of {others} seats, not {len(specs)}"
-            )
-        self._opponents = [load_agent(spec, game, seed=None) for spec in specs]
-        self._rng = np.random.default_rng()
-
+        self.num_envs = self._batch.num_envs
         self._rows = np.arange(self.num_envs)
+        self._rng = np.random.default_rng()
+        self._illegal = self._checked("illegal", illegal)
+        self._set_up(self._checked("seat", seat), opponent, self._checked("opponent", opponent))
+        # -1 is Gymnasium's word for no limit.
+        if max_episode_steps is not None and not np.array_equal(max_episode_steps, -1):
+            self._max_steps = whole_number("max_episode_steps", max_episode_steps, 1, MAX_SEED)
+
         self.seats = np.zeros(self.num_envs, np.int64)
         self.waiting = np.zeros(self.num_envs, np.bool_)
         self._finished = np.zeros(self.num_envs, np.bool_)  # By the rules, as opposed to by a forfeit.
         self._owed = np.zeros(self.num_envs, np.float32)
 
     def reset(self, seed: Any = None, where: Array | None = None) -> None:
-        """Deal, and play up to the learner's first decision. One seed k stands for k, k + 1 and so on.
+        """Deal all games, or those that `where` marks, and play up to the learner's first decision.
 
-        A game that ends before that decision cannot be an episode, so it is dealt again.
+        `seed` is a number k, which stands for k, k + 1 and so on, or a list with a number or `None` for
+        each game. A game that ends before the learner's first decision is no episode, so it is dealt again.
         """
         idle = np.ones(self.num_envs, np.bool_) if where is None else where.copy()
         if seed is not None:
             if np.ndim(seed) == 0:
                 seed = whole_number("seed", seed, 0, MAX_SEED - self.num_envs + 1) + self._rows
-            seed = numbers_in_range("seeds", seed, self.num_envs, 0, MAX_SEED)
-            self._reseed(int(seed[0]))
+            seeds, given = seed_list(seed, self.num_envs)
+            if given.any():
+                self._reseed(int(seeds[given][0]))
+        self._steps[idle] = 0
         for _ in range(MAX_IDLE_DEALS):
             self._batch.reset(seed, None if idle.all() else idle)
             drawn = self._rng.integers(self.game.num_players(), size=idle.sum())
-            self.seats[idle] = drawn if self._seat is None else self._seat
+            self.seats[idle] = np.where(
+                self._given_seats[idle] == _RANDOM_SEAT, drawn, self._given_seats[idle]
+            )
             self._owed[idle] = self._finished[idle] = self.waiting[idle] = False
             self._play_opponents(idle)
             seed, idle = None, idle & self._finished
@@ -78,11 +99,14 @@ class LearnerBatch:
             "choose an earlier seat"
         )
 
-    def step(self, actions: Any, where: Array | None = None) -> tuple[Array, Array]:
-        """Play the learner's actions and the replies. Return what it has earned, and where games ended."""
+    def step(self, actions: Any, where: Array | None = None) -> tuple[Array, Array, Array]:
+        """Play the learner's `actions` and the replies, in all games or those that `where` marks.
+
+        Return what the learner has earned, where a game ended, and where one reached the limit of steps.
+        """
         active = np.ones(self.num_envs, np.bool_) if where is None else where
         if not self.waiting[active].all():
-            raise ValueError("no game is in progress: call reset() first")
+            raise ResetNeededError("no game is in progress: call reset() first")
         highest = self.game.num_distinct_actions() - 1
         actions = numbers_in_range("actions", actions, self.num_envs, 0, highest)
         legal = active & (self._batch.current.action_mask[self._rows, actions] != 0)
@@ -92,25 +116,118 @@ class LearnerBatch:
         self._play_opponents(legal)
         rewards = np.where(active, self._owed, np.float32(0))
         self._owed[active] = 0
-        return rewards, active & ~self.waiting
+        self._steps += active
+        truncated = np.zeros_like(active) if self._max_steps is None else self._steps >= self._max_steps
+        return rewards, active & ~self.waiting, active & truncated
 
     def observations(self) -> Array:
+        """What the learner sees in each game. Where it is over, that is its last position."""
         observations, rows = self._batch.current.observation.copy(), np.flatnonzero(self._finished)
         if len(rows):
             observations[rows] = self._batch.observe(self.seats[rows], rows, final=True)
         return observations
 
     def action_masks(self) -> Array:
-        """All zeros where the game is over."""
+        """The learner's mask in each game, all zeros where it is over."""
         return self._batch.current.action_mask * self.waiting[:, None]
 
-    def outcomes(self) -> Array:
-        """The learner's return, whatever the reward, where the game is over."""
-        returns = self._batch.current.returns[self._rows, self.seats]
-        return np.where(self._finished, returns, np.where(self.waiting, 0.0, -1.0))
+    def info(self) -> dict[str, Array]:
+        """The entries of every view's `info`, as new arrays with one row a game."""
+        outcomes, successes = np.zeros(self.num_envs), np.zeros(self.num_envs, np.bool_)
+        if not self.waiting.all():
+            outcomes[~self.waiting] = forfeit_rewards(self.game, "outcome", 0)[0]
+            rows = np.flatnonzero(self._finished)
+            returns, mine = self._batch.current.returns[rows], (np.arange(len(rows)), self.seats[rows])
+            outcomes[rows] = returns[mine]
+            successes[rows] = win_shares(returns)[mine] > 1 / self.game.num_players()
+        return {
+            "action_mask": self.action_masks(),
+            "seat": self.seats.copy(),
+            "outcome": outcomes,
+            "is_success": successes,  # SB3 logs its mean as the success rate.
+        }
+
+    def infos(self, rows: Array | slice = slice(None)) -> list[dict[str, Any]]:
+        """`info` as one dict for each game, or each of `rows`, with plain Python numbers."""
+        masks, *numbers = (values[rows] for values in self.info().values())
+        return [
+            {"action_mask": mask, "seat": seat, "outcome": outcome, "is_success": success}
+            for mask, seat, outcome, success in zip(masks, *(each.tolist() for each in numbers), strict=True)
+        ]
 
     def state(self, index: int) -> State:
-        return self._batch.state(index, final=bool(self._finished[index]))
+        """A copy of the game in row `index`, hidden cards included."""
+        try:
+            return self._batch.state(index, final=bool(self._finished[index]))
+        except ValueError:
+            raise ResetNeededError("the environment has no game yet: call reset() first") from None
+
+    def setting(self, name: str) -> list[Any]:
+        """The value of one of the `SETTINGS` in each game, as it was given."""
+        if name == "opponent":
+            return self._given_opponents.copy()
+        if name == "seat":
+            return [None if seat == _RANDOM_SEAT else seat for seat in self._given_seats.tolist()]
+        return [self._batch.reward if name == "reward" else self._illegal] * self.num_envs
+
+    def change(self, name: str, values: Mapping[int, Any]) -> None:
+        """Set one of the `SETTINGS` to `values`, by row. One bad value changes nothing.
+
+        A seat holds from the next game, and the others from the next step.
+        """
+        distinct = {id(value): value for value in values.values()}  # So that a checkpoint is loaded once.
+        checked = {key: self._checked(name, value) for key, value in distinct.items()}
+        if name == "opponent":
+            for key, agents in checked.items():
+                self._seat_opponents([row for row in values if id(values[row]) == key], agents)
+            for row, value in values.items():
+                self._given_opponents[row] = value
+        elif name == "seat":
+            self._given_seats[list(values)] = [checked[id(value)] for value in values.values()]
+        else:
+            wanted = {values.get(row, value) for row, value in enumerate(self.setting(name))}
+            if len(wanted) > 1:
+                raise ValueError(f"{name} is the same in all games of a batch, so set it for all at once")
+            if name == "reward":
+                self._batch.reward = wanted.pop()
+            else:
+                self._illegal = wanted.pop()
+
+    def _checked(self, name: str, value: Any) -> Any:
+        """A setting in the form in which it is used."""
+        others = self.game.num_players() - 1
+        if name == "seat":
+            return _RANDOM_SEAT if value is None else whole_number("seat", value, 0, others)
+        if name != "opponent":
+            return one_of(name, value, REWARDS if name == "reward" else ILLEGAL_MOVE_RULES)
+        specs = value if isinstance(value, list | tuple) else [value]
+        if len(specs) not in (1, others):
+            raise ValueError(
+                f"opponent must be one agent, or one for each of {others} seats, not {len(specs)}"
+            )
+        seeds = self._rng.integers(MAX_SEED, size=len(specs)).tolist()  # So a seeded run can be repeated.
+        return [load_agent(spec, self.game, seed) for spec, seed in zip(specs, seeds, strict=True)]
+
+    def _set_up(self, seat: int, opponent: Opponents, agents: Sequence[Agent]) -> None:
+        """Give every game the same seat and opponents."""
+        self._given_seats = np.full(self.num_envs, seat)
+        self._given_opponents = [opponent] * self.num_envs
+        self._opponents: list[Agent] = []
+        # For each game and each seat after the learner's, an index into the opponents.
+        self._lineups = np.zeros((self.num_envs, self.game.num_players() - 1), np.int64)
+        self._seat_opponents(self._rows, agents)
+        self._steps = np.zeros(self.num_envs, np.int64)
+
+    def _seat_opponents(self, rows: Sequence[int] | Array, agents: Sequence[Agent]) -> None:
+        """Put `agents` in the games `rows`, and let go of the opponents that are left with no game."""
+        everyone = [*self._opponents, *agents]
+        places = {id(agent): index for index, agent in enumerate(self._opponents)}
+        self._lineups[rows] = [
+            places.get(id(agent), index) for index, agent in enumerate(agents, len(self._opponents))
+        ]
+        seated = np.unique(self._lineups)
+        self._opponents = [everyone[index] for index in seated]
+        self._lineups = np.searchsorted(seated, self._lineups)
 
     def _reseed(self, seed: int) -> None:
         own_seed, *seeds = spread_seed(seed, 1 + len(self._opponents), _SEATS_AND_OPPONENTS).tolist()
@@ -136,10 +253,16 @@ class LearnerBatch:
             if not asked.any():
                 self.waiting |= playing
                 return
-            movers = np.where(asked, (turns_after - 1) % len(self._opponents), NOBODY)
+            movers = np.where(asked, self._lineups[self._rows, turns_after - 1], NOBODY)
             self._play(ask_agents(self._batch, self._opponents, movers), asked)
 
     def _play(self, actions: Array, where: Array) -> None:
         step = self._batch.step(actions, where)
         self._owed += step.reward[self._rows, self.seats]
         self._finished |= step.done
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if "_lineups" not in saved:  # The first release had one seat and one lineup for all games.
+            agents, seat = saved["_opponents"], self._checked("seat", vars(self).pop("_seat"))
+            self._set_up(seat, agents if len(agents) > 1 else agents[0], agents)

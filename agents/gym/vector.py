@@ -1,5 +1,6 @@
 """Many copies of the Gymnasium environment on one `BatchEnv`, for `gymnasium.make_vec`."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,18 +8,24 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from cabriola.agents.gym.env import installed_render_modes, learner_spaces
-from cabriola.agents.gym.learner import LearnerBatch, Opponents
+from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents
+from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
 from cabriola.envs import Game
-from cabriola.envs.checks import one_of
+from cabriola.envs.checks import one_of, unknown
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
-from cabriola.envs.registry import as_game
+from cabriola.envs.views import IndependentCopies, game_for_view
 
 
-class LearnerVectorEnv(VectorEnv):
-    """It takes the arguments of `LearnerEnv`, but opens no window.
+class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
+    """Many games with one learner each. It takes the arguments of `LearnerEnv`, but opens no window.
 
-    By default a game restarts in the step that ends it, so no mask is ever empty.
+    Args:
+        num_envs: The number of games.
+        threads: How many threads share a step.
+        max_episode_steps: The number of the learner's decisions after which a game is truncated.
+        autoreset_mode: `"SameStep"` restarts a game in the step that ends it, so no mask is ever empty.
+            `"NextStep"` restarts it in the next, which Gymnasium's observation wrappers need.
     """
 
     def __init__(
@@ -31,11 +38,12 @@ class LearnerVectorEnv(VectorEnv):
         reward: str = "outcome",
         illegal: str = "forfeit",
         threads: int = 1,
+        max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.game = as_game(game, **options)
+        self.game = game_for_view(LearnerVectorEnv, game, options)
         self.render_mode = one_of(
             "a vector environment's render_mode", render_mode, (None, "ansi", "rgb_array")
         )
@@ -44,7 +52,9 @@ class LearnerVectorEnv(VectorEnv):
         self._mode = AutoresetMode(one_of("autoreset_mode", mode, ("SameStep", "NextStep")))
         modes = [mode for mode in installed_render_modes(self.game) if mode != "human"]
         self.metadata = {"autoreset_mode": self._mode, "render_modes": modes, "render_fps": RENDER_FPS}
-        self._games = LearnerBatch(self.game, num_envs, opponent, seat, reward, illegal, threads)
+        self._games = LearnerBatch(
+            self.game, num_envs, opponent, seat, reward, illegal, threads, max_episode_steps
+        )
         self.num_envs = self._games.num_envs
         self.single_observation_space, self.single_action_space = learner_spaces(self.game)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -52,42 +62,67 @@ class LearnerVectorEnv(VectorEnv):
         self._due_to_restart = np.zeros(self.num_envs, np.bool_)
 
     def action_masks(self) -> Array:
+        """The learner's int8 mask in each game."""
         return self._games.action_masks()
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """`seed` is one number k, which stands for k, k + 1 and so on, or a list with one a game."""
+        """Deal every game, and play up to the learner's first decisions. `options` is not used.
+
+        `seed` is a number k, which stands for k, k + 1 and so on, or a list with a number or `None` a game.
+        """
         if options and "reset_mask" in options:
             raise ValueError("reset_mask is not supported: games restart by themselves")
         self._games.reset(seed)
-        super().reset(seed=None if seed is None else int(np.ravel(seed)[0]))
+        super().reset(seed=next((int(each) for each in np.ravel(seed) if each is not None), None))
         self._due_to_restart[:] = False
         return self._games.observations(), self._info()
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play `actions`, one a game, and the opponents' moves up to the learner's next decisions."""
         games, ending = self._games, {}
-        rewards, ended = games.step(actions, ~self._due_to_restart)
+        rewards, terminated, truncated = games.step(actions, ~self._due_to_restart)
+        ended = terminated | truncated
         if self._mode == AutoresetMode.NEXT_STEP:
-            restart, self._due_to_restart = self._due_to_restart, ended.copy()
+            restart, self._due_to_restart = self._due_to_restart, ended
         else:
             restart, ending = ended, self._ending(ended) if ended.any() else {}
         if restart.any():
             games.reset(where=restart)
-        return games.observations(), rewards, ended, np.zeros_like(ended), self._info() | ending
+        return games.observations(), rewards, terminated, truncated, self._info() | ending
 
     def render(self) -> tuple[Any, ...] | None:
         """Each game's whole table, hidden cards included."""
         if self.render_mode is None:
+            warnings.warn("render() does nothing, because render_mode is None", stacklevel=2)
             return None
         return tuple(self._renderer.render(self._games.state(row)) for row in range(self.num_envs))
 
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The attribute `name` of each game, such as its `opponent`."""
+        return tuple(self._games.setting(name) if name in SETTINGS else [getattr(self, name)] * self.num_envs)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `opponent`, `seat`, `reward` or `illegal`.
+
+        As in Gymnasium's own vectors, a list or tuple of `values` has one for each game.
+        """
+        refuse_if_ignored(self, name)
+        if name not in SETTINGS:
+            raise unknown("setting", name, SETTINGS)
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"a list needs one value for each of {self.num_envs} games, not {len(values)}")
+        self._games.change(name, dict(enumerate(values)))
+
     def _info(self, where: Array | None = None) -> dict[str, Any]:
         """In Gymnasium's layout, where `_key` marks the games that have a `key`."""
-        games, present = self._games, np.ones(self.num_envs, np.bool_) if where is None else where
-        info = {"action_mask": games.action_masks(), "seat": games.seats.copy(), "outcome": games.outcomes()}
-        for values in info.values():
-            values[~present] = 0
+        info, present = self._games.info(), np.ones(self.num_envs, np.bool_) if where is None else where
+        if where is not None:
+            for values in info.values():
+                values[~present] = 0
         return info | {f"_{key}": present.copy() for key in info}
 
     def _ending(self, ended: Array) -> dict[str, Any]:

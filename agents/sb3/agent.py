@@ -1,66 +1,164 @@
 """A user's SB3 model as an agent."""
 
-from typing import Any
+import copy
+import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
+from torch import Tensor
 
 from cabriola.agents.base import Agent
 from cabriola.agents.gym.env import learner_spaces
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.torch_threads import threads_for
+from cabriola.agents.sb3.internals import latest_observations
+from cabriola.agents.sb3.observations import check_spaces, look_changed
+from cabriola.agents.sb3.policy import LegalMovePolicy
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
-from cabriola.envs.registry import as_game
+from cabriola.envs.views import game_for_view
+
+
+class _Memory(NamedTuple):
+    """Where a recurrent model stands after one of its seat's decisions."""
+
+    lstm_states: tuple[Tensor, Tensor]
+    logits: Array
 
 
 class SB3Agent(Agent):
-    """Plays a `MaskablePPO`, `PPO` or `A2C` model. It samples among the legal moves, from its own seed.
+    """Plays a `MaskablePPO`, `RecurrentPPO`, `PPO` or `A2C` model, among the legal moves only.
 
-    If the model's env has a `VecNormalize`, observations go through it.
+    Args:
+        model: The model. If its env has a `VecNormalize`, observations go through it.
+        game: A `Game`, or its name.
+        seed: Starts the agent's own random stream, from which it samples moves.
+        deterministic: Whether to play the likeliest move instead.
+        options: The game's options.
     """
 
+    game: Game
+
+    _network_agent: NetworkAgent | None = None
+    """Plays one of our own networks if it has memory, which an SB3 policy has no way to pass on."""
+
     def __init__(
-        self, model: Any, game: Game | str, seed: int | None = 0, deterministic: bool = False
+        self, model: Any, game: Game | str, seed: int | None = 0, deterministic: bool = False, **options: Any
     ) -> None:
-        game = as_game(game)
-        super().__init__(game, seed)
+        super().__init__(game_for_view(SB3Agent, game, options), seed)
         policy = getattr(model, "policy", None)
         if not isinstance(policy, MaskableActorCriticPolicy | ActorCriticPolicy):
             raise ValueError(
                 f"SB3Agent takes an actor-critic model, not a {type(model).__name__}; FunctionAgent takes any"
             )
-        observations, actions = learner_spaces(game)
-        if policy.observation_space.shape != observations.shape or policy.action_space != actions:
-            raise ValueError(
-                f"the model has the spaces {policy.observation_space} and {policy.action_space}, "
-                f"but {game!r} has {observations} and {actions}"
-            )
+        check_spaces("the model", policy.observation_space, policy.action_space, self.game)
         self.policy, self.deterministic, self.name = policy, deterministic, type(model).__name__
         self._normalizer = model.get_vec_normalize_env()
+        if isinstance(policy, LegalMovePolicy) and getattr(policy.network, "memory_size", 0):
+            self._network_agent = NetworkAgent(self.game, policy.network)
+        if problem := self._missing_wrapper(model):
+            warnings.warn(f"The model may play badly: {problem}.", stacklevel=2)
+
+    def reseed(self, seed: int | None) -> None:
+        """Restart the agent's randomness from `seed`, and drop the memories that it has cached."""
+        super().reseed(seed)
+        if self._network_agent is not None:
+            self._network_agent.reseed(seed)
+
+    @torch.no_grad()
+    def remember(self, memory: _Memory | None, state: State) -> _Memory:
+        """Run a recurrent model one step on from `memory`, on what the mover sees in `state`."""
+        policy: Any = self.policy
+        zeros = torch.zeros(policy.lstm_hidden_state_shape, device=policy.device)
+        lstm_states = (zeros, zeros) if memory is None else memory.lstm_states
+        with threads_for(1):
+            distribution, lstm_states = policy.get_distribution(
+                self._as_input(state.observation_tensor()[None]), lstm_states, zeros.new_zeros(1)
+            )
+        return _Memory(lstm_states, distribution.distribution.logits.cpu().numpy())
 
     def action_probabilities(self, state: State) -> dict[int, float]:
+        """The model's policy for the mover in `state`, by legal action."""
         self.check_state(state)
-        policy = self._probabilities(state.observation_tensor()[None], state.legal_actions_mask()[None])[0]
+        if self._network_agent is not None:
+            return self._in_step(self._network_agent).action_probabilities(state)
+        mask = state.legal_actions_mask()[None]
+        if isinstance(self.policy, RecurrentActorCriticPolicy):
+            logits = self.memory(state).logits
+        else:
+            logits = self._logits(state.observation_tensor()[None], mask)
+        policy = self._probabilities(logits, mask)[0]
         return {action: float(policy[action]) for action in state.legal_actions()}
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
+        """An action for the mover of each game of `batch`, or of those that `games` lists."""
         self.check_game(batch.game)
+        if self._network_agent is not None:
+            return self._in_step(self._network_agent).act_batch(batch, games)
+        if isinstance(self.policy, RecurrentActorCriticPolicy):
+            return super().act_batch(batch, games)
         games, step = batch.check_games(games), batch.current
-        edges = self._probabilities(step.observation[games], step.action_mask[games]).cumsum(axis=1)
+        masks = step.action_mask[games]
+        edges = self._probabilities(self._logits(step.observation[games], masks), masks).cumsum(axis=1)
         return (edges > self.rng.random((len(games), 1)) * edges[:, -1:]).argmax(axis=1)
 
-    @torch.no_grad()
-    def _probabilities(self, observations: Array, masks: Array) -> Array:
+    def _in_step(self, agent: NetworkAgent) -> NetworkAgent:
+        """`agent`, with this one's random stream and way of choosing."""
+        agent.rng, agent.temperature = self.rng, 0.0 if self.deterministic else 1.0
+        return agent
+
+    def _as_input(self, observations: Array) -> Any:
         self.policy.set_training_mode(False)
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
+        return self.policy.obs_to_tensor(observations)[0]
+
+    @torch.no_grad()
+    def _logits(self, observations: Array, masks: Array) -> Array:
         given = {"action_masks": masks} if isinstance(self.policy, MaskableActorCriticPolicy) else {}
         with threads_for(len(masks)):
-            policy: Any = self.policy.get_distribution(self.policy.obs_to_tensor(observations)[0], **given)
-        logits = np.where(masks, policy.distribution.logits.cpu().numpy().astype(np.float64), -np.inf)
+            distribution: Any = self.policy.get_distribution(self._as_input(observations), **given)
+        return distribution.distribution.logits.cpu().numpy()
+
+    def _probabilities(self, logits: Array, masks: Array) -> Array:
+        logits = np.where(masks, logits.astype(np.float64), -np.inf)
+        if not np.isfinite(logits.max(axis=1)).all():
+            raise ValueError(f"the model of the agent {self.name} gave NaN or infinity")
         if self.deterministic:
             return (np.arange(masks.shape[1]) == logits.argmax(axis=1, keepdims=True)).astype(np.float64)
         weights = np.exp(logits - logits.max(axis=1, keepdims=True))
         return weights / weights.sum(axis=1, keepdims=True)
+
+    def _missing_wrapper(self, model: Any) -> str | None:
+        """What shows that `model` was trained on other observations than this agent will give it."""
+        seen, unnormalized = latest_observations(model)
+        normalizes = self._normalizer is not None and self._normalizer.norm_obs
+        remedy = "Load it with env=VecNormalize.load(path, env), from the statistics that were saved with it"
+        if normalizes and model.num_timesteps and self._normalizer.obs_rms.count < 1:
+            return f"its VecNormalize is a new one, which has seen no observation. {remedy}"
+        if unnormalized is not None and not normalizes:
+            if seen is None and self._normalizer is None:
+                return (
+                    "it was trained behind a VecNormalize, and has none now. "
+                    f"That does no harm if only rewards were normalized. Otherwise: {remedy}"
+                )
+            if seen is not None and look_changed(self.game, seen):
+                return f"it was trained on observations from a VecNormalize, and has none now. {remedy}"
+        raw = seen if unnormalized is None else unnormalized
+        other_space = self.policy.observation_space != learner_spaces(self.game)[0]
+        if other_space or (raw is not None and look_changed(self.game, raw)):
+            return (
+                "it was trained behind a wrapper that normalizes or otherwise changes observations, and "
+                "SB3Agent applies only VecNormalize. Use a FunctionAgent that makes the same change"
+            )
+        return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        policy = copy.copy(self.policy)
+        if hasattr(policy, "action_dist"):  # It keeps the latest update's graph, which torch cannot copy.
+            policy.action_dist = type(policy.action_dist)(self.game.num_distinct_actions())  # type: ignore[call-arg]
+        return {**vars(self), "policy": policy}

@@ -1,18 +1,36 @@
 """One learner against fixed opponents, as an SB3 `VecEnv` on one `BatchEnv`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from cabriola.agents.gym.learner import LearnerBatch, Opponents
+from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents
+from cabriola.agents.gym.settings import LearnerSettings
 from cabriola.agents.sb3.base import BatchVecEnv
 from cabriola.envs import Game
+from cabriola.envs.checks import one_of
+from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
-from cabriola.envs.registry import as_game
+from cabriola.envs.views import IndependentCopies, game_for_view
 
 
-class LearnerVecEnv(BatchVecEnv):
-    """It takes the arguments of the Gymnasium environment, and does not render."""
+class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
+    """Many games with one learner each. A step runs from one of its decisions to the next.
+
+    Args:
+        game: A `Game`, or its name.
+        num_envs: The number of games.
+        opponent: Anything that `load_agent` takes, or a list with one for each seat after the learner's.
+        seat: The learner's seat, or `None` for a random one in every game.
+        reward: `"outcome"`, `"score"` or `"shaped"`.
+        illegal: What a masked-out action does: `"forfeit"` loses the game, and `"raise"` raises.
+        threads: How many threads share a step.
+        max_episode_steps: The number of the learner's decisions after which a game is truncated.
+        render_mode: `None`, `"ansi"` or `"rgb_array"`.
+        options: The game's options.
+    """
 
     def __init__(
         self,
@@ -24,34 +42,73 @@ class LearnerVecEnv(BatchVecEnv):
         reward: str = "outcome",
         illegal: str = "forfeit",
         threads: int = 1,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._games = LearnerBatch(
-            as_game(game, **options), num_envs, opponent, seat, reward, illegal, threads
+        game = game_for_view(LearnerVecEnv, game, options)
+        self.render_mode = one_of(
+            "a vector environment's render_mode", render_mode, (None, "ansi", "rgb_array")
         )
-        super().__init__(self._games.game, self._games.num_envs)
+        self._renderer = Renderer(game, render_mode)
+        self._games = LearnerBatch(
+            game, num_envs, opponent, seat, reward, illegal, threads, max_episode_steps
+        )
+        super().__init__(game, self._games.num_envs)
+        self.metadata["render_fps"] = RENDER_FPS
+        self._seeds = [None] * self.num_envs
 
     def action_masks(self) -> Array:
+        """The learner's int8 mask in each game."""
         return self._games.action_masks()
 
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next `reset`: the games get `seed`, `seed` + 1 and so on."""
+        self._seeds = list(super().seed(seed))
+        return self._seeds
+
     def reset(self) -> Array:
-        self._games.reset(self._seeds[0])
-        self._reset_seeds()
+        """Deal every game, and play up to the learner's first decisions."""
+        self._games.reset(self._seeds)
+        self._seeds, self.reset_infos = [None] * self.num_envs, self._games.infos()
         return self._games.observations()
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Play the actions and the replies. A game that ends restarts, but its info is that of its end."""
         games = self._games
-        rewards, ended = games.step(self._actions)
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        rewards, terminated, truncated = games.step(self._actions)
+        ended, infos = terminated | truncated, games.infos()
+        for info, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            info["TimeLimit.truncated"] = cut_short
         if ended.any():
-            last_seen, outcomes = games.observations(), games.outcomes().tolist()
-            for row in np.flatnonzero(ended):
-                infos[row] = {
-                    "terminal_observation": last_seen[row].copy(),
-                    "TimeLimit.truncated": False,
-                    "seat": int(games.seats[row]),
-                    "outcome": outcomes[row],
-                    "is_success": outcomes[row] > 0,  # SB3 logs its mean as the success rate.
-                }
+            last_seen, rows = games.observations(), np.flatnonzero(ended)
             games.reset(where=ended)
+            for row, first_info in zip(rows, games.infos(rows), strict=True):
+                infos[row]["terminal_observation"], self.reset_infos[row] = last_seen[row].copy(), first_info
         return games.observations(), rewards, ended, infos
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The attribute `attr_name`, such as `opponent`, of all games or those that `indices` lists."""
+        if attr_name not in SETTINGS:
+            return super().get_attr(attr_name, indices)
+        values = self._games.setting(attr_name)
+        return [values[row] for row in self._rows(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set `opponent`, `seat`, `reward` or `illegal`, in all games or those that `indices` lists."""
+        if attr_name in SETTINGS:
+            self._games.change(attr_name, dict.fromkeys(self._rows(indices), value))
+        else:
+            super().set_attr(attr_name, value, indices)
+
+    def get_images(self) -> list[Any]:
+        """Each game's whole table in the `render_mode`, hidden cards included."""
+        if self.render_mode is None:
+            raise ValueError("there is nothing to show, because render_mode is None")
+        return [self._renderer.render(self._games.state(row)) for row in range(self.num_envs)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """All the tables, as one text or one picture. `mode` is as in Stable-Baselines3."""
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return "\n\n".join(self.get_images())
+        return super().render(mode)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from gymnasium.wrappers.vector import RecordEpisodeStatistics
+from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
 
 from cabriola.agents import Agent, FunctionAgent
 
@@ -147,10 +147,12 @@ def test_it_renders_in_the_modes_that_are_installed(name):
     assert envs.metadata["render_modes"] == ["ansi", "rgb_array"][: 2 if draws else 1]
 
 
+@pytest.mark.parametrize("limit", [None, 5])
 @pytest.mark.parametrize("mode", [AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP])
-def test_the_native_vector_matches_gymnasiums_own(name, mode):
+def test_the_native_vector_matches_gymnasiums_own(name, mode, limit):
     opponent = FunctionAgent(lambda _, mask: np.flatnonzero(mask)[-1])
     arguments = {"num_envs": 3, "players": 3, "seat": 1, "reward": "shaped", "opponent": opponent}
+    arguments["max_episode_steps"] = limit
     native = gymnasium.make_vec(env_id(name), autoreset_mode=mode, threads=2, **arguments)
     stock = gymnasium.make_vec(
         env_id(name), vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **arguments
@@ -166,7 +168,34 @@ def test_the_native_vector_matches_gymnasiums_own(name, mode):
             list(result[-1].pop("final_obs", [])), list(expected[-1].pop("final_obs", []))
         )
         np.testing.assert_equal(result, expected)
-        episodes += result[2]
+        episodes += result[2] | result[3]
+
+
+def test_the_vectors_observation_wrappers_work_with_next_step():
+    with pytest.raises(
+        (ValueError, AssertionError)
+    ):  # Once Gymnasium allows this, drop the note in the docs.
+        NormalizeObservation(gymnasium.make_vec(env_id("animouv"), 4))
+    envs = NormalizeObservation(gymnasium.make_vec(env_id("animouv"), 4, autoreset_mode="NextStep"))
+    _, info = envs.reset(seed=0)
+    assert envs.step(first_legal(info["action_mask"]))[0].min() < 0
+
+
+def test_it_must_be_reset_first():
+    env = gymnasium.make(env_id("animouv"), render_mode="ansi")
+    for call in (lambda: env.step(0), env.render):
+        with pytest.raises(gymnasium.error.ResetNeeded, match="call reset"):
+            call()
+
+
+def test_a_success_is_a_win_or_a_share_of_one():
+    envs = gymnasium.make_vec(env_id("animouv"), 64, players=3, stall_limit=40, autoreset_mode="NextStep")
+    (_, info), ends = envs.reset(seed=0), set()
+    for _ in range(60):
+        masks = info["action_mask"]
+        *_, ended, _, info = envs.step(np.where(masks, envs.np_random.random(masks.shape), -1).argmax(axis=1))
+        ends |= set(zip(info["outcome"][ended].tolist(), info["is_success"][ended].tolist(), strict=True))
+    assert ends == {(-0.5, False), (0, False), (0.25, True), (1, True)}
 
 
 def test_gymnasiums_statistics_add_up_over_the_vector(name):
@@ -175,10 +204,11 @@ def test_gymnasiums_statistics_add_up_over_the_vector(name):
     while "episode" not in info:
         *_, info = envs.step(first_legal(info["action_mask"]))
     ended = info["_episode"]
+    assert info["episode"]["r"][ended].any()
     assert np.array_equal(info["episode"]["r"][ended], info["final_info"]["outcome"][ended])
 
 
 def test_the_example(name, example):
     loops = example("gymnasium_loop")
-    assert loops["play_one"](TITLES[name]) < 1
+    assert loops["play_one"](TITLES[name]) == -0.5  # One of three seats has lost.
     assert np.mean(loops["play_many"](TITLES[name], steps=150)) < -0.5

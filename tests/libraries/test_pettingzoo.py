@@ -68,5 +68,8 @@ def test_the_parallel_view_needs_a_game_and_the_movers_action(name):
 
 def test_the_example(name, example):
     loops = example("pettingzoo_loop")
-    for totals in (loops["play_in_turns"](name), loops["play_in_parallel"](name)):
-        assert len(totals) == 3 and sum(totals.values()) == pytest.approx(0)
+    in_turns, in_parallel = loops["play_in_turns"](name), loops["play_in_parallel"](name)
+    assert len(in_turns) == 3 and sum(in_turns.values()) == pytest.approx(0) and any(in_turns.values())
+    assert (
+        len(in_parallel) == 3 and sum(in_parallel.values()) == pytest.approx(0) and any(in_parallel.values())
+    )

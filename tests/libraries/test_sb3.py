@@ -1,20 +1,26 @@
+import copy
 import pickle
+import random
+import warnings
 
 import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
 import torch
-from reference.playing import mid_game
-from sb3_contrib import MaskablePPO
+from gymnasium.wrappers import NormalizeObservation, TransformObservation
+from reference.playing import mid_game, positions
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
+from stable_baselines3.common.policies import BaseModel
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from cabriola.agents import FunctionAgent
 from cabriola.agents.sb3 import LearnerVecEnv, LegalMovePolicy, SB3Agent
+from cabriola.agents.sb3.observations import look_changed
 from cabriola.envs import BatchEnv, load_game
 from cabriola.training import evaluate
 from libraries.test_gymnasium import env_id
@@ -31,9 +37,10 @@ def test_sb3s_checker_passes(name):
     check_env(gymnasium.make(env_id(name)).unwrapped)
 
 
-def test_the_native_vec_env_matches_sb3s_own(name):
+@pytest.mark.parametrize("limit", [None, 5])
+def test_the_native_vec_env_matches_sb3s_own(name, limit):
     opponent = FunctionAgent(lambda _, mask: np.flatnonzero(mask)[-1])
-    arguments = {"players": 3, "seat": 2, "reward": "score", "opponent": opponent}
+    arguments = {"players": 3, "seat": 2, "reward": "score", "opponent": opponent, "max_episode_steps": limit}
     native = LearnerVecEnv(name, 3, **arguments)
     stock = DummyVecEnv([lambda: gymnasium.make(env_id(name), **arguments)] * 3)
     assert is_masking_supported(native) and not native.has_attr("no_such_thing")
@@ -47,9 +54,7 @@ def test_the_native_vec_env_matches_sb3s_own(name):
             env.step(masks.argmax(axis=1)) for env in (native, stock)
         )
         np.testing.assert_equal(arrays, expected)
-        for row in np.flatnonzero(arrays[2]):
-            for key in ("terminal_observation", "TimeLimit.truncated", "seat", "outcome"):
-                np.testing.assert_equal(infos[row][key], expected_infos[row][key])
+        np.testing.assert_equal((infos, native.reset_infos), (expected_infos, stock.reset_infos))
         episodes += arrays[2]
 
 
@@ -116,6 +121,183 @@ def test_a_model_that_does_not_fit_is_refused():
         SB3Agent(DQN("MlpPolicy", env, buffer_size=10), "goat_n_goat")
 
 
+def test_the_vec_env_renders_every_table():
+    texts, pictures = (LearnerVecEnv("animouv", 2, render_mode=mode) for mode in ("ansi", "rgb_array"))
+    one = gymnasium.make(env_id("animouv"), render_mode="ansi", seat=0)
+    for env in (texts, pictures):
+        env.seat = 0
+        env.seed(0), env.reset()
+    one.reset(seed=1)
+    assert texts.render().endswith("\n\n" + one.render())
+    height, width, _ = pictures.get_images()[0].shape
+    assert pictures.render().shape == (2 * height, width, 3)
+
+
+def test_an_attribute_of_the_users_own_is_kept():
+    env = LearnerVecEnv("animouv", 2)
+    env.set_attr("stage", 3)
+    assert env.get_attr("stage", [1]) == [3]
+    with pytest.raises(ValueError, match="set it for all at once"):
+        env.set_attr("stage", 4, indices=0)
+    with pytest.raises(ValueError, match="a game's index must be"):
+        env.set_attr("seat", 0, indices=[2])
+
+
+def test_copies_of_agents_play_on_alike_and_apart():
+    game = load_game("goat_n_goat")
+    model = MaskablePPO("MlpPolicy", LearnerVecEnv(game, 2), policy_kwargs={"net_arch": [4]}, **SMALL).learn(
+        1
+    )
+    state = max(
+        map(copy.copy, positions(game, 0)), key=lambda s: len(s.legal_actions()) * (not s.is_chance_node())
+    )
+    for agent in (SB3Agent(model, game), FunctionAgent(first_legal_action)):
+        twins = [copy.copy(agent), copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))]
+        expected = [agent.act(state) for _ in range(20)]
+        assert len(set(expected)) > 1 or isinstance(agent, FunctionAgent)
+        assert all([twin.act(state) for _ in range(20)] == expected for twin in twins)
+
+
+def first_legal_action(_, mask):
+    return mask.argmax()
+
+
+# Wrappers that change observations
+
+
+def halved(name):
+    env = gymnasium.make(env_id(name))
+    return TransformObservation(env, lambda observation: observation / 2, env.observation_space)
+
+
+WRAPPERS = {
+    "VecNormalize": lambda name: VecNormalize(LearnerVecEnv(name, 2)),
+    "VecNormalize of one game": lambda name: VecNormalize(LearnerVecEnv(name, 1)),
+    "NormalizeObservation": lambda name: NormalizeObservation(gymnasium.make(env_id(name))),
+    "scaled within the space": halved,
+}
+ONE_UPDATE = SMALL | {"batch_size": 16}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_the_move_scorer_names_changed_observations_at_the_first_step(name, wrapper):
+    model = MaskablePPO(LegalMovePolicy, WRAPPERS[wrapper](name), policy_kwargs={"game": name}, **ONE_UPDATE)
+    with pytest.raises(ValueError, match=r"no wrapper may normalize .* VecNormalize\(env, norm_obs=False\)"):
+        model.learn(1)
+    assert model.num_timesteps == 0
+
+
+def test_the_policy_takes_what_its_error_advises():
+    for keywords, network in [({"norm_obs": False}, None), ({}, {"name": "mlp", "hidden": [4]})]:
+        env = VecNormalize(LearnerVecEnv("goat_n_goat", 2), **keywords)
+        model = MaskablePPO(
+            LegalMovePolicy, env, policy_kwargs={"game": "goat_n_goat", "network": network}, **SMALL
+        )
+        before = weights(model)
+        assert not torch.equal(weights(model.learn(1)), before)
+
+
+def test_the_policy_refuses_another_game_or_shape():
+    for env in (LearnerVecEnv("animouv", 2, players=3), VecFrameStack(LearnerVecEnv("animouv", 2), 2)):
+        with pytest.raises(ValueError, match="same options for the game, and use no wrapper that reshapes"):
+            MaskablePPO(LegalMovePolicy, env, policy_kwargs={"game": "animouv"})
+
+
+@pytest.mark.parametrize("options", [{}, {"players": 4}, {"observation": "basic"}])
+def test_no_true_observation_looks_changed(name, options):
+    batch = BatchEnv(name, 8, seed=9, **options)
+    batch.reset()
+    for _ in range(150):
+        assert not any(look_changed(batch.game, row[None]) for row in batch.step(batch.random_actions())[0])
+
+
+def trained_and_reloaded(env, tmp_path, /, **keywords):
+    model = MaskablePPO("MlpPolicy", env, policy_kwargs={"net_arch": [4]}, **ONE_UPDATE).learn(1)
+    model.save(tmp_path / "model")
+    return model, MaskablePPO.load(tmp_path / "model", **keywords)
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_model_that_plays_without_its_wrapper_gets_a_warning(wrapper, tmp_path):
+    live, loaded = trained_and_reloaded(WRAPPERS[wrapper]("goat_n_goat"), tmp_path)
+    for model in [loaded] if wrapper.startswith("Vec") else [live, loaded]:
+        with pytest.warns(
+            UserWarning, match="may play badly: it was trained .*(VecNormalize, and|a wrapper)"
+        ):
+            SB3Agent(model, "goat_n_goat")
+
+
+def test_a_model_that_is_loaded_with_an_env_needs_its_own_statistics(tmp_path):
+    plain, normalized = LearnerVecEnv("goat_n_goat", 2), WRAPPERS["VecNormalize"]("goat_n_goat")
+    for env, cause in [(plain, "has none now"), (VecNormalize(plain), "is a new one")]:
+        with pytest.warns(UserWarning, match=cause):
+            SB3Agent(trained_and_reloaded(normalized, tmp_path, env=env)[1], "goat_n_goat")
+
+    normalized.save(tmp_path / "statistics")
+    models = [
+        *trained_and_reloaded(normalized, tmp_path, env=VecNormalize.load(tmp_path / "statistics", plain)),
+        *trained_and_reloaded(VecNormalize(plain, norm_obs=False), tmp_path),
+        *trained_and_reloaded(plain, tmp_path),
+    ]
+    with warnings.catch_warnings(action="error"):
+        assert len([SB3Agent(model, "goat_n_goat") for model in models]) == 6
+
+
+# Memory
+
+
+@pytest.mark.filterwarnings("ignore:The learner forfeits")
+def test_a_recurrent_model_plays_as_its_own_predict_does():
+    game = load_game("goat_n_goat", players=3)
+    sizes = {"net_arch": [8], "lstm_hidden_size": 8, "n_lstm_layers": 2}
+    env = VecNormalize(LearnerVecEnv(game, 2))
+    model = RecurrentPPO("MlpLstmPolicy", env, policy_kwargs=sizes, **SMALL).learn(1)
+    torch.nn.init.normal_(model.policy.action_net.weight, std=5)
+
+    def predicted(state, memory):
+        _, memory = model.predict(env.normalize_obs(state.observation_tensor()), memory)
+        odds = model.policy.action_dist.distribution.logits[0, state.legal_actions()]
+        return odds.softmax(0).tolist(), memory
+
+    decisions, memories = [], [None] * 3
+    for state in positions(game, seed=0, limit=70):
+        if (seat := state.current_player()) >= 0:
+            policy, memories[seat] = predicted(state, memories[seat])
+            decisions.append((state.clone(), policy))
+    assert any(policy != pytest.approx(predicted(state, None)[0], abs=0.01) for state, policy in decisions)
+
+    agent = SB3Agent(model, game)
+    for state, policy in decisions + random.Random(0).sample(decisions, 12):
+        assert list(agent.action_probabilities(state).values()) == pytest.approx(policy, abs=1e-5)
+
+    batch, best = BatchEnv(game, 3), copy.deepcopy(SB3Agent(model, game, deterministic=True))
+    batch.reset()
+    for _ in range(12):
+        policies = [agent.action_probabilities(batch.state(row)) for row in range(3)]
+        assert best.act_batch(batch).tolist() == [max(policy, key=policy.get) for policy in policies]
+        batch.step(batch.random_actions())
+
+
+# The private parts of Stable-Baselines3
+
+
+def test_the_policy_is_saved_alone_and_built_again(tmp_path, monkeypatch):
+    keywords = {"game": "goat_n_goat", "players": 3, "network": {"name": "move_scorer", "hidden": [4]}}
+    model = MaskablePPO(LegalMovePolicy, LearnerVecEnv("goat_n_goat", 2, players=3), policy_kwargs=keywords)
+    model.policy.save(tmp_path / "policy")
+    loaded = LegalMovePolicy.load(tmp_path / "policy", device="cpu")
+    assert loaded.network.game == load_game("goat_n_goat", players=3)
+    assert torch.equal(torch.nn.utils.parameters_to_vector(loaded.parameters()), weights(model).cpu())
+
+    monkeypatch.delattr(BaseModel, "_get_constructor_parameters")
+    with pytest.raises(RuntimeError, match="relies on _get_constructor_parameters"):
+        model.policy.save(tmp_path / "policy")
+    del model._last_original_obs
+    with pytest.raises(RuntimeError, match="relies on _last_original_obs"):
+        SB3Agent(model, loaded.network.game)
+
+
 def test_the_example_trains(name, example):
-    model = example("sb3_maskable_ppo")["train"](name, steps=1)
-    assert model.num_timesteps > 0 and weights(model).isfinite().all()
+    train = example("sb3_maskable_ppo")["train"]
+    untrained, trained = (weights(train(name, steps)) for steps in (0, 1))
+    assert trained.isfinite().all() and not torch.equal(trained, untrained)

@@ -1,0 +1,59 @@
+"""Telling a game's own observations from those that a wrapper has changed."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from cabriola.agents.gym.env import learner_spaces
+from cabriola.envs import BatchEnv, Game
+from cabriola.envs.jit import Array
+
+_SAMPLED_GAMES = _SAMPLED_STEPS = 32
+_ROWS_INSPECTED = 16
+
+
+class Sample(NamedTuple):
+    """What random play shows of a game's observations."""
+
+    observation: Array
+    action_mask: Array
+    """With `observation`, one true position, as a batch of one."""
+    flags: Array
+    """Marks the places that held a 1, and never a fraction."""
+
+
+@functools.lru_cache(maxsize=16)
+def sample_of(game: Game) -> Sample:
+    """Play `game` briefly at random, from a fixed seed."""
+    batch = BatchEnv(game, _SAMPLED_GAMES)
+    batch.reset()
+    seen = np.concatenate(
+        [batch.step(batch.random_actions()).observation.copy() for _ in range(_SAMPLED_STEPS)]
+    )
+    flags = np.isin(seen, (0, 1)).all(axis=0) & seen.any(axis=0)
+    return Sample(batch.current.observation[:1].copy(), batch.current.action_mask[:1].copy(), flags)
+
+
+def look_changed(game: Game, observations: Array) -> bool:
+    """Whether a batch of `observations` has been normalised, scaled or made noisy.
+
+    A wrapper that only reorders the values, or blanks some, goes unnoticed.
+    """
+    if observations.min(initial=0) < 0 or observations.max(initial=0) > 1:
+        return True
+    flags = observations[:_ROWS_INSPECTED, sample_of(game).flags]
+    # A rare count may pass for a flag in the sample, so it takes a majority.
+    return np.count_nonzero(flags == 1) < np.count_nonzero(flags) / 2
+
+
+def check_spaces(owner: str, observation_space: spaces.Space, action_space: spaces.Space, game: Game) -> None:
+    """Raise `ValueError` unless the spaces have the sizes of those of `game`. `owner` says whose they are."""
+    observations, actions = learner_spaces(game)
+    if observation_space.shape != observations.shape or action_space != actions:
+        raise ValueError(
+            f"{owner} has the spaces {observation_space} and {action_space}, but {game!r} has {observations} "
+            f"and {actions}. Give the same options for the game, "
+            "and use no wrapper that reshapes observations"
+        )
