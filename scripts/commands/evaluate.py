@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from cabriola.scripts.commands.options import AsJson, GameName, GameOptions, Record, Seed, game_from
+from cabriola.scripts.commands.options import (
+    AsJson,
+    Force,
+    GameName,
+    GameOptions,
+    Labels,
+    Record,
+    Seed,
+    game_from,
+)
 from cabriola.scripts.commands.output import report, stoppable
 
 
@@ -19,13 +28,24 @@ def evaluate(
     ] = 1000,
     seed: Seed = 0,
     options: GameOptions = None,
+    labels: Labels = None,
     record: Record = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Play agents against each other, and report win shares with 95% intervals."""
+    """Play agents against each other, and report win shares and mean returns with 95% intervals."""
     from cabriola import training
+    from cabriola.training.evaluation.labels import label_in_order
 
     loaded = game_from(game, options, players=len(agents))
     with stoppable(resumable=False):
-        result = training.evaluate(loaded, agents, games, seed, record=record, progress=sys.stderr.isatty())
+        result = training.evaluate(
+            loaded,
+            label_in_order(agents, labels or []),
+            games,
+            seed,
+            record=record,
+            force=force,
+            progress=sys.stderr.isatty(),
+        )
     report(result, as_json)

@@ -16,7 +16,21 @@ Players = Annotated[int | None, typer.Option(help="Seats at the table.  [default
 GameOptions = Annotated[
     list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="A game option. May be repeated.")
 ]
-Seed = Annotated[int, typer.Option(help="Fixes the deals and the agents' choices.")]
+Seed = Annotated[
+    int,
+    typer.Option(
+        help="Fixes the deals and the agents' choices. The deals are those of BatchEnv with the same seed, "
+        "so choose one that your own training loop did not use."
+    ),
+]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--label",
+        metavar="TEXT",
+        help="What results call the first AGENT. Repeat it for the next ones; '' skips one.",
+    ),
+]
 
 Config = Annotated[
     str, typer.Argument(metavar="CONFIG", help="A config file, or a shipped recipe such as animouv-quick.")
@@ -36,6 +50,7 @@ Ray = Annotated[
 ]
 
 Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Save every game there, as JSON Lines.")]
+Force = Annotated[bool, typer.Option("--force", help="Let --record replace any file.")]
 RecordFile = Annotated[Path, typer.Argument(metavar="FILE", help="Recorded games, or a saved one.")]
 GameNumber = Annotated[int, typer.Option(help="Which game of the file, counting from 1.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]

@@ -8,8 +8,10 @@ import typer
 
 from cabriola.scripts.commands.options import (
     AsJson,
+    Force,
     GameName,
     GameOptions,
+    Labels,
     Players,
     Ray,
     Record,
@@ -30,8 +32,10 @@ def tournament(
     games: Annotated[int, typer.Option(help="For each pair of agents, rounded up to whole deals.")] = 400,
     seed: Seed = 0,
     options: GameOptions = None,
+    labels: Labels = None,
     anchor: Annotated[
-        str | None, typer.Option(help="The agent rated 0.  [default: greedy, or else the first]")
+        str | None,
+        typer.Option(help="The label or name of the agent rated 0.  [default: greedy, or else the first]"),
     ] = None,
     checkpoints: Annotated[
         int | None, typer.Option(help="Take this many from each folder, evenly spaced.  [default: all]")
@@ -41,17 +45,19 @@ def tournament(
     ] = None,
     resume: Resume = False,
     record: Record = None,
+    force: Force = False,
     workers: Workers = None,
     ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Play every pair of agents on the same deals, and rate them."""
     from cabriola import training
+    from cabriola.training.evaluation.labels import label_in_order
 
     with stoppable(resumable=out is not None):
         result = training.tournament(
             game_from(game, options, players),
-            agents,
+            label_in_order(agents, labels or []),
             games,
             seed,
             out=out,
@@ -59,6 +65,7 @@ def tournament(
             anchor=anchor,
             checkpoints=checkpoints,
             record=record,
+            force=force,
             workers=workers,
             ray=ray,
             progress=sys.stderr.isatty(),

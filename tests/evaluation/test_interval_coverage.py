@@ -6,8 +6,14 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from cabriola.training.evaluation.intervals import win_share_interval
-from cabriola.training.evaluation.ratings import ELO_SCALE, rate
+from cabriola.envs import load_game
+from cabriola.training.evaluation.intervals import (
+    SHARE_BOUNDS,
+    difference_interval,
+    mean_interval,
+    win_share_interval,
+)
+from cabriola.training.evaluation.ratings import ELO_SCALE, rate_by_returns, rate_by_wins
 from cabriola.training.experiments.sweep_results import summarise_variant
 from cabriola.training.run.curves import Evaluation, RunLog
 
@@ -57,31 +63,78 @@ def test_deals_that_count_unequally():
     assert 0.93 <= np.mean(held) <= 0.98
 
 
+def share_held(intervals, truth):
+    low, high = np.transpose(intervals)
+    return np.mean((low <= truth) & (truth <= high))
+
+
+@pytest.mark.parametrize("deals", [100, 500])
+@pytest.mark.parametrize("chances", [(0.25, 0.25, 0.25, 0.25), (0.6, 0.2, 0.2), (0.1, 0.05, 0.85)])
+def test_differences_between_win_shares(chances, deals):
+    wins = np.random.default_rng(0).multinomial(len(chances), chances, (1000, deals)) / len(chances)
+    intervals = [difference_interval(match[:, 0], match[:, 1], SHARE_BOUNDS) for match in wins]
+    assert 0.935 <= share_held(intervals, chances[0] - chances[1]) <= 0.995
+
+
+@pytest.mark.parametrize("deals", [100, 500])
+@pytest.mark.parametrize(
+    ("payoffs", "odds", "most"),
+    [
+        ((-2, -1, 1, 2), (0.2, 0.25, 0.35, 0.2), 0.98),
+        ((-13, -5, -1, 1, 5, 13), (0.02, 0.1, 0.4, 0.3, 0.13, 0.05), 0.98),
+        ((-1, 100), (0.995, 0.005), 1),
+    ],
+    ids=["small pots", "some large pots", "a rare jackpot"],
+)
+def test_mean_returns(payoffs, odds, most, deals):
+    matches = np.random.default_rng(0).choice(payoffs, (1000, deals), p=odds)
+    intervals = [mean_interval(match, (payoffs[0], payoffs[-1])) for match in matches]
+    assert 0.935 <= share_held(intervals, np.dot(payoffs, odds)) <= most
+
+
+def test_differences_between_mean_returns_cancel_the_luck_that_they_share():
+    rng, truth = np.random.default_rng(0), np.array([0.1, -0.1])
+    luck, play = rng.choice([-1, 1], (1000, 1, 500)), rng.uniform(-0.9, 0.9, (1000, 2, 500))
+    intervals = [rate_by_returns(match, (-2, 2)).intervals[0, 1] for match in truth[:, None] + luck + play]
+    assert 0.935 <= share_held(intervals, 0.2) <= 0.98
+    assert np.diff(intervals).max() < 0.6 * 2 * 1.96 * np.sqrt(
+        2 * (1 + 0.27) / 500
+    )  # That of unpaired samples.
+
+
+def test_a_return_that_cannot_vary_has_no_doubt():
+    assert mean_interval(np.full(5, 3.0), (3, 3)) == (3, 3)
+
+
 @pytest.mark.parametrize(
     ("truth", "most"), [((0, 60, -150), 0.985), ((0, 900, -1100), 1)], ids=["close", "lopsided"]
 )
-def test_ratings(truth, most):
+@pytest.mark.slow
+def test_differences_between_ratings(truth, most):
     rng, truth, held = np.random.default_rng(0), np.array(truth), []
     firsts, seconds = np.triu_indices(3, 1)
-    chances = special.expit((truth[firsts] - truth[seconds]) / ELO_SCALE)
+    gaps = truth[firsts] - truth[seconds]
+    chances = special.expit(gaps / ELO_SCALE)
     for _ in range(120):
-        low, high = rate(rng.binomial(2, chances[:, None], (3, 100)) / 2, 3, 0, rng, draws=150)[1].T
-        held.append(((low <= truth) & (truth <= high))[1:])
+        intervals = rate_by_wins(rng.binomial(2, chances[:, None], (3, 100)) / 2, 3, rng, draws=150).intervals
+        low, high = intervals[firsts, seconds].T
+        held.append((low <= gaps) & (gaps <= high))
     assert 0.91 <= np.mean(held) <= most
+    assert np.mean(held, axis=0).min() >= 0.9
 
 
 def test_a_rating_after_200_wins_of_200_is_finite_and_doubtful():
-    ratings, intervals = rate(np.zeros((1, 100)), 2, 0, np.random.default_rng(0))
-    assert ratings[0] == 0
-    assert 500 < intervals[1, 0] < ratings[1] < intervals[1, 1] - 500 < 3000
+    differences, intervals = rate_by_wins(np.zeros((1, 100)), 2, np.random.default_rng(0))
+    low, high = intervals[1, 0]
+    assert 500 < low < differences[1, 0] < high - 500 < 3000
 
 
 def test_a_long_ladder_of_total_wins_keeps_its_order():
     rng = np.random.default_rng(0)
     rungs, (firsts, seconds) = rng.permutation(64), np.triu_indices(64, 1)
     wins = np.repeat((rungs[firsts] > rungs[seconds])[:, None], 200, axis=1).astype(float)
-    ratings, intervals = rate(wins, 64, 0, rng, draws=10)
-    assert ratings.argsort().tolist() == rungs.argsort().tolist()
+    differences, intervals = rate_by_wins(wins, 64, rng, draws=10)
+    assert differences[:, 0].argsort().tolist() == rungs.argsort().tolist()
     assert np.isfinite(intervals).all()
 
 
@@ -91,6 +144,6 @@ def test_means_over_seeds(share, spread, most):
     for _ in range(500):
         shares = rng.binomial(200, rng.uniform(share - spread, share + spread, 5)) / 200
         logs = {i: ("run", RunLog(1, 1, {"x": [Evaluation(1, each, 0)]})) for i, each in enumerate(shares)}
-        low, high = summarise_variant({}, 100, logs).final["x"].ci95
+        low, high = summarise_variant({}, load_game("goat_n_goat"), 200, logs).final["x"].ci95
         held.append(low <= share <= high)
     assert 0.92 <= np.mean(held) <= most

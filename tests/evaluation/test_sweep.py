@@ -10,6 +10,7 @@ import torch
 from scipy import stats
 
 from cabriola.agents.networks.registry import USER_NETWORKS
+from cabriola.envs import load_game
 from cabriola.scripts.commands.sweep import _parse_grid
 from cabriola.training import sweep, train
 from cabriola.training.config.loading import load_config
@@ -50,7 +51,10 @@ def test_a_sweep_is_its_plain_runs_and_can_grow(tiny, cabriola):
     stored = json.loads((FIXTURES / "sweep-v1" / "results.json").read_text())
     assert result.keys() >= stored.keys() and variant.keys() >= stored["variants"][0].keys()
     for name in ("results.csv", "curves.csv"):
-        assert rows_of(f"runs/sweep-tiny/{name}")[0].keys() == rows_of(FIXTURES / "sweep-v1" / name)[0].keys()
+        old, new = (
+            list(rows_of(path / name)[0]) for path in (FIXTURES / "sweep-v1", Path("runs/sweep-tiny"))
+        )
+        assert new == [*old, "mean_return", "mean_return_low", "mean_return_high"]
 
 
 def test_workers_get_a_registered_network_and_a_diverged_run_stops_nothing(tiny, monkeypatch):
@@ -89,7 +93,7 @@ def test_a_remote_job_needs_none_of_this_machines_files(tiny, untrained):
 def test_curves_that_were_measured_at_different_steps_are_lined_up():
     curves = [Evaluation(10, 0.1, 1), Evaluation(20, 0.2, 2)], [Evaluation(5, 0.1, 0), Evaluation(25, 0.5, 4)]
     logs = {seed: ("run", RunLog(20, 1, {"x": curve})) for seed, curve in enumerate(curves)}
-    points = summarise_variant({}, 100, logs).curves["x"]
+    points = summarise_variant({}, load_game("goat_n_goat"), 200, logs).curves["x"]
     assert [(point.steps, point.mean_score) for point in points] == [(10, 1), (20, 3)]
 
 

@@ -17,7 +17,7 @@ from cabriola.agents import Agent
 from cabriola.envs import load_game
 from cabriola.training import evaluate, tournament
 from cabriola.training.evaluation import round_robin
-from cabriola.training.records import read_records
+from cabriola.training.records import GameRecord, read_records, write_records
 
 GOATS = "goat_n_goat"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -71,14 +71,17 @@ def test_the_numbers_are_those_of_the_recorded_games(name, players):
         seats = [(r, seat) for r in own for seat in range(players) if r.agents[seat] == agent.name]
         assert len(set(Counter(seat for _, seat in seats).values())) == 1
         assert agent.mean_score == pytest.approx(np.mean([r.state.scores()[seat] for r, seat in seats]))
+        assert agent.mean_return == pytest.approx(np.mean([r.state.returns()[seat] for r, seat in seats]))
         assert agent.win_share == pytest.approx(won(agent.name, own))
         assert (agent.nash_weight is None) == (players > 2)
+        assert sum(share.games for share in agent.by_ending.values()) == agent.games == len(own)
         for ending, share in agent.by_ending.items():
             some = [record for record in own if game.ending(record.state.record[0]) == ending]
             assert (share.games, share.win_share) == (len(some), pytest.approx(won(agent.name, some)))
     for pairing in result.pairings:
         own = [record for record in records if set(record.agents) == set(pairing.agents)]
         assert pairing.win_share == pytest.approx(won(pairing.agents[0], own))
+        assert (pairing.alone is None) == (players == 2)
         for agent, share in zip(pairing.agents, pairing.alone or (), strict=False):
             assert share.win_share == pytest.approx(
                 won(agent, [r for r in own if r.agents.count(agent) == 1])
@@ -143,13 +146,15 @@ def test_a_folder_of_version_1_still_resumes(blocks):
     shutil.copytree(FIXTURES / "tournament-v1", "t")
     result = tournament(GOATS, ["random", "greedy"], 4, out="t", resume=True, workers=1).to_dict()
     assert blocks == []
-    assert result["agents"][0]["mean_score"] == stored["agents"][0]["mean_score"]
+    for old, new in zip(stored["agents"], result["agents"], strict=True):
+        for field in ("mean_score", "win_share", "ci95", "rating", "rating_ci95", "nash_weight"):
+            assert new[field] == pytest.approx(old[field])
     assert result.keys() >= stored.keys() and result["agents"][0].keys() >= stored["agents"][0].keys()
     for name in ("ratings.csv", "head_to_head.csv"):
         old, new = (
             path.read_text().splitlines()[0] for path in (FIXTURES / "tournament-v1" / name, Path("t", name))
         )
-        assert old == new
+        assert new.startswith(f"{old},")
 
 
 def test_a_runs_folder_stands_for_its_checkpoints(untrained):
@@ -204,10 +209,63 @@ def test_a_name_stays_text_in_every_output():
 def test_mistakes_are_refused_before_any_game(cabriola, blocks, arguments, cause):
     Path("empty").mkdir()
     Path("notes.txt").write_text("mine")
-    status, output, error = cabriola("tournament", GOATS, *arguments)
+    workers = [] if "--workers" in arguments else ["--workers", 1]  # `blocks` sees only this process.
+    status, output, error = cabriola("tournament", GOATS, *arguments, *workers)
     assert (status, output, error.count("\n"), blocks) == (2, "", 1, [])
     assert cause in error
     assert Path("notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["tournament", "--workers", 1, "--out", "t"]])
+def test_a_record_replaces_a_saved_game_only_by_force(cabriola, command):
+    write_records("mine.jsonl", [GameRecord(load_game(GOATS).new_initial_state(), ["human", "greedy"])])
+    saved = Path("mine.jsonl").read_bytes()
+    arguments = [*command, GOATS, "random", "greedy", "--games", 2, "--record"]
+    assert cabriola(*arguments, "missing/games.jsonl")[0] == 2
+    status, _, error = cabriola(*arguments, "mine.jsonl")
+    assert status == 2 and "--force" in error
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"mine.jsonl": saved}
+    assert cabriola(*arguments, "mine.jsonl", "--force")[0] == 0
+    assert len(list(read_records("mine.jsonl"))) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("record", ["new/t/games.jsonl", "new/games.jsonl"])
+def test_a_record_may_lie_in_a_folder_that_the_tournament_makes(record):
+    for games in (2, 4):
+        tournament(GOATS, ["random", "greedy"], games, out="new/t", resume=True, record=record, workers=1)
+        assert len(list(read_records(record))) == games
+
+
+def test_every_pairs_intervals_are_printed_and_saved_and_each_figure_has_its_files():
+    result = tournament(load_game(GOATS, players=3), ["random", "greedy", "expert"], 60, out="t", workers=1)
+    page, ratings = Path("t/report.html").read_text(), {agent.name: agent.rating for agent in result.agents}
+    with Path("t/head_to_head.csv").open() as file:
+        rows = {
+            (row["agent"], row["opponent"]): row for row in csv.DictReader(file) if row["ending"] == "all"
+        }
+
+    def stored(pair, column):
+        return [float(rows[pair][column + end]) for end in ("", "_low", "_high")]
+
+    for pairing in result.pairings:
+        (weaker, stronger), (low, high) = pairing.agents, pairing.rating_difference_ci95
+        assert low < pairing.rating_difference == pytest.approx(ratings[weaker] - ratings[stronger])
+        assert pairing.rating_difference < min(high, 0)
+        assert stored((stronger, weaker), "rating_difference") == [-pairing.rating_difference, -high, -low]
+        assert stored((weaker, stronger), "mean_return") == [pairing.mean_return, *pairing.return_ci95]
+        alone = pairing.alone[1]
+        assert stored((stronger, weaker), "alone_win_share") == [alone.win_share, *alone.ci95]
+        for text in (
+            f"{-high:z.0f} to {-low:z.0f}",
+            f"{1 - pairing.ci95[1]:.1%} to {1 - pairing.ci95[0]:.1%}",
+            "{:.1%} to {:.1%}".format(*alone.ci95),
+        ):
+            assert text in str(result) and text in page
+    for figure in ("ratings", "head_to_head", "seats"):
+        assert base64.b64encode(Path(f"t/{figure}.svg").read_bytes()).decode() in page
+        pdf = Path(f"t/{figure}.pdf").read_bytes()
+        assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
 
 
 def test_what_a_file_manager_leaves_does_not_fill_a_folder():
@@ -236,7 +294,7 @@ def test_evaluate_records_who_sat_where(cabriola):
 def test_scripted_agents_need_neither_torch_nor_ray():
     script = (
         "import sys; from cabriola.training import exploit, sweep, tournament;"
-        "tournament('goat_n_goat', ['random', 'greedy'], 2);"
+        "tournament('goat_n_goat', ['random', 'greedy'], 2, workers=1);"
         "print(sorted({'torch', 'ray', 'matplotlib'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

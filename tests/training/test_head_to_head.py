@@ -51,6 +51,21 @@ def test_the_deals_depend_on_the_seed_and_not_on_the_agents():
     assert deals(0, "random", 0) == deals(5, "greedy", 0) != deals(0, "random", 1)
 
 
+def test_differences_are_taken_deal_by_deal():
+    result = evaluate("goat_n_goat", {"a": "greedy", "b": "random", "c": "expert"}, games=60)
+    agents = {agent.name: agent for agent in result.agents}
+    assert [each.agents for each in result.differences] == [("a", "b"), ("a", "c"), ("b", "c")]
+    for each in result.differences:
+        first, second = map(agents.get, each.agents)
+        assert each.ci95[0] < each.win_share == pytest.approx(first.win_share - second.win_share)
+        assert each.mean_return == pytest.approx(first.mean_return - second.mean_return)
+        assert each.return_ci95 == pytest.approx([1.5 * end for end in each.ci95])
+        assert "{:.1%} to {:.1%}".format(*each.ci95) in str(result)
+    # Equal agents that use no chance get the same from every deal, however much the deals differ.
+    low, high = evaluate("goat_n_goat", [Lowest(), Lowest(), Lowest()], games=300).differences[0].ci95
+    assert -0.04 < low < 0 < high < 0.04
+
+
 def test_a_tie_counts_as_a_share_of_a_win():
     result = evaluate(load_game("animouv", players=4, stall_limit=1), ["random"] * 4, games=4)
     assert [(agent.win_share, agent.mean_score) for agent in result.agents] == [(0.25, 0)] * 4

@@ -12,7 +12,10 @@ from cabriola.envs.jit import Array
 
 
 def play_games(game: Game, agents: Sequence[Agent], deals: Array, seats: Array) -> list[State]:
-    """The final state of each game. `deals` has its seed, and `seats` the index of the agent in each seat."""
+    """Play one game for each seed in `deals`, and return the final states.
+
+    `seats` has a row for each game, with the index into `agents` of the agent in each seat.
+    """
     batch = BatchEnv(game, len(deals))
     step, playing, rows = batch.reset(seed=deals), np.ones(len(deals), np.bool_), np.arange(len(deals))
     # With more, results depend on the number of cores, and the threads wait on each other on a busy machine.
@@ -25,5 +28,5 @@ def play_games(game: Game, agents: Sequence[Agent], deals: Array, seats: Array) 
 
 
 def rotations(players: int) -> Array:
-    """One row a game: the agent in each seat, so that every agent sits in every seat once."""
+    """The seatings of one deal, a row a game, in which each of `players` agents sits in every seat once."""
     return (np.arange(players) - np.arange(players)[:, None]) % players

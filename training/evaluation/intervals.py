@@ -3,11 +3,13 @@
 import numpy as np
 from scipy import special
 
+from cabriola.envs import Game
 from cabriola.envs.jit import Array
 
 Interval = tuple[float, float]
 
 TAILS = (0.025, 0.975)
+SHARE_BOUNDS = (0.0, 1.0)
 
 # Each end of an interval imagines one more deal, won by this much towards its own side.
 _IMAGINED_DEAL = 0.75
@@ -34,7 +36,38 @@ def win_share_interval(deal_shares: Array, weights: Array | None = None) -> Inte
     return min(share, end(TAILS[0], 1 - _IMAGINED_DEAL)), max(share, end(TAILS[1], _IMAGINED_DEAL))
 
 
+def mean_interval(deal_means: Array, bounds: Interval, weights: Array | None = None) -> Interval:
+    """`win_share_interval` for any result that lies within `bounds`, such as a return.
+
+    `deal_means` has each deal's mean result, and `weights` how many games each deal counts.
+    """
+    least, most = bounds
+    mean = float(np.average(deal_means, weights=weights))
+    scaled = np.clip((deal_means - least) / ((most - least) or 1), 0, 1)
+    low, high = (least + end * (most - least) for end in win_share_interval(scaled, weights))
+    return min(mean, low), max(mean, high)
+
+
+def difference_interval(first: Array, second: Array, bounds: Interval) -> Interval:
+    """An interval for the mean of `first` less that of `second`, two results within `bounds` for each deal.
+
+    The difference is taken deal by deal, so luck that the two share cancels.
+    """
+    width = bounds[1] - bounds[0]
+    return mean_interval(first - second, (-width, width))
+
+
+def return_bounds(game: Game) -> Interval:
+    """The lowest and the highest return that a seat can get in `game`."""
+    return float(game.min_utility()), float(game.max_utility())
+
+
+def return_of_share(win_share: float, players: int) -> float:
+    """The mean return that goes with a seat's `win_share` among `players`, where only the win is paid."""
+    return (players * win_share - 1) / (players - 1)
+
+
 def margin_of_mean(samples: Array) -> Array:
-    """Half the width of Student's interval for the mean along the first axis. It takes two samples."""
+    """Half the width of Student's interval for the mean of two or more `samples`, along the first axis."""
     count = len(samples)
     return special.stdtrit(count - 1, TAILS[1]) * np.std(samples, axis=0, ddof=1) / np.sqrt(count)

@@ -2,25 +2,33 @@
 
 import contextlib
 import dataclasses
+import itertools
 import os
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cabriola.agents import load_agent
-from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
 from cabriola.training.evaluation.games import play_games, rotations
-from cabriola.training.evaluation.intervals import Interval, win_share_interval
-from cabriola.training.records import GameRecord, record_writer
+from cabriola.training.evaluation.intervals import (
+    SHARE_BOUNDS,
+    Interval,
+    difference_interval,
+    mean_interval,
+    return_bounds,
+    win_share_interval,
+)
+from cabriola.training.evaluation.labels import Agents, shown_names, with_labels
+from cabriola.training.evaluation.seeding import SeededAgent
+from cabriola.training.records import GameRecord, match_recorder
 from cabriola.training.reports.progress import progress_bar
-from cabriola.training.reports.tables import Table, as_json, percent_range
+from cabriola.training.reports.tables import Table, as_json, measure_cells, measure_header
 
 MAX_MATCH_GAMES = 10_000_000
 
@@ -34,6 +42,19 @@ class AgentResult:
     win_share: float
     ci95: Interval
     mean_score: float
+    mean_return: float
+    return_ci95: Interval
+
+
+@dataclasses.dataclass(frozen=True)
+class Difference:
+    """The first agent's results less the second's, on the same deals."""
+
+    agents: tuple[str, str]
+    win_share: float
+    ci95: Interval
+    mean_return: float
+    return_ci95: Interval
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,74 +66,117 @@ class MatchResult:
     agents: list[AgentResult]
     endings: dict[str, int]
     """How many games ended in each way."""
+    differences: list[Difference]
+    """One for each pair of `itertools.combinations(agents, 2)`."""
+    pays_own_returns: bool
 
     def to_dict(self) -> dict[str, Any]:
-        """What `cabriola evaluate --json` prints."""
+        """The fields as JSON values: what `cabriola evaluate --json` prints."""
         return as_json(self)
 
     def __str__(self) -> str:
         endings = ", ".join(f"{count:,} {ending}" for ending, count in self.endings.items())
-        rows = [
-            [str(agent.name), f"{agent.win_share:.1%}", percent_range(agent.ci95), f"{agent.mean_score:.2f}"]
-            for agent in self.agents
-        ]
-        header = ["agent", "win share", "95% interval", "mean score"]
-        return Table(f"{self.games:,} games of {self.game}: {endings}", header, rows).text()
+        returns_first = self.pays_own_returns
+        agents = Table(
+            f"{self.games:,} games of {self.game}: {endings}",
+            ["agent", *measure_header(returns_first), "mean score"],
+            [
+                [str(agent.name), *measure_cells(agent, returns_first), f"{agent.mean_score:.2f}"]
+                for agent in self.agents
+            ],
+        )
+        differences = Table(
+            "Differences, on the same deals",
+            ["agent", "minus", *measure_header(returns_first)],
+            [[*map(str, each.agents), *measure_cells(each, returns_first)] for each in self.differences],
+            labels=2,
+        )
+        return f"{agents.text()}\n\n{differences.text()}"
 
 
 def evaluate(
     game: Game | str,
-    agents: Sequence[AgentSpec],
+    agents: Agents,
     games: int = 1000,
     seed: int = 0,
     *,
     record: str | os.PathLike[str] | None = None,
+    force: bool = False,
     progress: bool = False,
 ) -> MatchResult:
-    """Play each deal once for every rotation of the seats. `games` is rounded up to whole deals.
+    """Play agents against each other, and measure their win shares and mean returns with 95% intervals.
 
-    A game given by name gets as many players as there are agents. `record` is a file for every game's moves.
+    Args:
+        game: A `Game`, or a game's name, which then gets as many players as there are agents.
+        agents: One a seat: a list of names, checkpoints and `Agent` objects, or a dict of them by label.
+        games: How many to play. It is rounded up, since each deal is played in every rotation of the seats.
+        seed: Fixes the deals and the agents' choices, those of `Agent` objects too. The deals are the first
+            ones of `BatchEnv(seed=seed)`, so test with a seed that your own training loop did not use.
+        record: A file for every game's moves. It may replace earlier matches, but nothing else.
+        force: Let `record` replace any file.
+        progress: Show a progress bar on stderr.
     """
-    if isinstance(agents, str) or not isinstance(agents, Sequence):
-        raise ValueError("agents must be a list with one agent a seat")
-    game = as_game(game) if isinstance(game, Game) else as_game(game, players=len(agents))
+    listed = with_labels(agents)
+    game = as_game(game) if isinstance(game, Game) else as_game(game, players=len(listed))
     players = game.num_players()
-    if len(agents) != players:
-        raise ValueError(f"{game!r} needs {players} agents, one a seat, not {len(agents)}")
+    if len(listed) != players:
+        raise ValueError(f"{game!r} needs {players} agents, one a seat, not {len(listed)}")
     seed = whole_number("seed", seed, 0, MAX_SEED)
     deals = spread_seed(seed, -(-whole_number("games", games, 1, MAX_MATCH_GAMES) // players))
-    seeds = spread_seed(seed, players, _AGENT_SEEDS)
-    loaded = [load_agent(spec, game, int(own_seed)) for spec, own_seed in zip(agents, seeds, strict=True)]
+    seeds = spread_seed(seed, players, _AGENT_SEEDS).tolist()
+    seeded = [
+        SeededAgent(load_agent(each.spec, game, own_seed), own_seed)
+        for each, own_seed in zip(listed, seeds, strict=True)
+    ]
+    names = shown_names((each.label for each in listed), (agent.name for agent in seeded))
 
-    shares, scores = np.zeros((2, len(deals), players))
+    shares, returns, scores = np.zeros((3, len(deals), players))
     endings: Counter[str] = Counter()
     with (
-        contextlib.nullcontext() if record is None else record_writer(record) as write,
+        contextlib.nullcontext() if record is None else match_recorder(record, force) as write,
         progress_bar(game.name, len(deals) * players, progress) as show,
     ):
         for first in range(0, len(deals), _DEALS_AT_ONCE):
             some = slice(first, first + _DEALS_AT_ONCE)
             seats = np.tile(rotations(players), (len(deals[some]), 1))
-            finals = play_games(game, loaded, np.repeat(deals[some], players), seats)
-            shares[some] = _mean_by_agent(win_shares(np.array([state.returns() for state in finals])), seats)
+            finals = play_games(game, seeded, np.repeat(deals[some], players), seats)
+            paid = np.array([state.returns() for state in finals])
+            shares[some], returns[some] = _mean_by_agent(win_shares(paid), seats), _mean_by_agent(paid, seats)
             scores[some] = _mean_by_agent(np.array([state.scores() for state in finals]), seats)
             endings.update(game.ending(state.record[0]) for state in finals)
             if write is not None:
                 for state, seated in zip(finals, seats, strict=True):
-                    write(GameRecord(state, [str(loaded[index].name) for index in seated]))
+                    write(GameRecord(state, [str(names[index]) for index in seated]))
             show(endings.total())
 
-    results = [
-        AgentResult(
-            agent.name,
-            float(shares[:, i].mean()),
-            win_share_interval(shares[:, i]),
-            float(scores[:, i].mean()),
+    def agent_result(i: int) -> AgentResult:
+        return AgentResult(
+            name=names[i],
+            win_share=float(shares[:, i].mean()),
+            ci95=win_share_interval(shares[:, i]),
+            mean_score=float(scores[:, i].mean()),
+            mean_return=float(returns[:, i].mean()),
+            return_ci95=mean_interval(returns[:, i], return_bounds(game)),
         )
-        for i, agent in enumerate(loaded)
-    ]
+
+    def difference(i: int, j: int) -> Difference:
+        return Difference(
+            agents=(names[i], names[j]),
+            win_share=float(np.mean(shares[:, i] - shares[:, j])),
+            ci95=difference_interval(shares[:, i], shares[:, j], SHARE_BOUNDS),
+            mean_return=float(np.mean(returns[:, i] - returns[:, j])),
+            return_ci95=difference_interval(returns[:, i], returns[:, j], return_bounds(game)),
+        )
+
     return MatchResult(
-        game.name, game.get_parameters(), endings.total(), seed, results, dict(sorted(endings.items()))
+        game=game.name,
+        options=game.get_parameters(),
+        games=endings.total(),
+        seed=seed,
+        agents=[agent_result(i) for i in range(players)],
+        endings=dict(sorted(endings.items())),
+        differences=[difference(i, j) for i, j in itertools.combinations(range(players), 2)],
+        pays_own_returns=game.pays_own_returns,
     )
 
 

@@ -7,9 +7,10 @@ from cabriola.envs.jit import Array
 
 
 def nash_mixture(payoffs: Array) -> Array:
-    """The equilibrium with the most entropy, in the zero-sum game of picking a row against a column.
+    """The maximum-entropy Nash equilibrium of a symmetric zero-sum game, as a weight for each row.
 
-    `payoffs` is antisymmetric, so an equilibrium is a mixture that no row gains against.
+    `payoffs[i, j]` is what row i gains against column j. It is antisymmetric, so an equilibrium is a mixture
+    that no row gains against.
     """
     support = _support(payoffs)
     columns = payoffs[:, support]

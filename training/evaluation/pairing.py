@@ -8,10 +8,11 @@ from cabriola.agents import Agent
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
 from cabriola.training.evaluation.games import play_games
+from cabriola.training.evaluation.seeding import SeededAgent
 
 
 def lineups(players: int) -> Array:
-    """One row for each game of a deal: 0 where the pair's first agent sits, and 1 for the second.
+    """The seatings of one deal for `players` seats, a row a game: 0 for the first agent, 1 for the second.
 
     Each agent plays alone from every seat, against a table of the other. The first agent's games come first.
     """
@@ -20,11 +21,14 @@ def lineups(players: int) -> Array:
 
 
 def play_block(game: Game, pair: list[Agent], deals: Array, seeds: Array, record: bool) -> dict[str, Any]:
-    """JSON lists with one entry a game. They depend on the arguments alone, wherever the job runs."""
-    for agent, seed in zip(pair, seeds, strict=True):
-        agent.reseed(int(seed))
+    """Play every lineup of `pair` on each of `deals`, and return JSON lists with one entry a game.
+
+    `seeds` has a seed for each of the two agents, and `record` adds the final states. The result depends on
+    the arguments alone, wherever the job runs.
+    """
+    seeded = [SeededAgent(agent, int(seed)) for agent, seed in zip(pair, seeds, strict=True)]
     seats = lineups(game.num_players())
-    finals = play_games(game, pair, np.repeat(deals, len(seats)), np.tile(seats, (len(deals), 1)))
+    finals = play_games(game, seeded, np.repeat(deals, len(seats)), np.tile(seats, (len(deals), 1)))
     return {
         "returns": [state.returns() for state in finals],
         "scores": [state.scores() for state in finals],

@@ -1,18 +1,26 @@
-"""Bradley-Terry ratings on the Elo scale, with bootstrap intervals."""
+"""One number for the strength of each agent, with an interval for the difference between any two."""
+
+import itertools
+from typing import NamedTuple
 
 import choix
 import numpy as np
 
 from cabriola.envs.jit import Array
-from cabriola.training.evaluation.intervals import TAILS
+from cabriola.training.evaluation.intervals import TAILS, Interval, difference_interval
 
 ELO_SCALE = 400 / np.log(10)
 
 
-def rate(
-    deal_shares: Array, agents: int, anchor: int, rng: np.random.Generator, draws: int = 1000
-) -> tuple[Array, Array]:
-    """Each agent's rating and its 95% interval, with the anchor at 0.
+class Ratings(NamedTuple):
+    """`differences[i, j]` is agent i's rating less agent j's, and `intervals[i, j]` its 95% interval."""
+
+    differences: Array
+    intervals: Array
+
+
+def rate_by_wins(deal_shares: Array, agents: int, rng: np.random.Generator, draws: int = 1000) -> Ratings:
+    """Bradley-Terry ratings of `agents` agents on the Elo scale, with `draws` bootstrap draws from `rng`.
 
     `deal_shares` has a row for each pair of `itertools.combinations` and a column for each deal: the win
     share of the pair's first agent. The prior is one drawn deal for each agent, spread over its opponents.
@@ -36,5 +44,21 @@ def rate(
             for _ in range(draws)
         ]
     )
-    intervals = np.quantile(redrawn - redrawn[:, [anchor]], TAILS, axis=0).T
-    return ELO_SCALE * (strengths - strengths[anchor]), ELO_SCALE * intervals
+    intervals = np.moveaxis(np.quantile(_differences(redrawn), TAILS, axis=0), 0, -1)
+    return Ratings(ELO_SCALE * _differences(strengths), ELO_SCALE * intervals)
+
+
+def rate_by_returns(deal_returns: Array, bounds: Interval) -> Ratings:
+    """Mean returns as ratings, for a game that pays its own.
+
+    `deal_returns` has a row for each agent and a column for each deal: its mean return over all opponents,
+    which lies within `bounds`.
+    """
+    intervals = np.zeros((len(deal_returns), len(deal_returns), 2))
+    for first, second in itertools.permutations(range(len(deal_returns)), 2):
+        intervals[first, second] = difference_interval(deal_returns[first], deal_returns[second], bounds)
+    return Ratings(_differences(deal_returns.mean(axis=1)), intervals)
+
+
+def _differences(values: Array) -> Array:
+    return values[..., :, None] - values[..., None, :]

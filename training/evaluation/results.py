@@ -1,28 +1,26 @@
-"""What a tournament returns."""
+"""The rows of a tournament's result: for an agent, a pair of agents and a part of the games."""
 
 import dataclasses
-import os
-from typing import Any
 
-from cabriola.envs.files.folders import as_path
-from cabriola.training.evaluation import report
 from cabriola.training.evaluation.intervals import Interval
-from cabriola.training.reports.tables import as_json
 
 
 @dataclasses.dataclass(frozen=True)
 class Share:
-    """A win share over some of the games."""
+    """What an agent or a seat won in some of the games."""
 
     games: int
     win_share: float
     ci95: Interval
+    mean_return: float
+    return_ci95: Interval
 
 
 @dataclasses.dataclass(frozen=True)
 class Standing:
     name: str
     rating: float
+    """On the Elo scale, or in a game that pays its own returns, its mean return less the anchor's."""
     rating_ci95: Interval
     games: int
     win_share: float
@@ -34,11 +32,16 @@ class Standing:
     nash_win_share: float | None
     """Its win share against that mixture."""
     by_ending: dict[str, Share]
+    mean_return: float
+    """Its mean over all the seats that it held."""
+    return_ci95: Interval
+    nash_return: float | None
+    """Half its lead in return over the mixture, which in a zero-sum game is its mean return."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Pairing:
-    """The games between two agents. Win shares are the first agent's."""
+    """The games between two agents. `win_share` and `mean_return` are the first agent's."""
 
     agents: tuple[str, str]
     games: int
@@ -48,29 +51,10 @@ class Pairing:
     alone: tuple[Share, Share] | None
     """What each of the two won alone against a table of the other. `None` for two players."""
     by_ending: dict[str, Share]
-
-
-@dataclasses.dataclass(frozen=True)
-class TournamentResult:
-    game: str
-    options: dict[str, Any]
-    games: int
-    deals: int
-    seed: int
-    anchor: str
-    agents: list[Standing]
-    """In the order given."""
-    pairings: list[Pairing]
-    seats: list[Share]
-    endings: dict[str, int]
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `cabriola tournament --json` prints."""
-        return as_json(self)
-
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write results.json, ratings.csv, head_to_head.csv and report.html."""
-        report.save(self, as_path(folder))
-
-    def __str__(self) -> str:
-        return report.text(self)
+    mean_return: float
+    return_ci95: Interval
+    opponent_mean_return: float
+    opponent_return_ci95: Interval
+    rating_difference: float
+    """The first agent's rating less the second's. Ratings come from the games against all opponents."""
+    rating_difference_ci95: Interval

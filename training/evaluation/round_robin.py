@@ -6,26 +6,26 @@ import hashlib
 import itertools
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, require_extra, unknown, whole_number
-from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.files.folders import as_path
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
 from cabriola.training.evaluation.entrants import Entrant, load_entrants
+from cabriola.training.evaluation.labels import Agents
 from cabriola.training.evaluation.pairing import lineups, play_block
-from cabriola.training.evaluation.results import TournamentResult
 from cabriola.training.evaluation.standings import Outcomes, summarise
+from cabriola.training.evaluation.tournament_result import TournamentResult
 from cabriola.training.jobs.output_folder import JobStore, claim_output, job_store
 from cabriola.training.jobs.runner import is_picklable, job_runner
-from cabriola.training.records import GameRecord, record_writer
+from cabriola.training.records import GameRecord, match_recorder
 from cabriola.training.reports.progress import progress_bar
 
 MAX_TOURNAMENT_GAMES = 5_000_000
@@ -33,6 +33,10 @@ DEFAULT_ANCHOR = "greedy"
 
 _GAMES_A_JOB = 64
 _AGENT_SEEDS = 2
+
+
+class _DryRunError(Exception):
+    """Leaves an atomic write before it replaces anything."""
 
 
 class _Block(NamedTuple):
@@ -43,7 +47,7 @@ class _Block(NamedTuple):
 
 def tournament(
     game: Game | str,
-    agents: Sequence[AgentSpec],
+    agents: Agents,
     games: int = 400,
     seed: int = 0,
     *,
@@ -52,39 +56,51 @@ def tournament(
     anchor: str | None = None,
     checkpoints: int | None = None,
     record: str | os.PathLike[str] | None = None,
+    force: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
 ) -> TournamentResult:
-    """Play `games` games between every two agents, rounded up to whole deals, and rate them.
+    """Play every two agents against each other on the same deals, and rate them.
 
-    A folder among `agents` stands for its checkpoints, or for `checkpoints` evenly spaced ones. `anchor`
-    names the agent rated 0: by default `greedy`, or the first agent if `greedy` does not play. `out` gets
-    the reports, and keeps finished games for `resume`. `record` is a file for every game's moves.
-    Agents are reseeded for each block of deals, so the result does not depend on `workers` or `ray`.
+    Args:
+        game: A `Game`, or a game's name.
+        agents: A list of names, checkpoints, folders of checkpoints and `Agent` objects, or a dict of them
+            by label.
+        games: How many each pair plays, rounded up to whole deals.
+        seed: Fixes the deals, the agents' choices and the bootstrap. The deals are the first ones of
+            `BatchEnv(seed=seed)`, so test with a seed that your own training loop did not use.
+        out: A folder for the reports and figures, which also keeps the finished games.
+        resume: Play only the games that `out` lacks.
+        anchor: The label or name of the agent rated 0. By default it is `greedy`, or else the first agent.
+        checkpoints: How many evenly spaced checkpoints a folder stands for. By default, all.
+        record: A file for every game's moves. It may replace earlier matches, but nothing else.
+        force: Let `record` replace any file.
+        workers: How many processes play. By default, one a core. The result does not depend on it.
+        ray: The address of a Ray cluster to play on instead.
+        progress: Show a progress bar on stderr.
     """
     game, seed = as_game(game), whole_number("seed", seed, 0, MAX_SEED)
     if resume and out is None:
         raise ValueError("resuming needs the tournament's folder: give --out")
     entrants = load_entrants(game, agents, checkpoints)
     names = [entrant.name for entrant in entrants]
-    if anchor is None:
-        anchor = DEFAULT_ANCHOR if DEFAULT_ANCHOR in names else names[0]
-    elif anchor not in names:
-        raise unknown("anchor", anchor, names)
+    anchor = _anchor_name(entrants, anchor)
     blocks = _schedule(game, entrants, games, seed, record is not None)
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
     folder = None if out is None else as_path(out)
     if folder is not None:
         require_extra("train", "matplotlib")
+        if record is not None:
+            _check_record(as_path(record), force, folder)
 
     with contextlib.ExitStack() as stack:
         run = stack.enter_context(job_runner(workers, ray))
         if folder is not None:
             settings = {"game": game.name, "options": game.get_parameters(), "seed": seed}
             stack.enter_context(claim_output(folder, "tournament", settings, resume))
-        write = None if record is None else stack.enter_context(record_writer(record))
+        write = None if record is None else stack.enter_context(match_recorder(record, force))
         store = stack.enter_context(job_store(folder))
         jobs = {
             key: functools.partial(play_block, game, [a.agent, b.agent], deals, seeds, record is not None)
@@ -106,6 +122,25 @@ def tournament(
             for game_record in _records(game, blocks, store):
                 write(game_record)
     return result
+
+
+def _anchor_name(entrants: list[Entrant], anchor: str | None) -> str:
+    """An entrant's label comes before another's own name. Labels do not change the default."""
+    by_own_name = {entrant.own_name: entrant.name for entrant in entrants}
+    if anchor is None:
+        return by_own_name.get(DEFAULT_ANCHOR, entrants[0].name)
+    names = by_own_name | {entrant.name: entrant.name for entrant in entrants}
+    if not isinstance(anchor, str) or anchor not in names:
+        raise unknown("anchor", anchor, [entrant.name for entrant in entrants])
+    return names[anchor]
+
+
+def _check_record(record: Path, force: bool, folder: Path) -> None:
+    """Refuse a bad `record` before `folder` is made. It is opened only later, since it may lie in there."""
+    if not record.parent.exists() and folder.resolve().is_relative_to(record.parent.resolve()):
+        return
+    with contextlib.suppress(_DryRunError), match_recorder(record, force):
+        raise _DryRunError
 
 
 def _schedule(game: Game, entrants: list[Entrant], games: int, seed: int, record: bool) -> dict[str, _Block]:
@@ -143,7 +178,7 @@ def _outcomes(game: Game, blocks: dict[str, _Block], store: JobStore, agents: in
             parts.append(np.array(stored[name]))
     returns, scores, endings = map(np.concatenate, columns.values())
     shape = (agents * (agents - 1) // 2, -1, *lineups(game.num_players()).shape)
-    return Outcomes(win_shares(returns).reshape(shape), scores.reshape(shape), endings.reshape(shape[:-1]))
+    return Outcomes(returns.reshape(shape), scores.reshape(shape), endings.reshape(shape[:-1]))
 
 
 def _records(game: Game, blocks: dict[str, _Block], store: JobStore) -> Iterator[GameRecord]:

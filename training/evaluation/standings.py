@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cabriola.envs import Game
+from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
-from cabriola.training.evaluation.intervals import win_share_interval
+from cabriola.training.evaluation.intervals import Interval, mean_interval, return_bounds, win_share_interval
 from cabriola.training.evaluation.nash import nash_mixture
 from cabriola.training.evaluation.pairing import lineups
-from cabriola.training.evaluation.ratings import rate
-from cabriola.training.evaluation.results import Pairing, Share, Standing, TournamentResult
+from cabriola.training.evaluation.ratings import rate_by_returns, rate_by_wins
+from cabriola.training.evaluation.results import Pairing, Share, Standing
+from cabriola.training.evaluation.tournament_result import TournamentResult
 
 _BOOTSTRAP_SEED = 3
 
@@ -20,53 +22,101 @@ _BOOTSTRAP_SEED = 3
 class Outcomes(NamedTuple):
     """The axes are the pair, the deal, the lineup and, but for `endings`, the seat."""
 
-    shares: Array
+    returns: Array
     scores: Array
     endings: Array
 
 
-def summarise(game: Game, names: list[str], outcomes: Outcomes, anchor: str, seed: int) -> TournamentResult:
-    players, endings = game.num_players(), outcomes.endings
-    pairs = np.array(list(itertools.combinations(range(len(names)), 2)))
-    # From here on, the last axis is the pair's first or second agent.
-    seated = np.eye(2)[lineups(players)]
-    won = np.einsum("pdls,lsa->pdla", outcomes.shares, seated).clip(0, 1)
-    mean_scores = np.einsum("pdls,lsa->pa", outcomes.scores, seated) / (
-        won.shape[1] * seated.sum(axis=(0, 1))
-    )
+class _Takings(NamedTuple):
+    """What an agent or a seat got from each game. The axes are the pair, the deal and the lineup."""
 
-    rng = np.random.default_rng(spread_seed(seed, 1, _BOOTSTRAP_SEED))
-    ratings, intervals = rate(won[..., 0].mean(axis=2), len(names), names.index(anchor), rng)
-    nash = _nash_averages(won, len(names)) if players == 2 else [(None, None)] * len(names)
+    won: Array
+    paid: Array
+    """The sum of the returns of its seats."""
+    seats: Array
+    """How many seats it held."""
+    endings: Array
+
+    def share(self, bounds: Interval, counted: Array | bool = True) -> Share:
+        """The means over the `counted` games, in which a seat's return lies within `bounds`."""
+        games, won, paid, seats = (
+            values.sum(axis=(0, 2), where=counted) for values in (np.ones(self.won.shape), *self[:3])
+        )
+        games, won, paid, seats = (by_deal[games > 0] for by_deal in (games, won, paid, seats))
+        return Share(
+            games=int(games.sum()),
+            win_share=float(np.average(won / games, weights=games)),
+            ci95=win_share_interval(won / games, games),
+            mean_return=float(paid.sum() / seats.sum()),
+            return_ci95=mean_interval(paid / seats, bounds, seats),
+        )
+
+    def by_ending(self, bounds: Interval) -> dict[str, Share]:
+        return {each: self.share(bounds, self.endings == each) for each in np.unique(self.endings).tolist()}
+
+
+def summarise(game: Game, names: list[str], outcomes: Outcomes, anchor: str, seed: int) -> TournamentResult:
+    """The result of a tournament of `game` between the agents called `names`, from its `outcomes`.
+
+    `anchor` is the name of the agent rated 0, and `seed` fixes the bootstrap.
+    """
+    players, bounds, endings = game.num_players(), return_bounds(game), outcomes.endings
+    pairs = np.array(list(itertools.combinations(range(len(names)), 2)))
+    shares = win_shares(outcomes.returns)
+    # From here on, the last axis is the side: the pair's first or second agent.
+    seated = np.eye(2)[lineups(players)]
+    won = np.einsum("pdls,lsa->pdla", shares, seated).clip(0, 1)
+    paid = np.einsum("pdls,lsa->pdla", outcomes.returns, seated)
+    seats = np.broadcast_to(seated.sum(axis=1), won.shape)
+    mean_scores = np.einsum("pdls,lsa->pa", outcomes.scores, seated) / seats.sum(axis=(1, 2))
+
+    def takings(some_pairs: Array | list[int], sides: Array | list[int]) -> _Takings:
+        own = (some_pairs, slice(None), slice(None), sides)
+        return _Takings(won[own], paid[own], seats[own], endings[some_pairs])
+
+    by_agent = [takings(*np.nonzero(pairs == index)) for index in range(len(names))]
+    if game.pays_own_returns:
+        deal_returns = [own.paid.sum(axis=(0, 2)) / own.seats.sum(axis=(0, 2)) for own in by_agent]
+        ratings = rate_by_returns(np.array(deal_returns), bounds)
+    else:
+        rng = np.random.default_rng(spread_seed(seed, 1, _BOOTSTRAP_SEED))
+        ratings = rate_by_wins(won[..., 0].mean(axis=2), len(names), rng)
+    nash = _nash_averages(game, won, paid, len(names)) if players == 2 else [(None, None, None)] * len(names)
 
     def standing(index: int) -> Standing:
-        own_pairs, sides = np.nonzero(pairs == index)
-        own = won[own_pairs, :, :, sides]
-        overall = _share(own)
+        gap = index, names.index(anchor)
         return Standing(
-            names[index],
-            float(ratings[index]),
-            tuple(intervals[index].tolist()),
-            overall.games,
-            overall.win_share,
-            overall.ci95,
-            float(mean_scores[own_pairs, sides].mean()),
-            *nash[index],
-            _by_ending(own, endings[own_pairs]),
+            name=names[index],
+            rating=float(ratings.differences[gap]),
+            rating_ci95=tuple(ratings.intervals[gap].tolist()),
+            mean_score=float(mean_scores[pairs == index].mean()),
+            nash_weight=nash[index][0],
+            nash_win_share=nash[index][1],
+            nash_return=nash[index][2],
+            by_ending=by_agent[index].by_ending(bounds),
+            **vars(by_agent[index].share(bounds)),
         )
 
     def pairing(index: int) -> Pairing:
-        first, second = np.moveaxis(won[[index]], -1, 0)
-        overall = _share(first)
+        first, second, gap = takings([index], [0]), takings([index], [1]), tuple(pairs[index])
+        opponent = second.share(bounds)
         return Pairing(
-            (names[pairs[index, 0]], names[pairs[index, 1]]),
-            overall.games,
-            overall.win_share,
-            overall.ci95,
-            tuple(mean_scores[index].tolist()),
-            None if players == 2 else (_share(first[..., :players]), _share(second[..., players:])),
-            _by_ending(first, endings[[index]]),
+            agents=(names[gap[0]], names[gap[1]]),
+            mean_scores=tuple(mean_scores[index].tolist()),
+            alone=None
+            if players == 2
+            else (first.share(bounds, first.seats == 1), second.share(bounds, second.seats == 1)),
+            by_ending=first.by_ending(bounds),
+            opponent_mean_return=opponent.mean_return,
+            opponent_return_ci95=opponent.return_ci95,
+            rating_difference=float(ratings.differences[gap]),
+            rating_difference_ci95=tuple(ratings.intervals[gap].tolist()),
+            **vars(first.share(bounds)),
         )
+
+    def seat_share(seat: int) -> Share:
+        own = _Takings(shares[..., seat], outcomes.returns[..., seat], np.ones(endings.shape), endings)
+        return own.share(bounds)
 
     kinds, counts = np.unique(endings, return_counts=True)
     return TournamentResult(
@@ -78,28 +128,23 @@ def summarise(game: Game, names: list[str], outcomes: Outcomes, anchor: str, see
         anchor=anchor,
         agents=[standing(index) for index in range(len(names))],
         pairings=[pairing(index) for index in range(len(pairs))],
-        seats=[_share(outcomes.shares[..., seat]) for seat in range(players)],
+        seats=[seat_share(seat) for seat in range(players)],
         endings=dict(zip(kinds.tolist(), counts.tolist(), strict=True)),
+        pays_own_returns=game.pays_own_returns,
     )
 
 
-def _share(won: Array, counted: Array | bool = True) -> Share:
-    """Over the counted games of an array by pair, deal and lineup."""
-    games = np.broadcast_to(counted, won.shape).sum(axis=(0, 2))
-    wins = won.sum(axis=(0, 2), where=counted)
-    wins, games = wins[games > 0], games[games > 0]
-    share = float(np.average(wins / games, weights=games))
-    return Share(int(games.sum()), share, win_share_interval(wins / games, games))
+def _nash_averages(game: Game, won: Array, paid: Array, agents: int) -> list[tuple[float | None, ...]]:
+    """Each agent's weight in the equilibrium, and its win share and return against it."""
 
+    def antisymmetric(by_pair: Array) -> Array:
+        upper = np.zeros((agents, agents))
+        upper[np.triu_indices(agents, 1)] = by_pair
+        return upper - upper.T
 
-def _by_ending(won: Array, endings: Array) -> dict[str, Share]:
-    return {ending: _share(won, endings == ending) for ending in np.unique(endings).tolist()}
-
-
-def _nash_averages(won: Array, agents: int) -> list[tuple[float | None, float | None]]:
-    """Each agent's weight in the equilibrium, and its win share against it."""
-    leads = np.zeros((agents, agents))
-    leads[np.triu_indices(agents, 1)] = won[..., 0].mean(axis=(1, 2)) - 0.5
-    leads = leads - leads.T
-    mixture = nash_mixture(leads)
-    return list(zip(mixture.round(6).tolist(), (0.5 + leads @ mixture).round(6).tolist(), strict=True))
+    share_leads = antisymmetric(won[..., 0].mean(axis=(1, 2)) - 0.5)
+    return_leads = antisymmetric((paid[..., 0] - paid[..., 1]).mean(axis=(1, 2)) / 2)
+    scale = np.abs(return_leads).max() or 1  # The solvers' tolerances are for numbers near 1.
+    mixture = nash_mixture(return_leads / scale if game.pays_own_returns else share_leads)
+    columns = np.column_stack([mixture, 0.5 + share_leads @ mixture, return_leads @ mixture])
+    return list(map(tuple, columns.round(6).tolist()))

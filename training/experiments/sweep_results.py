@@ -9,15 +9,36 @@ from typing import Any
 
 import numpy as np
 
+from cabriola.envs import Game
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.folders import as_path
-from cabriola.training.evaluation.intervals import Interval, margin_of_mean, win_share_interval
+from cabriola.envs.files.text import folder_name
+from cabriola.envs.jit import Array
+from cabriola.training.evaluation.intervals import (
+    SHARE_BOUNDS,
+    Interval,
+    margin_of_mean,
+    mean_interval,
+    return_bounds,
+    return_of_share,
+)
 from cabriola.training.jobs.output_folder import RESULTS, write_json
 from cabriola.training.reports.page import page
-from cabriola.training.reports.tables import Table, as_json, csv_text, percent_range
+from cabriola.training.reports.tables import (
+    CSV_VERSION,
+    Table,
+    as_json,
+    csv_text,
+    interval_columns,
+    measure_cells,
+    measure_header,
+    number_range,
+)
 from cabriola.training.run.curves import Evaluation, RunLog
 
 _MANY_DEALS = 100_000
+_INTERVALS = {"win_share": "ci95", "mean_score": "mean_score_ci95", "mean_return": "return_ci95"}
+"""The fields of a `Point` that are plotted, each with the field that holds its interval."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +50,8 @@ class Point:
     ci95: Interval | None
     mean_score: float
     mean_score_ci95: Interval | None
+    mean_return: float
+    return_ci95: Interval | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,7 +63,8 @@ class Run:
     seconds: float | None
     win_shares: dict[str, float]
     mean_scores: dict[str, float]
-    """Those two are the final checkpoint's, by opponent."""
+    mean_returns: dict[str, float]
+    """Those three are the final checkpoint's, by opponent."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +74,7 @@ class Variant:
     final: dict[str, Point]
     curves: dict[str, list[Point]]
     """Those two are by opponent."""
+    pays_own_returns: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,11 +84,11 @@ class SweepResult:
     variants: list[Variant]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `cabriola sweep --json` prints."""
+        """The fields as JSON values: what `cabriola sweep --json` prints."""
         return as_json(self)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write results.json, results.csv, curves.csv, curves.svg and report.html."""
+        """Write results.json, the CSV files, each figure as SVG and PDF, and report.html to `folder`."""
         folder = as_path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         write_json(folder / RESULTS, self.to_dict())
@@ -71,7 +96,7 @@ class SweepResult:
         svg = None
         if rows := list(_curve_rows(self.variants)):
             write_atomically(folder / "curves.csv", csv_text(rows))
-            write_atomically(folder / "curves.svg", svg := _plot(self.variants))
+            svg = _save_figures(self.variants, folder)
         summary = f"Every variant has {label(self.overrides)}." if self.overrides else ""
         sections = [(_table(self.variants), svg)]
         write_atomically(folder / "report.html", page(f"Sweep of {self.config}", summary, sections))
@@ -81,47 +106,72 @@ class SweepResult:
 
 
 def label(settings: Mapping[str, Any]) -> str:
+    """What tables and legends call the variant with these `settings`."""
     return ", ".join(f"{key}={_text(value)}" for key, value in settings.items()) or "base"
 
 
 def summarise_variant(
-    settings: dict[str, Any], deals: int, logs: Mapping[int, tuple[Path, RunLog | None]]
+    settings: dict[str, Any], game: Game, games: int, logs: Mapping[int, tuple[Path, RunLog | None]]
 ) -> Variant:
-    """`logs` has each seed's folder and log, which is `None` if the run diverged.
+    """Average the seeds of the variant with these `settings`, whose evaluations play `games` of `game`.
 
-    `deals` is how many an evaluation plays.
+    `logs` has each seed's folder and log, which is `None` if the run diverged.
     """
-    runs, by_opponent = [], dict[str, list[list[Evaluation]]]()
+    runs, by_opponent = [], dict[str, list[Array]]()
     for seed, (folder, log) in logs.items():
-        curves = log.curves if log else {}
-        shares = {name: curve[-1].win_share for name, curve in curves.items()}
-        scores = {name: curve[-1].mean_score for name, curve in curves.items()}
-        runs.append(Run(seed, folder, log is None, log.seconds if log else None, shares, scores))
+        curves = {name: _as_array(curve, game, folder) for name, curve in (log.curves if log else {}).items()}
+        finals = ({name: float(curve[-1, k]) for name, curve in curves.items()} for k in (1, 2, 3))
+        runs.append(Run(seed, folder, log is None, log.seconds if log else None, *finals))
         for name, curve in curves.items():
             by_opponent.setdefault(name, []).append(curve)
-    means = {name: _mean_curve(curves, deals) for name, curves in by_opponent.items()}
-    return Variant(settings, runs, {name: curve[-1] for name, curve in means.items()}, means)
-
-
-def _mean_curve(curves: list[list[Evaluation]], deals: int) -> list[Point]:
-    """Runs with fixed opponents are evaluated at slightly different steps, so all take the first run's."""
-    steps = [evaluation.steps for evaluation in curves[0]]
-    samples = np.array(
-        [[np.interp(steps, curve[:, 0], curve[:, k]) for k in (1, 2)] for curve in map(np.array, curves)]
+    deals = -(-games // game.num_players())
+    means = {name: _mean_curve(curves, deals, return_bounds(game)) for name, curves in by_opponent.items()}
+    return Variant(
+        settings, runs, {name: curve[-1] for name, curve in means.items()}, means, game.pays_own_returns
     )
-    samples[..., -1] = [curve[-1][1:] for curve in curves]
-    return [_point(at, deals, *samples[..., index].T) for index, at in enumerate(steps)]
 
 
-def _point(steps: int, deals: int, shares: np.ndarray, scores: np.ndarray) -> Point:
-    share, score = float(shares.mean()), float(scores.mean())
-    if len(shares) < 2:
-        return Point(steps, share, None, score, None)
-    share_margin, score_margin = float(margin_of_mean(shares)), float(margin_of_mean(scores))
+def _as_array(curve: list[Evaluation], game: Game, folder: Path) -> Array:
+    """A row for each evaluation: the steps, the win share, the mean score and the mean return."""
+
+    def mean_return(evaluation: Evaluation) -> float:
+        if evaluation.mean_return is not None:
+            return evaluation.mean_return
+        if game.pays_own_returns:
+            raise ValueError(f"the log in {folder} lacks its mean returns; move it away to train it again")
+        return return_of_share(evaluation.win_share, game.num_players())
+
+    return np.array([(each.steps, each.win_share, each.mean_score, mean_return(each)) for each in curve])
+
+
+def _mean_curve(curves: list[Array], deals: int, bounds: Interval) -> list[Point]:
+    """Runs with fixed opponents are evaluated at slightly different steps, so all take the first run's."""
+    steps = curves[0][:, 0]
+    samples = np.array(
+        [[np.interp(steps, curve[:, 0], column) for column in curve.T[1:]] for curve in curves]
+    )
+    samples[..., -1] = [curve[-1, 1:] for curve in curves]
+    return [
+        Point(
+            int(at),
+            *_mean_over_seeds(shares, deals, SHARE_BOUNDS),
+            *_mean_over_seeds(scores, deals, None),
+            *_mean_over_seeds(returns, deals, bounds),
+        )
+        for at, (shares, scores, returns) in zip(steps, samples.T, strict=True)
+    ]
+
+
+def _mean_over_seeds(values: Array, deals: int, bounds: Interval | None) -> tuple[float, Interval | None]:
+    mean = float(values.mean())
+    if len(values) < 2:
+        return mean, None
+    margin = float(margin_of_mean(values))
+    if bounds is None:
+        return mean, (mean - margin, mean + margin)
     # Seeds that agree, as when all win every game, leave the doubt that comes of playing so few deals.
-    low, high = win_share_interval(np.broadcast_to(share, min(deals * len(shares), _MANY_DEALS)))
-    ci95 = max(0.0, min(low, share - share_margin)), min(1.0, max(high, share + share_margin))
-    return Point(steps, share, ci95, score, (score - score_margin, score + score_margin))
+    low, high = mean_interval(np.broadcast_to(mean, min(deals * len(values), _MANY_DEALS)), bounds)
+    return mean, (max(bounds[0], min(low, mean - margin)), min(bounds[1], max(high, mean + margin)))
 
 
 def _text(value: Any) -> str:
@@ -132,8 +182,12 @@ def _seconds(variant: Variant) -> list[float]:
     return [run.seconds for run in variant.runs if run.seconds is not None]
 
 
+def _returns_first(variants: Sequence[Variant]) -> bool:
+    return any(variant.pays_own_returns for variant in variants)
+
+
 def _table(variants: Sequence[Variant]) -> Table:
-    rows = []
+    rows, returns_first = [], _returns_first(variants)
     for variant in variants:
         values, seconds = list(map(_text, variant.settings.values())), _seconds(variant)
         lost = len(variant.runs) - len(seconds)
@@ -143,27 +197,28 @@ def _table(variants: Sequence[Variant]) -> Table:
                 *values,
                 opponent,
                 seeds,
-                f"{point.win_share:.1%}",
-                percent_range(point.ci95),
+                *measure_cells(point, returns_first),
                 f"{point.mean_score:.2f}",
-                "{:.2f} to {:.2f}".format(*point.mean_score_ci95) if point.mean_score_ci95 else "-",
+                number_range(point.mean_score_ci95, ".2f"),
                 f"{np.mean(seconds):,.0f}",
             ]
             for opponent, point in variant.final.items()
-        ] or [[*values, "-", seeds, *"-----"]]
+        ] or [[*values, "-", seeds, *"-" * 7]]
     keys = list(variants[0].settings)
     return Table(
         "Final checkpoints, as means over the seeds",
-        [*keys, "against", "seeds", "win share", "95% interval", "mean score", "95% interval", "seconds"],
+        [*keys, "against", "seeds", *measure_header(returns_first), "mean score", "95% interval", "seconds"],
         rows,
         "Bands and intervals are 95% intervals for the mean over the seeds. Seconds are one run's training.",
         labels=len(keys) + 1,
     )
 
 
-def _row(variant: Variant, opponent: str | None, point: Point | None) -> dict[str, Any]:
-    shares = (point.ci95 if point else None) or (None, None)
-    scores = (point.mean_score_ci95 if point else None) or (None, None)
+def _row(variant: Variant, opponent: str | None, point: Point | None, **cost: Any) -> dict[str, Any]:
+    def columns(measure: str) -> dict[str, Any]:
+        mean, interval = _measured(point, measure) if point else (None, None)
+        return {measure: mean, **interval_columns(measure, interval)}
+
     return {
         **{
             key: value if isinstance(value, int | float) else _text(value)
@@ -172,13 +227,16 @@ def _row(variant: Variant, opponent: str | None, point: Point | None) -> dict[st
         "opponent": opponent,
         "seeds": len(_seconds(variant)),
         "steps": point and point.steps,
-        "win_share": point and point.win_share,
-        "win_share_low": shares[0],
-        "win_share_high": shares[1],
-        "mean_score": point and point.mean_score,
-        "mean_score_low": scores[0],
-        "mean_score_high": scores[1],
+        **columns("win_share"),
+        **columns("mean_score"),
+        **cost,
+        **CSV_VERSION,
+        **columns("mean_return"),
     }
+
+
+def _measured(point: Point, measure: str) -> tuple[float, Interval | None]:
+    return getattr(point, measure), getattr(point, _INTERVALS[measure])
 
 
 def _final_rows(variants: Sequence[Variant]) -> Iterator[dict[str, Any]]:
@@ -189,9 +247,9 @@ def _final_rows(variants: Sequence[Variant]) -> Iterator[dict[str, Any]]:
             "seconds": np.mean(seconds) if seconds else None,
         }
         for opponent in variant.final:
-            yield _row(variant, opponent, variant.final[opponent]) | cost
+            yield _row(variant, opponent, variant.final[opponent], **cost)
         if not variant.final:
-            yield _row(variant, None, None) | cost
+            yield _row(variant, None, None, **cost)
 
 
 def _curve_rows(variants: Sequence[Variant]) -> Iterator[dict[str, Any]]:
@@ -200,14 +258,13 @@ def _curve_rows(variants: Sequence[Variant]) -> Iterator[dict[str, Any]]:
             yield from (_row(variant, opponent, point) for point in curve)
 
 
-def _plot(variants: Sequence[Variant]) -> str:
+def _save_figures(variants: Sequence[Variant], folder: Path) -> str:
+    """Write all the curves as one figure, whose SVG is returned, and each of its panels as another."""
     from cabriola.training.reports.plots import Panel, curves_plot  # matplotlib is slow to load.
 
-    def panel(opponent: str, is_share: bool) -> Panel:
+    def panel(opponent: str, measure: str) -> Panel:
         def column(point: Point) -> list[float]:
-            mean, band = (
-                (point.win_share, point.ci95) if is_share else (point.mean_score, point.mean_score_ci95)
-            )
+            mean, band = _measured(point, measure)
             return [point.steps, mean, *(band or (mean, mean))]
 
         curves = {
@@ -215,8 +272,16 @@ def _plot(variants: Sequence[Variant]) -> str:
             for variant in variants
             if opponent in variant.curves
         }
-        return Panel(f"{'Win share' if is_share else 'Mean score'} against {opponent}", is_share, curves)
+        title = f"{measure.replace('_', ' ').capitalize()} against {opponent}"
+        return Panel(title, measure == "win_share", curves)
 
+    measures = ("mean_return", "win_share") if _returns_first(variants) else ("win_share", "mean_score")
     opponents = dict.fromkeys(name for variant in variants for name in variant.curves)
     labels = [label(variant.settings) for variant in variants]
-    return curves_plot(labels, [[panel(name, True), panel(name, False)] for name in opponents])
+    for number, opponent in enumerate(opponents, 1):
+        for measure in measures:  # The number keeps apart names that a file's name cannot.
+            name = f"curves-{number}-{folder_name(opponent)}-{measure}"
+            curves_plot(labels, [[panel(opponent, measure)]]).save(folder, name)
+    whole = curves_plot(labels, [[panel(name, measure) for measure in measures] for name in opponents])
+    whole.save(folder, "curves")
+    return whole.svg

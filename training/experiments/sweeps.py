@@ -83,7 +83,8 @@ def sweep(
         summaries = [
             summarise_variant(
                 point,
-                -(-variant.evaluation.games // variant.load_game().num_players()),
+                variant.load_game(),
+                variant.evaluation.games,
                 {
                     each.seed: (path, None if path in diverged else read_log(path))
                     for path, each in own.items()

@@ -30,7 +30,7 @@ td.label { white-space: normal; overflow-wrap: break-word; max-width: 26rem; }
 
 
 def page(title: str, summary: str, sections: Iterable[tuple[Table, str | None]]) -> str:
-    """Each section is a table and, if it has one, its plot as SVG."""
+    """An HTML page with a `title`, a `summary` and `sections`: each a table, and its SVG plot or `None`."""
     parts = [
         _HEAD,
         f"<title>{escape(title)}</title>",

@@ -1,10 +1,11 @@
-"""Plots as SVG text. They need no screen, and leave the user's pyplot alone."""
+"""Plots as SVG and PDF. They need no screen, and leave the user's pyplot alone."""
 
 import contextlib
 import io
 import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import matplotlib.style
@@ -12,12 +13,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.text import printable
 from cabriola.envs.jit import Array
 
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "cabriola",
+    "pdf.fonttype": 42,  # Many publishers refuse the default, Type 3 fonts.
     "text.parse_math": False,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "axes.spines.top": False,
@@ -28,7 +31,20 @@ _STYLE = {
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _LINES = ("-", "--", ":", "-.")
 _LONGEST_LABEL = 48
+_LONGEST_LEGEND = 110
 _MOST_ANNOTATED = 16
+_MOST_WITH_INTERVALS = 6
+_CREATOR = "Cabriola, plot version 1"
+
+
+class Plot(NamedTuple):
+    svg: str
+    pdf: bytes
+
+    def save(self, folder: Path, name: str) -> None:
+        """Write NAME.svg and NAME.pdf to `folder`."""
+        write_atomically(folder / f"{name}.svg", self.svg)
+        write_atomically(folder / f"{name}.pdf", self.pdf)
 
 
 class Panel(NamedTuple):
@@ -45,28 +61,39 @@ def interval_plot(
     axis: str,
     par: float,
     is_share: bool = False,
-) -> str:
-    """One row a label: a dot on its interval, with a line at `par`."""
-    with _figure(8, 0.9 + 0.3 * len(labels)) as (figure, svg):
+) -> Plot:
+    """A row for each of `labels`, with a dot at its entry of `values` and a bar over that of `intervals`.
+
+    `axis` names the values, and `par` gets a dashed line. With `is_share`, they are shown as percentages.
+    """
+    with _figure(8, 0.9 + 0.3 * len(labels)) as figure:
         axes, rows = figure.subplots(), np.arange(len(labels))
         axes.axvline(par, color="grey", linewidth=1, linestyle="--")
         axes.hlines(rows, *np.transpose(intervals), color=_COLOURS[0], linewidth=2)
         axes.plot(values, rows, "o", color=_COLOURS[0])
         axes.set_yticks(rows, map(_label, labels))
-        axes.set(xlabel=axis, ylim=(len(labels) - 0.5, -0.5), axisbelow=True)
+        axes.set(xlabel=_label(axis, 80), ylim=(len(labels) - 0.5, -0.5), axisbelow=True)
         axes.grid()
         if is_share:
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-    return svg.getvalue()
+        return _render(figure)
 
 
-def head_to_head_plot(labels: Sequence[str], shares: Array) -> str:
-    """Each row's win share against each column. Columns carry the rows' numbers."""
-    count = len(labels)
-    with _figure(8, min(0.9 + 0.45 * count, max(6, 0.17 * count))) as (figure, svg):
+def head_to_head_plot(labels: Sequence[str], results: Array, measure: str, is_share: bool) -> Plot:
+    """A heat map of each of `labels` against each other. Columns carry the rows' numbers.
+
+    `results[row, column]` has the mean and the two ends of its interval, and `measure` names them. They are
+    shares, with 50% in the middle of the scale, or else returns, with the mean of all of them there.
+    """
+    count, means = len(labels), results[..., 0]
+    middle = 0.5 if is_share else np.nanmean(means)
+    reach = 0.5 if is_share else np.nanmax(np.abs(means - middle)) or 1
+    with _figure(8, min(0.9 + 0.5 * count, max(6, 0.17 * count))) as figure:
         axes, middles = figure.subplots(), np.arange(count) + 0.5
-        mesh = axes.pcolormesh(shares, cmap="RdBu", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
-        figure.colorbar(mesh, format=PercentFormatter(1), label="the row's win share")
+        mesh = axes.pcolormesh(
+            means, cmap="RdBu", vmin=middle - reach, vmax=middle + reach, edgecolors="white", linewidth=0.5
+        )
+        figure.colorbar(mesh, format=PercentFormatter(1) if is_share else None, label=measure)
         axes.set_yticks(middles, [f"{_label(label)}  {rank}" for rank, label in enumerate(labels, 1)])
         every = -(-count // _MOST_ANNOTATED)
         axes.set_xticks(middles[::every], map(str, range(1, count + 1, every)))
@@ -74,17 +101,18 @@ def head_to_head_plot(labels: Sequence[str], shares: Array) -> str:
         axes.invert_yaxis()
         axes.spines[:].set_visible(False)
         for row, column in itertools.permutations(range(count if count <= _MOST_ANNOTATED else 0), 2):
-            share = shares[row, column]
-            colour = "white" if abs(share - 0.5) > 0.3 else "black"
-            place = middles[column], middles[row]
-            axes.text(*place, f"{100 * share:.0f}", ha="center", va="center", color=colour, size=8)
-    return svg.getvalue()
+            mean, low, high = (f"{100 * x:.0f}" if is_share else f"{x:z.2f}" for x in results[row, column])
+            text = f"{mean}\n({low} to {high})" if count <= _MOST_WITH_INTERVALS else mean
+            colour = "white" if abs(means[row, column] - middle) > 0.6 * reach else "black"
+            axes.text(middles[column], middles[row], text, ha="center", va="center", color=colour, size=8)
+        return _render(figure)
 
 
-def curves_plot(labels: Sequence[str], panels: Sequence[Sequence[Panel]]) -> str:
-    """A grid of learning curves with bands, and one legend for the `labels` that they share."""
+def curves_plot(labels: Sequence[str], panels: Sequence[Sequence[Panel]]) -> Plot:
+    """Rows of `panels` with learning curves and bands, and one legend for the `labels` that they share."""
     styles = dict(zip(labels, itertools.cycle(itertools.product(_LINES, _COLOURS))))
-    with _figure(4.6 * len(panels[0]), 3 * len(panels) + 0.25 * len(labels)) as (figure, svg):
+    legend_width = 0.8 + 0.085 * min(max(map(len, labels)), _LONGEST_LEGEND)
+    with _figure(max(4.6 * len(panels[0]), legend_width), 3 * len(panels) + 0.25 * len(labels)) as figure:
         grid, lines = figure.subplots(len(panels), len(panels[0]), squeeze=False), {}
         for axes, panel in zip(grid.flat, itertools.chain(*panels), strict=True):
             for label, (steps, mean, *band) in panel.curves.items():
@@ -98,9 +126,12 @@ def curves_plot(labels: Sequence[str], panels: Sequence[Sequence[Panel]]) -> str
                 axes.set_ylim(-0.02, 1.02)
                 axes.yaxis.set_major_formatter(PercentFormatter(1))
         figure.legend(
-            lines.values(), [_label(label, 110) for label in lines], loc="outside lower center", frameon=False
+            lines.values(),
+            [_label(label, _LONGEST_LEGEND) for label in lines],
+            loc="outside lower center",
+            frameon=False,
         )
-    return svg.getvalue()
+        return _render(figure)
 
 
 def _label(text: str, longest: int = _LONGEST_LABEL) -> str:
@@ -110,9 +141,15 @@ def _label(text: str, longest: int = _LONGEST_LABEL) -> str:
 
 
 @contextlib.contextmanager
-def _figure(width: float, height: float) -> Iterator[tuple[Figure, io.StringIO]]:
+def _figure(width: float, height: float) -> Iterator[Figure]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The viewer's fonts draw the text.
-        figure, svg = Figure((width, height), layout="constrained"), io.StringIO()
-        yield figure, svg
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": "Cabriola, plot version 1"})
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # In SVG, the viewer's fonts draw the text.
+        yield Figure((width, height), layout="constrained")
+
+
+def _render(figure: Figure) -> Plot:
+    """Without dates, the same plot gives the same bytes."""
+    svg, pdf = io.StringIO(), io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": _CREATOR})
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": _CREATOR})
+    return Plot(svg.getvalue(), pdf.getvalue())

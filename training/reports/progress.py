@@ -9,7 +9,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 @contextlib.contextmanager
 def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[..., None]]:
-    """Gives `update(completed, note="")`. It draws on stderr, which leaves stdout to the results."""
+    """A bar called `title` that counts to `total`, if it is `shown`. Gives `update(completed, note="")`.
+
+    It draws on stderr, which leaves stdout to the results.
+    """
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),

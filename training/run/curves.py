@@ -11,12 +11,15 @@ SECONDS = "time/training_seconds"
 
 _WIN_SHARE = "eval/win_share/"
 _MEAN_SCORE = "eval/mean_score/"
+_MEAN_RETURN = "eval/mean_return/"
 
 
 class Evaluation(NamedTuple):
     steps: int
     win_share: float
     mean_score: float
+    mean_return: float | None = None
+    """`None` in rows that the first release wrote."""
 
 
 class RunLog(NamedTuple):
@@ -36,7 +39,12 @@ def read_log(run: Path, until: float = math.inf) -> RunLog:
         opponents = [key.removeprefix(_WIN_SHARE) for key in rows[-1] if key.startswith(_WIN_SHARE)]
         curves = {
             name: [
-                Evaluation(int(row[STEPS]), float(row[_WIN_SHARE + name]), float(row[_MEAN_SCORE + name]))
+                Evaluation(
+                    int(row[STEPS]),
+                    float(row[_WIN_SHARE + name]),
+                    float(row[_MEAN_SCORE + name]),
+                    float(paid) if (paid := row.get(_MEAN_RETURN + name)) else None,
+                )
                 for row in rows
                 if row[_WIN_SHARE + name]
             ]
