@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from cabriola.agents import Agent, load_agent
+from cabriola.envs import load_game
 from cabriola.training import evaluate, tournament
+from cabriola.training.evaluation.entrants import fingerprint, load_entrants
 from cabriola.training.records import read_records
 
 GOATS = "goat_n_goat"
@@ -69,6 +71,18 @@ def test_a_folders_label_goes_in_front_of_its_checkpoints(untrained):
     agents = {"mine": "run", "base": "random"}
     assert names(tournament(GOATS, agents, 2, workers=1)) == ["mine/step_1", "mine/step_2", "base"]
     assert names(tournament(GOATS, agents, 2, checkpoints=1, workers=1)) == ["mine", "base"]
+
+
+def test_a_tempered_folder_stands_for_its_checkpoints_as_other_entrants(untrained):
+    for step in (1, 2):
+        path = untrained(f"run/checkpoints/step_{step}.safetensors", seed=step)
+    game = load_game(GOATS)
+    entrants = load_entrants(game, ["run", "run:temperature=0"], None)
+    assert [entrant.agent.temperature for entrant in entrants] == [1, 1, 0, 0]
+    assert entrants[-1].name == f"{Path(*path.parts[-3:])}:temperature=0"
+    plain, tempered = entrants[1].agent, entrants[3].agent
+    tempered.name = plain.name
+    assert fingerprint(plain) != fingerprint(tempered)
 
 
 @pytest.mark.slow

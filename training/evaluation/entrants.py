@@ -11,6 +11,7 @@ import numpy as np
 from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import is_agent_name
 from cabriola.agents.networks.locations import checkpoints_in
+from cabriola.agents.specs import split_temperature
 from cabriola.envs import Game
 from cabriola.envs.checks import whole_number
 from cabriola.training.evaluation.labels import Agents, Labelled, shown_names, with_labels
@@ -78,6 +79,7 @@ def _expanded(entry: Labelled, game: Game, most: int | None) -> list[Labelled]:
     """A folder's label goes in front of its checkpoints' names, if it stands for several."""
     label, spec = entry
     built_in = isinstance(spec, str) and (not spec or is_agent_name(spec, game))
+    spec, settings = split_temperature(spec) if isinstance(spec, str) else (spec, "")
     if built_in or not isinstance(spec, str | os.PathLike) or not os.path.isdir(os.path.expanduser(spec)):  # noqa: PTH111, PTH112 - pathlib raises for odd names
         return [entry]
     paths = checkpoints_in(Path(spec).expanduser())
@@ -85,4 +87,10 @@ def _expanded(entry: Labelled, game: Game, most: int | None) -> list[Labelled]:
         raise ValueError(f"there are no checkpoints in {os.fspath(spec)}")
     count = min(len(paths), most or len(paths))
     chosen = [paths[index] for index in (np.arange(1, count + 1) * len(paths) - 1) // count]
-    return [Labelled(f"{label}/{path.stem}" if label and count > 1 else label, path) for path in chosen]
+    return [
+        Labelled(
+            f"{label}/{path.stem}" if label and count > 1 else label,
+            f"{path}{settings}" if settings else path,
+        )
+        for path in chosen
+    ]
