@@ -21,6 +21,8 @@ from cabriola.envs.state import State
 
 @register_game
 class Animouv(Game):
+    """Animouv for 2 to 4 players. docs/animouv.md gives its rules and options."""
+
     name = "animouv"
     title = "Animouv"
     defaults: ClassVar[Options] = {

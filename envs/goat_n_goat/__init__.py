@@ -28,6 +28,8 @@ from cabriola.envs.registry import register_game
 
 @register_game
 class GoatNGoat(Game):
+    """Goat 'n' Goat for 2 to 5 players. docs/goat_n_goat.md gives its rules and options."""
+
     name = "goat_n_goat"
     title = "Goat 'n' Goat"
     defaults: ClassVar[Options] = {

@@ -28,6 +28,8 @@ _SQUARE, _GREY_SQUARE, _FRAME = "#f4ead2", "#cfcabf", "#b9a27c"
 
 
 class AnimouvPicture(Picture):
+    """A picture of an Animouv table."""
+
     def panels(self) -> list[Panel]:
         return [self._board(), self._seats()]
 

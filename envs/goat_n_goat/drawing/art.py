@@ -28,6 +28,7 @@ _GOAT = svg.group(
 
 
 def emblem(colour: int, fill: str | None = None) -> str:
+    """The SVG of a colour's shape, in that colour unless `fill` gives another."""
     return svg.path(_SHAPES[colour], fill or STRONG[colour])
 
 
@@ -36,7 +37,7 @@ def _blank(fill: str, **more: svg.Value) -> str:
 
 
 def large_card(goat: int) -> str:
-    """Its value and shape are on the left, where they show in a fanned hand."""
+    """The SVG of a goat's card. Its value and shape are on the left, where they show in a fanned hand."""
     colour, value = goat // VALUES, goat % VALUES + 1
     return (
         _blank(PALE[colour], stroke=STRONG[colour], stroke_width=2)
@@ -49,7 +50,7 @@ def large_card(goat: int) -> str:
 
 
 def small_card(goat: int) -> str:
-    """The same size as the large one, but bolder, to be drawn at half scale."""
+    """The SVG of a goat's card, as large as `large_card` but bolder, to be drawn at half scale."""
     colour, value = goat // VALUES, goat % VALUES + 1
     return (
         _blank(STRONG[colour], stroke=svg.WHITE, stroke_width=3)
@@ -59,12 +60,13 @@ def small_card(goat: int) -> str:
 
 
 def empty_flock(colour: int) -> str:
+    """The SVG of the dashed outline that stands for an empty flock of a colour."""
     outline = _blank("none", stroke=svg.EDGE, stroke_width=3, stroke_dasharray="8 8")
     return outline + svg.at(CARD_WIDTH / 2, CARD_HEIGHT / 2, emblem(colour, PALE[colour]), scale=2)
 
 
 def mountain(number: int, copies: int) -> str:
-    """Higher values stand taller. One that is no longer on offer is an outline."""
+    """The SVG of mountain `number`, taller for a higher value. With no `copies` left, it is an outline."""
     colour, height = divmod(number, HEIGHTS)
     top, middle = 14 - 2 * height, MOUNTAIN_WIDTH / 2
     outline = f"M2 50 13 {top + 14} 17 {top + 16} {middle} {top} 41 {top + 18} 45 {top + 17} 56 50Z"

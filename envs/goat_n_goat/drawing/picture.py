@@ -34,6 +34,8 @@ _PAST = {"play": "played", "take": "took", "discard": "discarded", "claim": "cla
 
 
 class GoatPicture(Picture):
+    """A picture of a Goat 'n' Goat table."""
+
     def panels(self) -> list[Panel]:
         middle = self._mountains() + svg.at(0, 210, self._row()) + svg.at(0, 352, self._own_hand())
         seats = self.seats()
