@@ -173,7 +173,7 @@ class State(Generic[GameT]):
         """
         owner, action = self._split_player(player, action)
         action = whole_number("an action", action, 0, self._option_count(owner) - 1)
-        return self._event_text(~action if owner == CHANCE else action, len(self.events))
+        return self._event_text(~action if owner == CHANCE else action, self.move_number())
 
     def string_to_action(self, player: int | str = _OMITTED, text: str = _OMITTED) -> int:
         """The legal action whose name is `text`, in any letter case and spacing.
@@ -243,9 +243,13 @@ class State(Generic[GameT]):
         if not isinstance(draw, numbers.Real) or not 0 <= float(draw) < 1:
             raise ValueError(f"sampler() must give floats in [0, 1), not {brief(draw)}")
         seed = int(float(draw) * 2**53)
-        record, events = copied(self.record), self.events.copy()
+        record = copied(self.record)
         self.game.engine.redeal(record, seat, streams([seed]))
-        shuffle = np.random.default_rng(seed).permutation
+        return self._with_hidden_cards(record, seat, seed)
+
+    def _with_hidden_cards(self, record: Array, seat: int, seed: int) -> "State[GameT]":
+        """The state of `record`: our history, but with its cards in the places that `seat` cannot see."""
+        events, shuffle = self.events.copy(), np.random.default_rng(seed).permutation
         for other, positions in self._secrets_from(seat).items():
             outcomes = shuffle(self.game.secret_outcomes(record[0], other))
             for position, outcome in zip(positions, outcomes, strict=True):

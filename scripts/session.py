@@ -11,21 +11,27 @@ from cabriola.envs.files.text import printable
 from cabriola.envs.rng import spread_seed
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import cards_shown, move_line, narrate
+from cabriola.training.records.lazy_state import lazy_copy
+from cabriola.training.records.record import HUMAN
 
-HUMAN = "human"
+REDEAL_NOTICE = "The cards that you cannot see are dealt afresh, so the undone moves tell you nothing."
 
-_SITTING_SEEDS = 2
+_SESSION_SEEDS = 2
 
 
-class Sitting:
-    """Every change replaces `record` whole, so an interrupt at any moment leaves a game that can be saved."""
+class GameSession:
+    """A game that goes on from `state`, with `"human"` or an agent in each of `seats`.
+
+    `seed` fixes the cards still to come, and the agents' choices. Every change replaces `record` whole, so an
+    interrupt at any moment leaves a game that can be saved.
+    """
 
     def __init__(self, state: State, seats: Sequence[AgentSpec], seed: int | None = None) -> None:
         game = state.game
         if isinstance(seats, str) or len(seats) != game.num_players():
             raise ValueError(f"{game!r} needs {game.num_players()} people or agents, one a seat")
         # A continued game must not repeat the random numbers that dealt its first cards.
-        *seeds, deals = spread_seed(seed, len(seats) + 1, _SITTING_SEEDS, len(state.events)).tolist()
+        *seeds, deals = spread_seed(seed, len(seats) + 1, _SESSION_SEEDS, state.move_number()).tolist()
         self._rng = np.random.default_rng(deals)
         self.people = [seat for seat, spec in enumerate(seats) if _is_person(spec)]
         self._agents = {
@@ -33,25 +39,33 @@ class Sitting:
             for seat, spec in enumerate(seats)
             if seat not in self.people
         }
-        names = [HUMAN if seat in self.people else self._agents[seat].name for seat in range(len(seats))]
-        self.record = GameRecord(self._dealt(state.clone()), names)
+        self._names = [
+            HUMAN if seat in self.people else self._agents[seat].name for seat in range(len(seats))
+        ]
+        self._live = state.clone()
+        """The state that moves are made on. `record` holds a copy."""
+        self._deal_and_record()
         self.title, *self.log = (line for line, _ in narrate(self.record))
 
     @property
     def state(self) -> State:
+        """The position now, hidden cards included."""
         return self.record.state
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended, or somebody has resigned."""
         return self.state.is_terminal() or self.record.resigned is not None
 
     def move(self, action: int) -> None:
-        before, after = self.state, self.state.clone()
-        after.apply_action(action)
-        self.record = GameRecord(self._dealt(after), self.record.agents)
-        self.log.append(move_line(len(self.log) + 1, before, after, self.record.agents))
+        """Take `action` for the mover, and deal up to the next decision."""
+        before = self.state
+        self._live.apply_action(action)
+        self._deal_and_record()
+        self.log.append(move_line(len(self.log) + 1, before, int(action), self.state, self._names))
 
     def move_agent(self) -> None:
+        """Let the agent whose turn it is make one move."""
         agent = self._agents[self.state.current_player()]
         action = agent.act(self.state.clone())
         try:
@@ -60,12 +74,14 @@ class Sitting:
             raise ValueError(f"the agent {printable(agent.name)} made a bad move: {error}") from None
 
     def resign(self) -> None:
-        self.record = GameRecord(self.state, self.record.agents, self.state.current_player())
+        """End the game with the mover's resignation."""
+        self.record = GameRecord(self.state, self._names, self.state.current_player())
 
     def undo(self) -> bool:
         """Go back to the mover's previous decision. Return whether the hidden cards were dealt afresh.
 
-        They are if a card has been drawn or shown since: the person would otherwise know more than the seat.
+        They are if the undone moves could tell anything about them. That would change other people's cards,
+        so with several people it is refused. No random stream is rewound, so nothing undone must come again.
         """
         seat, earlier, moves = self.state.current_player(), None, 0
         for index, (state, _) in enumerate(self.record.decisions()):
@@ -73,21 +89,31 @@ class Sitting:
                 earlier, moves = state, index
         if earlier is None:
             raise ValueError("you have made no move to take back")
-        drawn = any(event < 0 for event in self.state.events[len(earlier.events) :])
-        redeal = drawn or bool(cards_shown(earlier, self.state))
+        redeal = self._has_secrets(earlier) and self._has_news_since(earlier)
         if redeal and len(self.people) > 1:
-            raise ValueError("cards have come to light since your last move, and other people are playing")
-        if redeal:
-            earlier = earlier.resample_from_infostate(seat, self._rng.random)
-        self.record = GameRecord(earlier, self.record.agents)
+            raise ValueError(
+                "the moves since your last one hint at hidden cards, which cannot be dealt afresh "
+                "while other people are playing"
+            )
+        self._live = earlier.resample_from_infostate(seat, self._rng.random) if redeal else earlier
+        self._deal_and_record()
         del self.log[moves:]
         return redeal
 
-    def _dealt(self, state: State) -> State:
-        while state.is_chance_node():
-            outcomes, probabilities = zip(*state.chance_outcomes(), strict=True)
-            state.apply_action(int(self._rng.choice(outcomes, p=probabilities)))
-        return state
+    def _has_secrets(self, state: State) -> bool:
+        """Whether some seat holds a card that a person cannot see."""
+        holders = {seat for seat in range(len(self._names)) for person in self.people if seat != person}
+        return any(len(state.game.secret_outcomes(state.record[0], seat)) for seat in holders)
+
+    def _has_news_since(self, earlier: State) -> bool:
+        """Any event after one's own move is news: a card drawn was in no hand, and a reply is a hint."""
+        return self.state.move_number() > earlier.move_number() + 1 or bool(cards_shown(earlier, self.state))
+
+    def _deal_and_record(self) -> None:
+        while self._live.is_chance_node():
+            outcomes, probabilities = zip(*self._live.chance_outcomes(), strict=True)
+            self._live.apply_action(int(self._rng.choice(outcomes, p=probabilities)))
+        self.record = GameRecord(lazy_copy(self._live), self._names)
 
 
 def _is_person(spec: AgentSpec) -> bool:

@@ -20,10 +20,11 @@ from cabriola.envs.files.folders import FilePath, as_path
 from cabriola.envs.files.text import printable
 from cabriola.envs.registry import as_game
 from cabriola.scripts.save_file import SaveFile
-from cabriola.scripts.session import HUMAN, Sitting
-from cabriola.training.analysis import ask, default_agent, default_judge
+from cabriola.scripts.session import REDEAL_NOTICE, GameSession
+from cabriola.training.analysis import default_adviser, default_agent, opinion_of
 from cabriola.training.records import GameRecord, read_records
 from cabriola.training.records.commentary import result_line
+from cabriola.training.records.record import HUMAN
 
 __all__ = ["play"]
 
@@ -40,7 +41,7 @@ Type a move, such as {example}, or one of these:
 
 CLEAR_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
 _HINTED_MOVES = 3
-_LONGEST_SLIP = 80
+_LONGEST_TYPO = 80
 
 
 def play(
@@ -54,8 +55,10 @@ def play(
 ) -> GameRecord:
     """Play on standard input and output, and return the game as it ends or is left.
 
-    Each seat is `"human"` or an agent. By default a person starts against `expert`, and a game that
-    `resume` names keeps its seats. The game is kept in `save`, in `resume` or in a new file in runs/games/.
+    Name a `game` to start, or the file of one to `resume`. Each of `seats` is `"human"` or an agent. By
+    default a person starts against `expert`, and a resumed game keeps its seats. The game is kept in `save`,
+    in `resume` or in a new file in runs/games/. `hint` is the agent that gives hints, and `seed` fixes the
+    deal and the agents' choices.
     """
     if resume is not None:
         saved = _game_to_continue(resume)
@@ -63,20 +66,20 @@ def play(
             raise ValueError(f"{resume} holds a game of {saved.state.game.name}, not {as_game(game).name}")
         if isinstance(game, Game) and game != saved.state.game:
             raise ValueError(f"{resume} holds a game of {saved.state.game!r}, not {game!r}")
-        sitting = Sitting(saved.state, seats or saved.agents, seed)
+        session = GameSession(saved.state, seats or saved.agents, seed)
     elif game is None:
         raise ValueError("name a game to play, or a saved one to resume")
     else:
         game = as_game(game, players=len(seats)) if seats and isinstance(game, str) else as_game(game)
         seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
-        sitting = Sitting(game.new_initial_state(), seats, seed)
+        session = GameSession(game.new_initial_state(), seats, seed)
 
-    adviser = None if hint is None else load_agent(hint, sitting.state.game, seed)
+    adviser = None if hint is None else load_agent(hint, session.state.game, seed)
     file = SaveFile(None if resume is None else as_path(resume))
     if save is not None:
-        file.move_to(as_path(save), sitting.record)
-    _Terminal(sitting, adviser, file, seed).run()
-    return sitting.record
+        file.move_to(as_path(save), session.record)
+    _Terminal(session, adviser, file, seed).run()
+    return session.record
 
 
 def _game_to_continue(path: FilePath) -> GameRecord:
@@ -94,10 +97,10 @@ class _Quit(Exception):  # noqa: N818 - not an error
 
 class _Terminal:
     def __init__(
-        self, sitting: Sitting, adviser: Agent | None, file: SaveFile, seed: int | None = None
+        self, session: GameSession, adviser: Agent | None, file: SaveFile, seed: int | None = None
     ) -> None:
-        self.sitting, self.adviser, self.file, self.seed = sitting, adviser, file, seed
-        self.shared = len(sitting.people) > 1
+        self.session, self.adviser, self.file, self.seed = session, adviser, file, seed
+        self.shared = len(session.people) > 1
         self.viewer: int | None = None
         """The seat whose cards may be on the screen."""
         self.commands: dict[str, Callable[[], None]] = {
@@ -105,49 +108,49 @@ class _Terminal:
             "hint": self._hint,
             "undo": self._undo,
             "table": self._show_table,
-            "log": lambda: print(*sitting.log or ["Nobody has moved yet."], sep="\n"),
+            "log": lambda: print(*session.log or ["Nobody has moved yet."], sep="\n"),
             "save": self._save_as,
-            "resign": sitting.resign,
+            "resign": session.resign,
             "help": self._help,
             "?": self._help,
         }
 
     def run(self) -> None:
-        sitting = self.sitting
+        session = self.session
         _reset_line_editing()
-        print(sitting.title + ". Type `help` for the commands." * bool(sitting.people))
+        print(session.title + ". Type `help` for the commands." * bool(session.people))
         try:
-            while not sitting.over:
-                if sitting.state.current_player() in sitting.people:
+            while not session.over:
+                if session.state.current_player() in session.people:
                     self._take_turn()
                 else:
-                    sitting.move_agent()
-                    print(sitting.log[-1], flush=True)
+                    session.move_agent()
+                    print(session.log[-1], flush=True)
         except (_Quit, EOFError, KeyboardInterrupt):
             pass
         finally:
             self._save()
             self._hide_cards()
-            self._say_goodbye()
+            self._print_result()
 
     def _take_turn(self) -> None:
-        sitting, seat = self.sitting, self.sitting.state.current_player()
+        session, seat = self.session, self.session.state.current_player()
         self._save()
         if self.shared and self.viewer != seat:
             while self._read(f"Seat {seat}: press Enter when nobody else is looking. "):
                 print("Enter alone shows the cards, and `quit` stops.")
-        self.viewer, before = seat, sitting.record
+        self.viewer, before = seat, session.record
         self._show_table()
-        while sitting.record is before:
+        while session.record is before:
             line = self._read(f"seat {seat}> ")
             try:
-                self._obey(line)
+                self._run_command(line)
             except (ValueError, OSError) as error:
-                print(f"Not done: {error}.")
-        if sitting.state.current_player() != seat:
+                print(printable(f"Not done: {error}."))
+        if session.state.current_player() != seat:
             self._hide_cards()
 
-    def _obey(self, line: str) -> None:
+    def _run_command(self, line: str) -> None:
         word, _, rest = " ".join(line.split()).partition(" ")
         word = word.casefold()
         if word in self.commands and not rest:
@@ -160,22 +163,22 @@ class _Terminal:
             self._move(line)
 
     def _move(self, text: str) -> None:
-        state, game = self.sitting.state, self.sitting.state.game
+        state, game = self.session.state, self.session.state.game
         action = game.actions_by_text.get(game.normal_text(text))
         if action is None:
             raise ValueError(f"{brief(text)} is no command and no move; try {self._nearest(text)} or `help`")
         if action not in state.legal_actions():
             raise ValueError(game.why_illegal(state.record[0], action))
-        self.sitting.move(action)
-        print(self.sitting.log[-1])
+        self.session.move(action)
+        print(self.session.log[-1])
 
     def _legal_moves(self) -> list[str]:
-        state = self.sitting.state
+        state = self.session.state
         return [state.action_to_string(action) for action in state.legal_actions()]
 
     def _nearest(self, text: str) -> str:
         known = {choice.casefold(): choice for choice in (*self._legal_moves(), *self.commands, "quit")}
-        close = difflib.get_close_matches(text[:_LONGEST_SLIP].casefold(), known.keys() - {"help"}, 1, 0.5)
+        close = difflib.get_close_matches(text[:_LONGEST_TYPO].casefold(), known.keys() - {"help"}, 1, 0.5)
         return f"`{known[close[0]] if close else 'moves'}`"
 
     def _read(self, prompt: str) -> str:
@@ -193,12 +196,12 @@ class _Terminal:
         if self.shared and self.viewer is not None:
             self.viewer = None
             _reset_line_editing()
-            recent = self.sitting.log[-max(1, shutil.get_terminal_size().lines - 4) :]
+            recent = self.session.log[-max(1, shutil.get_terminal_size().lines - 4) :]
             print(CLEAR_SCREEN_AND_SCROLLBACK, end="")
-            print(self.sitting.title, *recent, sep="\n", flush=True)
+            print(self.session.title, *recent, sep="\n", flush=True)
 
     def _show_table(self) -> None:
-        print(f"\n{self.sitting.state.observation_string(self.viewer)}")
+        print(f"\n{self.session.state.observation_string(self.viewer)}")
 
     def _help(self) -> None:
         print(HELP.format(example=self._legal_moves()[0]))
@@ -211,39 +214,39 @@ class _Terminal:
 
     def _hint(self) -> None:
         if self.adviser is None:  # Loading torch takes seconds, so it waits until a hint is wanted.
-            self.adviser = default_judge(self.sitting.state.game, self.seed)
-        opinion = ask(self.adviser, self.sitting.state, len(self.sitting.log) + 1)
+            self.adviser = default_adviser(self.session.state.game, self.seed)
+        opinion = opinion_of(self.adviser, self.session.state, len(self.session.log) + 1)
         print(f"{printable(self.adviser.name)} would play:\n{opinion.text(_HINTED_MOVES)}")
 
     def _undo(self) -> None:
-        redealt = self.sitting.undo()
-        print(f"Back before move {len(self.sitting.log) + 1}.")
+        redealt = self.session.undo()
+        print(f"Back before move {len(self.session.log) + 1}.")
         if redealt:
-            print("Cards had come to light since then, so those that you cannot see are dealt afresh.")
+            print(REDEAL_NOTICE)
 
     def _save_as(self, name: str = "") -> None:
         if name:
-            self.file.move_to(as_path(name), self.sitting.record)
+            self.file.move_to(as_path(name), self.session.record)
         else:
-            self.file.write(self.sitting.record)
-        print(f"Saved in {self.file.path}.")
+            self.file.write(self.session.record)
+        print(printable(f"Saved in {self.file.path}."))
 
     def _save(self) -> None:
-        if self.sitting.record.moves or self.file.path:
-            self.file.write(self.sitting.record)
+        if self.session.log or self.file.path:
+            self.file.write(self.session.record)
 
-    def _say_goodbye(self) -> None:
-        state, people = self.sitting.state, self.sitting.people
+    def _print_result(self) -> None:
+        state, people = self.session.state, self.session.people
         if state.is_terminal() and not self.shared:
             print(f"\n{state.observation_string(people[0]) if people else state}")
-        print(result_line(self.sitting.record))
+        print(result_line(self.session.record))
         if self.file.path:
             advice = (
                 "To see it again: cabriola replay"
-                if self.sitting.over
+                if self.session.over
                 else "To go on: cabriola play --resume"
             )
-            print(f"It is saved. {advice} {shlex.quote(str(self.file.path))}")
+            print(f"It is saved. {advice} {printable(shlex.quote(str(self.file.path)))}")
 
 
 def _reset_line_editing() -> None:

@@ -12,8 +12,9 @@ from cabriola.envs import Game, State
 from cabriola.envs.checks import whole_number
 from cabriola.envs.files.folders import FilePath
 from cabriola.envs.files.text import printable
-from cabriola.training.records import GameRecord, as_record
+from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import seat_name
+from cabriola.training.records.files import as_record
 from cabriola.training.reports.progress import progress_bar
 
 __all__ = ["analyse"]
@@ -39,6 +40,7 @@ class Opinion:
 
     @property
     def played_probability(self) -> float | None:
+        """The agent's probability for the move that was made, if one was."""
         return None if self.played is None else dict(self.ranking).get(self.played, 0.0)
 
     @property
@@ -48,7 +50,7 @@ class Opinion:
         return 0.0 if played is None else self.ranking[0][1] - played
 
     def text(self, top: int) -> str:
-        """The likeliest moves, and the one that was made wherever it ranks."""
+        """The `top` likeliest moves, and the one that was made wherever it ranks."""
         shown = dict(self.ranking[:top])
         if self.played is not None:
             shown[self.played] = self.played_probability or 0.0
@@ -62,6 +64,8 @@ class Opinion:
 
 @dataclasses.dataclass(frozen=True)
 class Analysis:
+    """What `analyse` found. Printing it gives the command's text."""
+
     agent: str
     seats: list[str]
     """Who sat in each seat."""
@@ -111,9 +115,11 @@ def analyse(
     seed: int = 0,
     progress: bool = False,
 ) -> Analysis:
-    """An agent's opinion at one `move`, or the `top` moves of a `seat` that it most disagrees with.
+    """Ask `agent` about one `move` of a game, or for the `top` moves of a `seat` that it most disagrees with.
 
-    With neither, a game that can go on is judged where it stands, and any other is reviewed for all seats.
+    With neither, it is asked about the last position of a game that can go on, and reviews all seats of any
+    other. `record` is a game, or a file whose first game is taken. `agent` is by default `ppo`, or else
+    `expert`, and `seed` fixes its choices. `progress` shows a bar on stderr during a review.
     """
     record = as_record(record)
     game, moves = record.state.game, record.moves
@@ -129,15 +135,15 @@ def analyse(
         seat = whole_number("seat", seat, 0, game.num_players() - 1)
     elif can_go_on and record.resigned is None:
         move = moves + 1
-    judge = default_judge(game, seed) if agent is None else load_agent(agent, game, seed)
+    adviser = default_adviser(game, seed) if agent is None else load_agent(agent, game, seed)
 
     if move is not None:
         state, action = next(islice(record.decisions(), move - 1, None), (record.state, None))
-        return Analysis(judge.name, list(record.agents), top, [ask(judge, state, move, action)])
-    opinions = list(_review(record, judge, seat, progress))
+        return Analysis(adviser.name, list(record.agents), top, [opinion_of(adviser, state, move, action)])
+    opinions = list(_review(record, adviser, seat, progress))
     disputed = [opinion for opinion in opinions if opinion.disagreement > 0]
     worst = heapq.nlargest(top, disputed, key=lambda opinion: opinion.disagreement)
-    return Analysis(judge.name, list(record.agents), top, worst, len(opinions), len(disputed))
+    return Analysis(adviser.name, list(record.agents), top, worst, len(opinions), len(disputed))
 
 
 def default_agent(game: Game) -> str:
@@ -145,18 +151,20 @@ def default_agent(game: Game) -> str:
     return next(name for name in ("expert", "greedy", "random") if name in agent_names(game))
 
 
-def default_judge(game: Game, seed: int | None) -> Agent:
-    """The shipped network where one loads, since a scripted player has no value and grades no move."""
+def default_adviser(game: Game, seed: int | None) -> Agent:
+    """The agent for hints and analysis: `ppo` where it loads, since a scripted player grades no move."""
     try:
         return load_agent("ppo", game, seed)
     except (ValueError, ImportError):
         return load_agent(default_agent(game), game, seed)
 
 
-def ask(agent: Agent, state: State, move: int, played: int | None = None) -> Opinion:
+def opinion_of(agent: Agent, state: State, move: int, played: int | None = None) -> Opinion:
+    """What `agent` thinks of `state`, which comes before move number `move`. `played` is the action taken."""
     seat = state.current_player()
     # With the hidden cards dealt afresh, not even an agent that peeks can give them away.
-    disguised = state.resample_from_infostate(seat, agent.rng.random)
+    can_redeal = state.game.rules.redeal is not None
+    disguised = state.resample_from_infostate(seat, agent.rng.random) if can_redeal else state.clone()
     policy, legal = agent.action_probabilities(disguised.clone()), set(state.legal_actions())
     likely = sorted((action for action, p in policy.items() if p > 0), key=lambda action: -policy[action])
     if not likely or not legal.issuperset(likely):
@@ -176,5 +184,5 @@ def _review(record: GameRecord, agent: Agent, seat: int | None, progress: bool) 
     with progress_bar("moves", record.moves, progress) as show:
         for number, (state, action) in enumerate(record.decisions(), 1):
             if seat in (None, state.current_player()) and len(state.legal_actions()) > 1:
-                yield ask(agent, state, number, action)
+                yield opinion_of(agent, state, number, action)
             show(number)

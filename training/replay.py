@@ -10,8 +10,9 @@ from cabriola.envs.checks import brief, require_extra, whole_number
 from cabriola.envs.files.atomic import open_atomically
 from cabriola.envs.files.folders import FilePath, as_path
 from cabriola.envs.files.overwriting import check_overwrite
-from cabriola.training.records import GameRecord, as_record
+from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import narrate, result_line
+from cabriola.training.records.files import as_record
 
 __all__ = ["replay"]
 
@@ -34,9 +35,9 @@ def replay(
 ) -> None:
     """Show the positions after moves `first` to `last`, as `seat` saw them or with every card face up.
 
-    At a terminal it waits for a key after each; elsewhere it prints them all. With `gif`, it draws them into
-    that file instead, each for `milliseconds`. It replaces only an earlier replay that is not
-    write-protected, unless `force` is set.
+    `record` is a game, or a file whose first game is taken. At a terminal this waits for a key after each
+    position; elsewhere it prints them all. With `gif`, it draws them into that file instead, each for
+    `milliseconds`. Unless `force` is set, it replaces only an earlier replay that is not write-protected.
     """
     record = as_record(record)
     if seat is not None:

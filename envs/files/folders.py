@@ -18,6 +18,7 @@ _CLUTTER = (_LOCK, PARTIAL_FILES, ".DS_Store", "Thumbs.db", "desktop.ini", ".git
 
 
 def as_path(path: FilePath) -> Path:
+    """A user's path, with `~` expanded. Anything else, and empty text, raises `ValueError`."""
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise ValueError(f"a path is needed, not {brief(path)}")
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
@@ -31,7 +32,10 @@ def contents(folder: Path) -> set[str]:
 
 @contextlib.contextmanager
 def locked(folder: Path, writer: str) -> Iterator[None]:
-    """Make the folder, and keep other writers out. The system frees the lock however this process ends."""
+    """Make `folder`, and keep other writers out. The system frees the lock however this process ends.
+
+    `writer` is the word for them in the refusal, such as "run".
+    """
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -43,5 +47,6 @@ def locked(folder: Path, writer: str) -> Iterator[None]:
 
 
 def remove_partial_files(folder: Path) -> None:
+    """Remove what killed writers have left in `folder` and below."""
     for leftover in list(folder.rglob(PARTIAL_FILES)):
         leftover.unlink(missing_ok=True)

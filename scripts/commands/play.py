@@ -11,7 +11,9 @@ from cabriola.scripts.commands.options import GameOptions, game_from
 def play(
     game: Annotated[
         str | None,
-        typer.Argument(metavar="[GAME]", help="animouv or goat_n_goat. --resume and --web need none."),
+        typer.Argument(
+            metavar="[GAME]", help="animouv, goat_n_goat, or one from --import. --resume and --web need none."
+        ),
     ] = None,
     seats: Annotated[
         list[str] | None,

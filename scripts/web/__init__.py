@@ -19,10 +19,11 @@ def serve(
     *,
     hint: "AgentSpec | None" = None,
 ) -> None:
-    """Serve a table on this computer alone, until Ctrl-C. Port 0 takes any free one.
+    """Serve a table on this computer alone, until Ctrl-C. A `port` of 0 takes any free one.
 
-    With a `game`, it is dealt at once, and each seat is `"human"` or an agent. Without one, the page asks.
-    It offers the built-in agents, and those named here. Games are kept in runs/games/.
+    A `game` is dealt at once, with `"human"` or an agent in each of `seats`. Without one, the page asks. It
+    offers the built-in agents, and those named here. `hint` is the agent that gives advice, and `seed` fixes
+    the deals and the agents' choices. Games are kept in runs/games/.
     """
     require_extra("web", "flask")
     from cabriola.scripts.web.server import open_server

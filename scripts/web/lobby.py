@@ -1,4 +1,4 @@
-"""What the page may choose from, and the one table that it plays at."""
+"""What the page may choose from, and the one game that it plays."""
 
 import contextlib
 import functools
@@ -14,15 +14,19 @@ from cabriola.envs.checks import MAX_SEED, unknown, whole_number
 from cabriola.envs.drawing.picture import picture_class, picture_of
 from cabriola.envs.files.text import printable
 from cabriola.envs.registry import as_game, game_class, game_names
-from cabriola.scripts.session import HUMAN, Sitting
-from cabriola.scripts.web.table import Table
+from cabriola.scripts.session import GameSession
+from cabriola.scripts.web.browser_game import BrowserGame
 from cabriola.training.analysis import default_agent
+from cabriola.training.records.record import HUMAN
 
 MAX_SEATS = 12
 
 
 class Lobby:
-    """A request picks games and agents from a menu, so nothing that it says is ever taken for a path."""
+    """The menu and the current game. The arguments are those of `serve`.
+
+    A request picks games and agents from the menu, so nothing that it says is ever taken for a path.
+    """
 
     def __init__(
         self,
@@ -31,12 +35,12 @@ class Lobby:
         hint: "AgentSpec | None" = None,
         seed: int | None = None,
     ) -> None:
-        self.table: Table | None = None
+        self.browser_game: BrowserGame | None = None
         self._seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
         self._games: dict[str, Game | str] = {name: name for name in game_names() if game_class(name).picture}
-        self._guests: dict[str, AgentSpec] = {}
+        self._own_agents: dict[str, AgentSpec] = {}
         """The agents that came with the game that the server was started with, by their names on the menu."""
-        self._host_game: str | None = None
+        self._own_game: str | None = None
         self._hint: str | None = None
         self._advisers: dict[str, Agent] = {}
         if game is None:
@@ -46,38 +50,41 @@ class Lobby:
 
         game = as_game(game, players=len(seats)) if seats and isinstance(game, str) else as_game(game)
         picture_class(game)
-        self._games[game.name], self._host_game = game, game.name
+        self._games[game.name], self._own_game = game, game.name
         seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
-        sitting = Sitting(game.new_initial_state(), seats, self._seed)
-        names = list(sitting.record.agents)
+        session = GameSession(game.new_initial_state(), seats, self._seed)
+        names = list(session.record.agents)
         for seat, spec in enumerate(seats):
-            if seat not in sitting.people:
-                names[seat] = self._invite(names[seat], spec, game)
-        self._sit_down(sitting, names)
+            if seat not in session.people:
+                names[seat] = self._add_to_menu(names[seat], spec, game)
+        self._begin(session, names)
         if hint is not None:
             adviser = load_agent(hint, game, seed)
-            self._hint = self._invite(adviser.name, hint, game)
+            self._hint = self._add_to_menu(adviser.name, hint, game)
             self._advisers[self._hint] = adviser
 
     @functools.cached_property
     def menu(self) -> list[dict[str, Any]]:
-        return [self._offer(as_game(game)) for game in self._games.values()]
+        """Each game that has a picture, with its numbers of players and its agents."""
+        return [self._menu_entry(as_game(game)) for game in self._games.values()]
 
     def start(self, name: str, seats: list[str]) -> None:
+        """Deal the game `name`, with `"human"` or an agent of the menu in each of `seats`."""
         if name not in self._games:
             raise unknown("game", name, self._games)
         game = as_game(self._games[name], players=len(seats))
         specs = [HUMAN if seat == HUMAN else self._spec(seat, game) for seat in seats]
-        self._sit_down(Sitting(game.new_initial_state(), specs, self._seed), seats)
+        self._begin(GameSession(game.new_initial_state(), specs, self._seed), seats)
 
-    def current_table(self) -> Table:
-        if self.table is None:
+    def current_game(self) -> BrowserGame:
+        """The game in progress. Raises `ValueError` if none has been started."""
+        if self.browser_game is None:
             raise ValueError("no game has been started")
-        return self.table
+        return self.browser_game
 
     def adviser(self, name: str | None) -> tuple[str, Agent]:
-        """By default `hint`, or else `ppo` where it loads, since scripted agents have no value."""
-        game = self.current_table().sitting.state.game
+        """The menu's agent `name`, with its name. `None` gives that of `hint`, or else `ppo` if it loads."""
+        game = self.current_game().session.state.game
         if name is None:
             for favourite in filter(None, (self._hint, "ppo")):
                 with contextlib.suppress(ValueError, ImportError):
@@ -87,22 +94,24 @@ class Lobby:
             self._advisers[name] = load_agent(self._spec(name, game), game, self._seed)
         return name, self._advisers[name]
 
-    def _sit_down(self, sitting: Sitting, seats: list[str]) -> None:
-        self.table = Table(sitting, seats, self.table.version + 1 if self.table else 0)
+    def _begin(self, session: GameSession, seats: list[str]) -> None:
+        self.browser_game = BrowserGame(
+            session, seats, self.browser_game.version + 1 if self.browser_game else 0
+        )
         self._advisers.clear()
         if self._seed is not None:
             self._seed = (self._seed + 1) % MAX_SEED
 
-    def _invite(self, name: str, spec: AgentSpec, game: Game) -> str:
+    def _add_to_menu(self, name: str, spec: AgentSpec, game: Game) -> str:
         name = printable(name)
         while name == HUMAN or self._agents(game).get(name, spec) != spec:
             name += "+"
-        self._guests[name] = spec
+        self._own_agents[name] = spec
         return name
 
     def _agents(self, game: Game) -> dict[str, AgentSpec]:
-        guests = self._guests if game.name == self._host_game else {}
-        return {**{name: name for name in agent_names(game)}, **guests}
+        own_agents = self._own_agents if game.name == self._own_game else {}
+        return {**{name: name for name in agent_names(game)}, **own_agents}
 
     def _spec(self, name: str, game: Game) -> AgentSpec:
         agents = self._agents(game)
@@ -110,7 +119,7 @@ class Lobby:
             raise unknown("agent", name, agents)
         return agents[name]
 
-    def _offer(self, game: Game) -> dict[str, Any]:
+    def _menu_entry(self, game: Game) -> dict[str, Any]:
         sample, rng = game.new_initial_state(), np.random.default_rng(0)
         while sample.is_chance_node():
             sample.apply_action(rng.choice(sample.legal_actions()))

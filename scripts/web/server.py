@@ -4,31 +4,23 @@ import os
 import re
 import socket
 import threading
-from collections.abc import Callable
-from importlib import resources
+from pathlib import PurePath
 from typing import Any
 
-from flask import Flask, Response, abort, jsonify, request
+from flask import Flask, Response, abort, jsonify, request, send_from_directory
 from pydantic import BaseModel, ConfigDict, ValidationError
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
+from cabriola.scripts.web.browser_game import BrowserGame
 from cabriola.scripts.web.lobby import Lobby
-from cabriola.scripts.web.table import Table
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 16_384
 
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")  # Any port, so that a tunnel works.
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/table.css": ("table.css", "text/css"),
-    "/icon.svg": ("icon.svg", "image/svg+xml"),
-    **{
-        f"/{name}.js": (f"{name}.js", "text/javascript")
-        for name in ("table", "advice", "gestures", "page", "setup")
-    },
-}
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+"""Flask would ask the system, and Windows may call a script plain text, which a browser will not run."""
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -59,6 +51,7 @@ class _Question(_AtPosition):
 
 
 def open_server(lobby: Lobby, port: int) -> BaseWSGIServer:
+    """A server for `lobby` that listens on `port` of the loopback address, and is not yet serving."""
     # Werkzeug would answer a busy port by ending the process, so it gets a socket that is already bound.
     try:
         listener = socket.create_server((HOST, port))
@@ -72,21 +65,26 @@ def open_server(lobby: Lobby, port: int) -> BaseWSGIServer:
 
 
 def create_app(lobby: Lobby) -> Flask:
+    """The page, and the addresses through which it plays in `lobby`."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    app.before_request(_refuse_strangers)
+    app.before_request(_refuse_other_origins)
     app.after_request(_add_headers)
     for kind in (HTTPException, ValueError, OSError, ImportError):
         app.register_error_handler(kind, _explain)
-    for address, (name, media_type) in _FILES.items():
-        app.add_url_rule(address, name, _file_view(name, media_type))
     lock = threading.Lock()
 
-    def table_at(position: _AtPosition) -> Table:
-        table = lobby.current_table()
-        if position.version != table.version:
+    def game_at(position: _AtPosition) -> BrowserGame:
+        game = lobby.current_game()
+        if position.version != game.version:
             abort(409, "the game has moved on")
-        return table
+        return game
+
+    @app.get("/")
+    @app.get("/<name>")
+    def static_file(name: str = "index.html") -> Response:
+        media_type = _MEDIA_TYPES.get(PurePath(name).suffix)
+        return send_from_directory("static", name, mimetype=media_type, conditional=False, etag=False)
 
     @app.get("/api/menu")
     def menu() -> Response:
@@ -96,43 +94,43 @@ def create_app(lobby: Lobby) -> Flask:
     @app.get("/api/table")
     def view() -> Response:
         with lock:
-            return jsonify(lobby.table and lobby.table.view())
+            return jsonify(lobby.browser_game and lobby.browser_game.view())
 
     @app.post("/api/new")
     def new() -> dict[str, Any]:
         body = _NewGame.model_validate_json(request.data)
         with lock:
             lobby.start(body.game, body.seats)
-            return lobby.current_table().view()
+            return lobby.current_game().view()
 
     @app.post("/api/move")
     def move() -> dict[str, Any]:
         body = _Move.model_validate_json(request.data)
         with lock:
-            table = table_at(body)
-            table.move(body.move)
-            return table.view()
+            game = game_at(body)
+            game.move(body.move)
+            return game.view()
 
     @app.post("/api/<any(agent, undo, handover):change>")
     def change(change: str) -> dict[str, Any]:
         body = _AtPosition.model_validate_json(request.data)
         with lock:
-            table = table_at(body)
-            {"agent": table.move_agent, "undo": table.undo, "handover": table.hand_over}[change]()
-            return table.view()
+            game = game_at(body)
+            {"agent": game.move_agent, "undo": game.undo, "handover": game.hand_over}[change]()
+            return game.view()
 
     @app.post("/api/advice")
     def advice() -> dict[str, Any]:
         body = _Question.model_validate_json(request.data)
         with lock:
-            table = table_at(body)
+            game = game_at(body)
             name, agent = lobby.adviser(body.agent)
-            return {"agent": name, **table.advice(agent)}
+            return {"agent": name, **game.advice(agent)}
 
     return app
 
 
-def _refuse_strangers() -> None:
+def _refuse_other_origins() -> None:
     """Any site that the user visits can send requests here, or have its own name resolve to this address."""
     host = request.headers.get("Host", "")
     if not _OWN_HOST.fullmatch(host):
@@ -157,11 +155,6 @@ def _explain(error: Exception) -> tuple[dict[str, str], int]:
         first = error.errors()[0]
         return {"error": f"{'.'.join(map(str, first['loc'])) or 'the request'}: {first['msg']}"}, 400
     return {"error": str(error)}, 400
-
-
-def _file_view(name: str, media_type: str) -> Callable[[], Response]:
-    content = (resources.files("cabriola.scripts.web") / "static" / name).read_bytes()
-    return lambda: Response(content, mimetype=media_type)
 
 
 class _Quiet(WSGIRequestHandler):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from reference.playing import fingerprint, positions
 
-from cabriola.envs import load_game
-from cabriola.training import records
+from cabriola.agents import load_agent
+from cabriola.envs import aec_env, load_game
 from cabriola.training.records import (
     GameRecord,
     read_record,
@@ -15,6 +15,7 @@ from cabriola.training.records import (
     records_to_arrays,
     write_records,
 )
+from cabriola.training.records.files import MAX_GAME_CHARACTERS
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "records-v1.jsonl"
 FILE = Path("game.jsonl")
@@ -42,6 +43,38 @@ def test_editors_marks_and_serialized_states_are_accepted(record):
         read_record(FILE, 3)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize(("indent", "line_end"), [(None, "\n"), (2, "\r\n"), ("\t", "\r"), (0, "\n")])
+def test_records_and_states_open_however_an_editor_saved_them(record, encoding, indent, line_end):
+    names = ("José", "Zoë’s", "{a}")  # noqa: RUF001
+    games = [
+        json.loads(text) for text in (GameRecord(record.state, names).to_json(), record.state.serialize())
+    ]
+    text = "\n".join(json.dumps(game, indent=indent, ensure_ascii=False) for game in games * 2)
+    FILE.write_bytes(text.replace("\n", line_end).encode(encoding))
+    read = list(read_records(FILE))
+    assert [each.state.history() for each in read] == [record.state.history()] * 4
+    assert read[0].agents == read_record(FILE, 3).agents == names
+    write_records(FILE, [record])  # As a resumed game does when it saves itself.
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_long_file_is_read_in_one_encoding_wherever_its_other_letters_are(encoding):
+    fields = json.loads(VERSION_1.read_text().splitlines()[0])
+    line = json.dumps({**fields, "agents": ["é🐐" * 50, "山羊"]}, ensure_ascii=False)
+    for blank in [*range(65_300, 65_306), *range(32_600, 32_603), 70_000]:
+        FILE.write_bytes(f"{' ' * blank}\n{line}".encode(encoding))
+        assert read_record(FILE).agents == ("é🐐" * 50, "山羊")
+
+
+def test_a_mistake_in_an_indented_game_gets_its_own_line_and_spares_the_next_game(record):
+    indented = json.dumps(json.loads(record.to_json()), indent=2)
+    FILE.write_text(indented.replace('"game":', '"game"') + "\n" + indented)
+    with pytest.raises(ValueError, match="line 4: it is not valid JSON"):
+        read_record(FILE)
+    assert read_record(FILE, 2).moves == record.moves
+
+
 GOOD = json.loads(VERSION_1.read_text().splitlines()[0])
 
 
@@ -51,10 +84,10 @@ GOOD = json.loads(VERSION_1.read_text().splitlines()[0])
         (json.dumps(GOOD).encode()[:-9], "not valid JSON"),
         (b"\xff\xfe", "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
-        (b"[]", "not a record"),
-        ({"format": []}, "not a record"),
+        (b"[]", "not a Cabriola record"),
+        ({"format": []}, "not a Cabriola record"),
         ({"version": 2}, "newer Cabriola"),
-        ({"version": True}, "version must be"),
+        ({"version": True}, "its version is True"),
         ({"game": "chess"}, "unknown game"),
         ({"options": {"players": 9}}, "players must be"),
         ({"options": None}, "mapping of options"),
@@ -78,8 +111,9 @@ def test_damage_is_refused_with_its_line_and_reason(damage, reason):
         list(read_records(FILE))
 
 
-def test_a_line_past_the_limit_is_refused():
-    FILE.write_bytes(b" " * (records.MAX_LINE_BYTES + 1))
+@pytest.mark.parametrize("lines", [1, 1000])
+def test_a_game_past_the_limit_is_refused(lines):
+    FILE.write_text("{" + (" " * (MAX_GAME_CHARACTERS // lines) + "\n") * lines)
     with pytest.raises(ValueError, match="line 1: it is past the limit"):
         read_record(FILE)
 
@@ -115,6 +149,53 @@ def test_arrays_hold_each_decision_as_its_mover_saw_it(record):
         state.apply_action(action)
     assert arrays["episode"].tolist() == [0] * row + [1] * 5
     assert np.isnan(arrays["return"][row:]).all()
+
+
+@pytest.mark.parametrize("reward", ["outcome", "score", "shaped"])
+@pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
+def test_transitions_are_what_each_seat_gets_from_the_environment(name, reward):
+    env = aec_env(name, players=3, reward=reward)
+    env.reset(seed=0)
+    player, rows, latest = load_agent("greedy", env.game), [], {}
+    for agent in env.agent_iter():
+        seen, paid, terminated, truncated, _ = env.last()
+        if agent in latest:
+            latest[agent].update({f"next_{key}": value for key, value in seen.items()})
+            latest[agent].update(reward=paid, terminated=terminated, truncated=truncated)
+        if not terminated:
+            latest[agent] = dict(seen)
+            rows.append(latest[agent])
+        env.step(None if terminated else player.act(env.game_state))
+    arrays = records_to_arrays([GameRecord(env.game_state, ["a", "b", "c"])] * 2, reward=reward)
+    assert len(rows[0]) == 7 and arrays["reward"].any()
+    for key in rows[0]:
+        np.testing.assert_allclose(arrays[key], [row[key] for row in rows] * 2, atol=1e-6, err_msg=key)
+
+
+def test_an_unfinished_game_truncates_each_seats_last_transition(record):
+    states = [state for state, _ in record.decisions()]
+    cut, mover = states[20], states[20].current_player()
+    games = [GameRecord(states[0], record.agents), GameRecord(cut, record.agents, resigned=mover)]
+    for reward in ("outcome", "shaped"):
+        arrays = records_to_arrays(games, reward=reward)
+        last_rows = [np.flatnonzero(arrays["seat"] == seat)[-1] for seat in range(3)]
+        assert np.flatnonzero(arrays["truncated"]).tolist() == sorted(last_rows)
+        assert not arrays["terminated"].any()
+        for seat, row in enumerate(last_rows):
+            assert np.array_equal(arrays["next_observation"][row], cut.observation_tensor(seat))
+            assert np.flatnonzero(arrays["next_action_mask"][row]).tolist() == cut.legal_actions() * (
+                seat == mover
+            )
+
+
+def test_only_the_arrays_that_were_asked_for_count_against_the_limit(record):
+    arrays = records_to_arrays([record])
+    size = sum(array.nbytes for array in arrays.values())
+    assert len(records_to_arrays([record], size)) == 6
+    with pytest.raises(ValueError, match="past the limit"):
+        records_to_arrays([record], size, reward="score")
+    with pytest.raises(ValueError, match="reward must be"):
+        records_to_arrays([record], reward="fun")
 
 
 def test_arrays_refuse_mixed_games_and_too_many(record):

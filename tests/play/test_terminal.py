@@ -1,3 +1,4 @@
+import math
 import re
 from pathlib import Path
 
@@ -7,20 +8,20 @@ from reference.playing import view
 from cabriola.agents import Agent, load_agent
 from cabriola.envs import load_game
 from cabriola.scripts import terminal
-from cabriola.scripts.session import Sitting
+from cabriola.scripts.session import GameSession
 from cabriola.training.records import read_record
 
 FILE = Path("mine.jsonl")
 
 
 def sit(name, *seats, seed=0):
-    return Sitting(load_game(name, players=len(seats)).new_initial_state(), seats, seed)
+    return GameSession(load_game(name, players=len(seats)).new_initial_state(), seats, seed)
 
 
-def play_until(sitting, condition):
-    player = load_agent("greedy", sitting.state.game)
+def play_until(session, condition):
+    player = load_agent("greedy", session.state.game)
     while not condition():
-        sitting.move(player.act(sitting.state))
+        session.move(player.act(session.state))
 
 
 @pytest.fixture
@@ -40,12 +41,12 @@ def type_with(monkeypatch):
 @pytest.mark.parametrize("seats", [("human", "greedy"), ("human", "greedy", "human")])
 @pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
 def test_a_whole_game_shows_each_screen_one_seats_cards(name, seats, type_with, capsys):
-    sitting = sit(name, *seats)
-    player, screen, handovers = load_agent("greedy", sitting.state.game), "", 0
+    session = sit(name, *seats)
+    player, screen, handovers = load_agent("greedy", session.state.game), "", 0
 
     def typist(prompt):
         nonlocal screen, handovers
-        state, seat = sitting.state, sitting.state.current_player()
+        state, seat = session.state, session.state.current_player()
         screen = (screen + capsys.readouterr().out).split(terminal.CLEAR_SCREEN_AND_SCROLLBACK)[-1]
         if "press Enter" in prompt:
             assert "holds" not in screen and "hand:" not in screen
@@ -57,20 +58,20 @@ def test_a_whole_game_shows_each_screen_one_seats_cards(name, seats, type_with, 
         return f"  {state.action_to_string(player.act(state)).upper().replace(' ', '   ')} "
 
     type_with(typist)
-    terminal._Terminal(sitting, player, terminal.SaveFile(FILE)).run()
+    terminal._Terminal(session, player, terminal.SaveFile(FILE)).run()
     assert read_record(FILE).state.is_terminal()
     assert (handovers > 0) == (len(seats) == 3)
     assert "The game is over" in capsys.readouterr().out
 
 
 def test_the_log_names_a_card_only_once_it_is_won():
-    sitting, named = sit("animouv", "human", "greedy"), set()
-    while not sitting.over:
-        moves = len(sitting.log)
-        play_until(sitting, lambda moves=moves: len(sitting.log) > moves)
-        named |= set(re.findall(r"card (\d+)", sitting.log[-1]))
-        assert named == set("".join(re.findall(r"cards won: (.*)", str(sitting.state))).split())
-    assert len(named) == sum(sitting.state.scores()) > 0
+    session, named = sit("animouv", "human", "greedy"), set()
+    while not session.over:
+        moves = len(session.log)
+        play_until(session, lambda moves=moves: len(session.log) > moves)
+        named |= set(re.findall(r"card (\d+)", session.log[-1]))
+        assert named == set("".join(re.findall(r"cards won: (.*)", str(session.state))).split())
+    assert len(named) == sum(session.state.scores()) > 0
 
 
 def test_stray_typing_at_a_handover_shows_nothing(cabriola):
@@ -93,37 +94,73 @@ def test_an_agent_that_peeks_cannot_hint_at_the_hidden_card(type_with):
     assert len(set(seen)) > 5
 
 
-def test_undo_without_news_changes_no_card():
-    sitting = sit("animouv", "human", "human")
-    start = sitting.state.history()
-    play_until(sitting, lambda: len(sitting.log) == 2)
-    assert sitting.undo() is False
-    assert (sitting.state.history(), sitting.log) == (start, [])
+@pytest.mark.parametrize("other", ["human", "greedy"])
+def test_undo_within_ones_own_turn_changes_no_card(other):
+    session = sit("goat_n_goat", "human", other)
+    start = session.state.history()
+    play_until(session, lambda: len(session.log) == 1)
+    assert session.undo() is False
+    assert (session.state.history(), session.log) == (start, [])
+
+
+def test_probing_with_undo_does_not_find_the_hidden_card():
+    """Try ten moves and take each back, then guess the card that best explains the agent's replies."""
+    game = load_game("animouv")
+    model, found_without_redeal, found = load_agent("greedy", game), 0, 0
+
+    def position(*history):
+        state = game.new_initial_state()
+        for action in history:
+            state.apply_action(action)
+        return state
+
+    for seed in range(30):
+        session = sit("animouv", "human", "greedy", seed=seed)
+        dealt, first_card = session.state.history()[:13], session.state.history()[13]
+        cards = position(*dealt).legal_actions()
+        fits, control = dict.fromkeys(cards, 0), dict.fromkeys(cards, 0)
+        for probe in session.state.legal_actions()[::3][:10]:
+            worlds = {card: position(*dealt, card, probe) for card in cards}
+            worlds = {card: world for card, world in worlds.items() if world.is_player_node()}
+            session.move(probe)
+            session.move_agent()
+            if session.state.events[15] >= 0 and first_card in worlds:
+                replies = session.state.events[15], model.act(worlds[first_card])
+                for card in cards:
+                    policy = model.action_probabilities(worlds[card]) if card in worlds else {}
+                    for tally, reply in zip((fits, control), replies, strict=True):
+                        tally[card] += math.log(policy.get(reply, 1e-6))
+            assert session.undo() is True
+        found += max(fits, key=fits.get) == session.state.history()[13]
+        found_without_redeal += max(control, key=control.get) == first_card
+    assert found_without_redeal >= 15 and found <= 5  # Guessing finds 1 in 23.
 
 
 @pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
 def test_undo_past_a_draw_deals_the_hidden_cards_afresh(name):
     changed = 0
     for seed in range(10):
-        sitting = sit(name, "human", "greedy", seed=seed)
-        play_until(sitting, lambda s=sitting: s.log and s.state.events[-1] < 0)
-        play_until(sitting, lambda s=sitting: s.state.current_player() == 0)
-        *_, earlier = (state for state, _ in sitting.record.decisions() if state.current_player() == 0)
-        assert sitting.undo() is True
-        assert view(sitting.state, 0) == view(earlier, 0)
-        assert len(sitting.log) == sitting.record.moves
-        changed += str(sitting.state) != str(earlier)
+        session = sit(name, "human", "greedy", seed=seed)
+        play_until(session, lambda s=session: s.log and s.state.events[-1] < 0)
+        play_until(session, lambda s=session: s.state.current_player() == 0)
+        *_, earlier = (state for state, _ in session.record.decisions() if state.current_player() == 0)
+        assert session.undo() is True
+        assert view(session.state, 0) == view(earlier, 0)
+        assert len(session.log) == session.record.moves
+        changed += str(session.state) != str(earlier)
     assert changed >= 7
 
 
-def test_undo_never_changes_another_persons_cards():
-    sitting = sit("goat_n_goat", "human", "human")
-    play_until(sitting, lambda: sitting.state.current_player() == 1)
-    play_until(sitting, lambda: sitting.state.current_player() == 0)
-    before = sitting.record
+@pytest.mark.parametrize("seats", [("human", "human"), ("human", "greedy", "human")])
+@pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
+def test_undo_never_changes_another_persons_cards(name, seats):
+    session = sit(name, *seats)
+    play_until(session, lambda: session.state.current_player() == 1)
+    play_until(session, lambda: session.state.current_player() == 0)
+    before = session.record
     with pytest.raises(ValueError, match="other people are playing"):
-        sitting.undo()
-    assert sitting.record is before
+        session.undo()
+    assert session.record is before
 
 
 def test_mistakes_get_a_reason_and_the_game_continues_from_its_file(cabriola):
@@ -164,6 +201,18 @@ def test_no_game_replaces_another(cabriola):
     assert "exists already" in cabriola("play", "animouv", "--save", first)[2]
     assert "exists already" in cabriola("play", "animouv", typed=[f"save {first}"])[1]
     assert first.read_bytes() == before != second.read_bytes()
+
+
+def test_control_characters_in_a_path_stay_text(cabriola):
+    name, other = "a\033[2J\a.jsonl", "b\033]0;x\a.jsonl"
+    outputs = [
+        cabriola("play", "animouv", "human", "greedy", "--save", name, typed=["save", f"save {other}"]),
+        cabriola("play", "--resume", name, typed=[f"save {other}", f"save {other}/x"]),
+        cabriola("play", "animouv", "--save", name),
+        cabriola("replay", name, "--gif", f"{name}.gif"),
+    ]
+    for _, out, err in outputs:
+        assert "\\x1b" in out + err and not {"\033", "\a"} & set(out + err)
 
 
 def test_a_folder_that_cannot_be_written_loses_nothing(cabriola, monkeypatch, tmp_path):

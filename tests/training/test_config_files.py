@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from cabriola.training.config import SECTIONS, TrainConfig
@@ -50,6 +50,7 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
     max_leaves=4,
 )
+PLAUSIBLE_VALUES = st.integers(1, 4) | st.floats(0.1, 0.9)
 
 every_format = pytest.mark.parametrize("suffix", TEXTS)
 
@@ -70,6 +71,39 @@ def test_encodings_and_line_ends_do_not_matter(suffix, tmp_path):
         for line_end in ("\n", "\r\n", "\r"):
             path = written(tmp_path, suffix, TEXTS[suffix].replace("\n", line_end), encoding)
             assert loaded(path) == loaded(CLEAN)
+
+
+@pytest.mark.parametrize("suffix", ["yaml", "toml"])
+@pytest.mark.parametrize(
+    ("encoding", "comment", "value"),
+    [
+        *(
+            (encoding, "学習率 → 0.1 🐐", "été/山羊")
+            for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be")
+        ),
+        ("utf-8", "-*- coding: latin-1 -*-", "Šibenik œuvre"),
+        ("utf-8", "─" * 70, "µ"),
+        ("cp1252", "“Größe” — 5 €", "runs/été"),
+        ("cp1252", "", "señor’s"),  # noqa: RUF001
+        ("shift_jis", "学習の設定です。", "plain"),
+        ("cp1251", "Настройки обучения, Ѓ", "plain"),
+    ],
+)
+def test_values_read_rightly_beside_a_comment_in_any_encoding(suffix, encoding, comment, value, tmp_path):
+    line = {"yaml": 'name: "%s"', "toml": 'name = "%s"'}[suffix] % value
+    text = TEXTS[suffix].replace("# Café", f"# {comment}\n{line}")
+    assert read_settings(written(tmp_path, suffix, text, encoding)) == {**CLEAN, "name": value}
+
+
+@pytest.mark.xfail(strict=True, reason="with so little ASCII, the bytes pass for UTF-16 without a mark")
+def test_a_tiny_file_may_have_a_comment_in_shift_jis(tmp_path):
+    path = written(tmp_path, "yaml", "# 学習の設定です\ngame: animouv\n\n", "shift_jis")
+    assert read_settings(path) == {"game": "animouv"}
+
+
+def test_a_file_that_is_not_text_is_called_so():
+    with pytest.raises(ValueError, match="not a text file"):
+        read_settings(ROOT / "tests" / "fixtures" / "checkpoint-v1.safetensors")
 
 
 @every_format
@@ -159,7 +193,7 @@ def test_paths_start_from_the_file_or_for_overrides_from_the_working_directory(t
         pytest.param("yaml", "a: " + "[" * 17 + "]" * 17, "limit of 16 levels", id="nested"),
         pytest.param("yaml", "a: " + "[" * 40_000 + "]" * 40_000, "limit of 16 levels", id="deep-yaml"),
         pytest.param("json", '"a": ' + "[" * 40_000 + "]" * 40_000, "limit of 16 levels", id="deep-json"),
-        pytest.param("toml", "a." * 40_000 + "a = 1", "limit of 16 levels", id="deep-toml"),
+        pytest.param("toml", "abcd." * 19_000 + "a = 1", "limit of 16 levels", id="deep-toml"),
         pytest.param("yaml", "a: &a [*a]", "limit of 16 levels", id="loop"),
         pytest.param(
             "yaml",
@@ -176,35 +210,47 @@ def test_a_mistake_names_the_file_and_the_cause(suffix, text, message, tmp_path)
         load_config(path)
 
 
-@settings(max_examples=300)
-@given(st.sampled_from(["animouv", "goat_n_goat"]), st.sampled_from(KEYS), VALUES)
-def test_any_value_gives_a_value_error_or_a_config_that_reads_back_and_fits_the_schema(game, key, value):
-    try:
-        config = loaded({"game": game}, {key: value})
-    except ValueError as error:
-        assert str(error).startswith("config")
-    else:
+def test_any_value_gives_a_value_error_or_a_config_that_reads_back_and_fits_the_schema():
+    accepted, refused = set(), set()
+
+    @settings(max_examples=300)
+    @given(st.sampled_from(["animouv", "goat_n_goat"]), st.sampled_from(KEYS), VALUES | PLAUSIBLE_VALUES)
+    def check(game, key, value):
+        try:
+            config = loaded({"game": game}, {key: value})
+        except ValueError as error:
+            assert str(error).startswith("config")
+            refused.add(key)
+            return
+        accepted.add(key)
         values = json.loads(json.dumps(config.model_dump(), allow_nan=False))
         assert loaded(values) == config
         if not key.startswith("network"):  # A network checks its own options, when it is built.
             SCHEMA.validate(values)
 
+    check()
+    assert len(accepted) >= 10 and len(refused) >= 10
+
 
 @every_format
-@given(
-    st.integers(0, 200),
-    st.integers(0, 10),
-    st.binary(max_size=3) | st.text("[]{}:=&*!|>'\"-?#%\n 0e", max_size=6),
-)
-def test_any_edit_gives_a_config_or_an_error_that_names_the_file(suffix, tmp_path_factory, at, cut, insert):
-    path, clean = tmp_path_factory.getbasetemp() / f"edited.{suffix}", TEXTS[suffix].encode()
-    path.write_bytes(
-        clean[:at] + (insert.encode() if isinstance(insert, str) else insert) + clean[at + cut :]
-    )
-    try:
-        assert loaded(path).game == "goat_n_goat"
-    except ValueError as error:
-        assert str(error).startswith(str(path))
+def test_any_edit_gives_a_config_or_an_error_that_names_the_file(suffix, tmp_path):
+    path, clean = tmp_path / f"edited.{suffix}", TEXTS[suffix].encode()
+    accepted, refused = set(), set()
+    inserts = st.binary(max_size=3) | st.text("[]{}:=&*!|>'\"-?#%\n 0e", max_size=6).map(str.encode)
+
+    @given(st.integers(0, len(clean)), st.integers(0, 10), inserts)
+    @example(len(clean), 0, b"\n ")
+    def check(at, cut, insert):
+        path.write_bytes(edited := clean[:at] + insert + clean[at + cut :])
+        try:
+            assert loaded(path).game == "goat_n_goat"
+            accepted.add(edited)
+        except ValueError as error:
+            assert str(error).startswith(str(path))
+            refused.add(edited)
+
+    check()
+    assert accepted - {clean} and refused
 
 
 @pytest.mark.parametrize("name", recipes())

@@ -71,7 +71,7 @@ def wait_for_version(page, version):
 
 
 def click_move(page, lobby, action):
-    state, version = lobby.table.sitting.state, lobby.table.version
+    state, version = lobby.browser_game.session.state, lobby.browser_game.version
     gesture = picture_of(state, state.current_player()).gesture(action)
     for key in gesture.clicks:
         box = thing(page, key).bounding_box()  # Only the left of a card shows in a fanned hand.
@@ -79,7 +79,7 @@ def click_move(page, lobby, action):
     if gesture.any_order or not gesture.clicks:
         page.locator("#buttons button", has_text=state.action_to_string(action)).click()
     wait_for_version(page, version + 1)
-    assert lobby.table.sitting.state.events[len(state.events)] == action
+    assert lobby.browser_game.session.state.events[len(state.events)] == action
 
 
 @pytest.mark.parametrize(
@@ -96,30 +96,30 @@ def test_a_whole_game(visit, name, size):
     set_pace(page, "at once")
     page.evaluate("scrollTo(0, 0)")
 
-    sitting = lobby.table.sitting
-    assert sitting.record.agents == ("greedy", "human", "greedy")
-    me = load_agent("greedy", sitting.state.game)
-    while page.wait_for_selector("#game:not([data-waiting-for=agent])") and not sitting.over:
-        click_move(page, lobby, me.act(sitting.state))
+    session = lobby.browser_game.session
+    assert session.record.agents == ("greedy", "human", "greedy")
+    me = load_agent("greedy", session.state.game)
+    while page.wait_for_selector("#game:not([data-waiting-for=agent])") and not session.over:
+        click_move(page, lobby, me.act(session.state))
 
-    expect(page.locator("#instruction")).to_have_text(f"Final scores: {str(sitting.state.scores())[1:-1]}.")
-    assert page.inner_text("#headline").startswith("You") == (sitting.state.returns()[1] > 0)
+    expect(page.locator("#instruction")).to_have_text(f"Final scores: {str(session.state.scores())[1:-1]}.")
+    assert page.inner_text("#headline").startswith("You") == (session.state.returns()[1] > 0)
     assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
     page.get_by_text("Play again").click()
     expect(page.locator("#game")).to_have_attribute("data-waiting-for", "move")
-    assert lobby.table.sitting is not sitting
+    assert lobby.browser_game.session is not session
 
 
 def test_a_token_shows_where_it_can_go_and_opponents_move_one_by_one(visit):
     lobby = Lobby("animouv", ["human", "random", "random"], seed=0)
-    page, state = visit(lobby), lobby.table.sitting.state
+    page, state = visit(lobby), lobby.browser_game.session.state
     set_pace(page, "when I click")
     moves = [state.action_to_string(action).split("-") for action in state.legal_actions()]
     for square in ("b2", "e4"):
         thing(page, square).click()
         assert lit(page, "target") == {end for start, end in moves if start == square}
     thing(page, "a1").click()
-    assert not lit(page, "target") and not lobby.table.sitting.log
+    assert not lit(page, "target") and not lobby.browser_game.session.log
 
     thing(page, "b2").press("Enter"), thing(page, "b1").press(" ")
     for moves_made in (1, 2):
@@ -150,7 +150,7 @@ def test_the_panels_give_rules_advice_and_belief_with_names_as_text(visit, value
 
     second.click()
     expect(page.locator("#log li")).to_have_count(2)
-    assert move in lobby.table.sitting.log[0]
+    assert move in lobby.browser_game.session.log[0]
     assert "<i>valuer" in page.text_content("#log") and "<i>valuer" in page.text_content("#panels")
     assert not page.locator("i").count()
 
@@ -159,13 +159,13 @@ def test_two_people_share_the_screen_and_a_stale_tab_catches_up(visit):
     lobby = Lobby("animouv", ["human", "human"], seed=0)
     page, stale = visit(lobby), visit(lobby)
     wait_for_version(stale, 0), wait_for_version(page, 0)
-    click_move(page, lobby, lobby.table.sitting.state.legal_actions()[0])
+    click_move(page, lobby, lobby.browser_game.session.state.legal_actions()[0])
     thing(stale, "e5").click(), thing(stale, "e6").click()
     stale.get_by_text("Hide my cards").click()
     expect(stale.locator("#panels svg")).to_have_count(0)
     stale.get_by_text("Show my cards").click()
     expect(stale.locator("#game")).to_have_attribute("data-waiting-for", "move")
-    assert len(lobby.table.sitting.log) == 1
+    assert len(lobby.browser_game.session.log) == 1
 
 
 def test_an_agent_that_fails_is_reported_and_not_asked_again(visit, valuer):

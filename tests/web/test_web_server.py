@@ -34,14 +34,14 @@ class Visitor:
 
     @property
     def state(self):
-        return self.lobby.table.sitting.state
+        return self.lobby.browser_game.session.state
 
     def post(self, name, **body):
-        body = body if name == "new" else {"version": self.lobby.table.version, **body}
+        body = body if name == "new" else {"version": self.lobby.browser_game.version, **body}
         return self.client.post(f"/api/{name}", json=body)
 
     def go_on(self):
-        waiting_for = self.lobby.table.waiting_for
+        waiting_for = self.lobby.browser_game.waiting_for
         if waiting_for == "move":
             action = load_agent("greedy", self.state.game).act(self.state)
             return self.post("move", move=self.state.action_to_string(action))
@@ -94,7 +94,16 @@ def test_undo_goes_back_to_the_persons_last_move():
     start = visitor.view
     assert "no move to take back" in refusal(visitor.post("undo"))
     visitor.post("move", move=start["moves"][0]["text"]), visitor.post("agent")
-    assert visitor.post("undo").json["panels"] == start["panels"]
+    undone = visitor.post("undo").json
+    assert undone["panels"] == start["panels"] and "dealt afresh" in undone["notice"]
+
+
+def test_undo_after_an_agents_reply_deals_its_card_afresh():
+    visitor, cards = Visitor("animouv", ["human", "greedy"]), set()
+    for _ in range(10):
+        visitor.go_on(), visitor.go_on(), visitor.post("undo")
+        cards.add(visitor.state.history()[-1])
+    assert len(cards) > 5 and not visitor.view["log"]
 
 
 def test_advice_is_the_agents_policy_and_value(valuer):
@@ -116,26 +125,26 @@ def test_no_response_depends_on_cards_that_the_viewer_cannot_see(name, seats, va
     """At every step of a game, swap the hidden cards for others, and ask everything again."""
     adviser, rng = valuer(), random.Random(0)
     visitor = Visitor(name, seats, hint=adviser)
-    sitting, viewer, swaps = visitor.lobby.table.sitting, seats.index("human"), 0
+    session, viewer, swaps = visitor.lobby.browser_game.session, seats.index("human"), 0
 
     def all_answers():
         adviser.reseed(0)
-        answers = [visitor.client.get(path) for path in ("/api/table", "/api/menu", "/")]
+        answers = [visitor.client.get(path, buffered=True) for path in ("/api/table", "/api/menu", "/")]
         answers += [visitor.post("advice"), visitor.post("move", move="nonsense")]
-        answers += [visitor.post("move", move=sitting.state.game.action_text(a)) for a in illegal[::150]]
+        answers += [visitor.post("move", move=session.state.game.action_text(a)) for a in illegal[::150]]
         return [(answer.status_code, list(answer.headers), answer.data) for answer in answers]
 
     while True:
-        record, waiting_for = sitting.record, visitor.lobby.table.waiting_for
+        record, waiting_for = session.record, visitor.lobby.browser_game.waiting_for
         illegal = sorted(
             set(range(record.state.game.num_distinct_actions())) - set(record.state.legal_actions())
         )
         if record.moves < 25 or waiting_for == "nothing":
             truth = all_answers()
             twin = record.state.resample_from_infostate(viewer, rng.random)
-            sitting.record = GameRecord(twin, record.agents)
+            session.record = GameRecord(twin, record.agents)
             assert all_answers() == truth
-            sitting.record, swaps = record, swaps + (str(twin) != str(record.state))
+            session.record, swaps = record, swaps + (str(twin) != str(record.state))
         if waiting_for == "nothing":
             break
         if waiting_for == "uncover":
@@ -230,8 +239,9 @@ def test_a_form_cannot_make_a_move():
 def test_only_the_pages_own_files_are_served():
     client, folder = Visitor().client, resources.files("cabriola.scripts.web") / "static"
     for file in folder.iterdir():
-        response = client.get("/" + file.name.removesuffix("index.html"))
+        response = client.get("/" + file.name.removesuffix("index.html"), buffered=True)
         assert response.data == file.read_bytes()
+        assert (response.mimetype == "text/javascript") == file.name.endswith(".js")
         assert "default-src 'self'" in response.headers["Content-Security-Policy"]
     Path("note.txt").write_text("private")
     for path in ("/note.txt", "/static/table.js", "/../server.py", "/%2e%2e/server.py", "/table.js/.."):

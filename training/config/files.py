@@ -18,6 +18,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.scanner import Scanner
 
 from cabriola.envs.checks import brief
+from cabriola.envs.files.text import decode
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 16
@@ -34,7 +35,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         if len(content) > MAX_BYTES:
             raise ValueError(f"the file is larger than the limit of {MAX_BYTES:,} bytes for a config")
         parse = {".toml": _parse_toml, ".json": _parse_json}.get(path.suffix.lower(), _parse_yaml)
-        values = plain(parse(_as_typed(_decode(content))))
+        values = plain(parse(_as_typed(_plain_text(decode(content)))))
         if not isinstance(values, dict):
             found = "nothing" if values is None else brief(values)
             raise ValueError(f"expected keys with values, such as `game: NAME`, but found {found}")
@@ -95,13 +96,11 @@ def _duplicate(*keys: str) -> ValueError:
     return ValueError(f"duplicate key {brief('.'.join(keys))}; keep one of the two")
 
 
-def _decode(content: bytes) -> str:
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")  # What older Windows editors save.
+def _plain_text(text: str) -> str:
+    """The text with one kind of line end, and without the marks that editors and systems add."""
     if "\0" in text:
         raise ValueError("this is not a text file")
+    text = re.sub("[\x80-\x9f]", "\ufffd", text)  # A comment in Shift-JIS leaves these, which YAML forbids.
     return re.sub(r"\r\n?", "\n", text).rstrip("\x1a").replace("\ufeff", "")
 
 

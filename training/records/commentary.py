@@ -5,26 +5,32 @@ from itertools import chain, pairwise
 
 from cabriola.envs import State
 from cabriola.envs.files.text import printable
-from cabriola.training.records import GameRecord
+from cabriola.training.records.record import GameRecord
 
 
 def seat_name(seat: int, agents: Sequence[str]) -> str:
+    """A seat's number, and its name among `agents`."""
     return f"seat {seat} ({printable(agents[seat])})"
 
 
 def cards_shown(before: State, after: State) -> list[tuple[int, int]]:
-    """The seat and the place in the history of each card that was secret before, and is not now."""
+    """The seat and the place in the history of each card that was secret `before`, and is not `after`."""
+    game, seats = before.game, range(before.game.num_players())
 
-    def secrets(state: State, seat: int) -> set[int]:
-        return set(state.game.secret_events(state.record[0], state.events, seat))
+    def cards(state: State) -> list[list[int]]:
+        return [game.secret_outcomes(state.record[0], seat) for seat in seats]
 
-    seats = range(before.game.num_players())
-    return [(seat, place) for seat in seats for place in sorted(secrets(before, seat) - secrets(after, seat))]
+    def places(state: State, seat: int) -> set[int]:
+        return set(game.secret_events(state.record[0], state.events, seat))
+
+    # Finding the places reads the whole history, and most moves neither draw a card nor change one.
+    if after.move_number() == before.move_number() + 1 and cards(before) == cards(after):
+        return []
+    return [(seat, place) for seat in seats for place in sorted(places(before, seat) - places(after, seat))]
 
 
-def move_line(number: int, before: State, after: State, agents: Sequence[str]) -> str:
-    """One move, with the cards that it turned up and the points that it made."""
-    move = before.action_to_string(after.events[len(before.events)])
+def move_line(number: int, before: State, action: int, after: State, agents: Sequence[str]) -> str:
+    """The move with this `number`, which led from `before` to `after`, with the cards and points it gave."""
     effects = [
         f"seat {seat} shows {after.game.outcome_text(~after.events[place], place)}"
         for seat, place in cards_shown(before, after)
@@ -32,27 +38,35 @@ def move_line(number: int, before: State, after: State, agents: Sequence[str]) -
     for seat, (old, new) in enumerate(zip(before.scores(), after.scores(), strict=True)):
         if new != old:
             effects.append(f"seat {seat} scores {new - old:+}")
-    line = f"{number}. {seat_name(before.current_player(), agents)}: {move}"
+    line = f"{number}. {seat_name(before.current_player(), agents)}: {before.game.action_text(action)}"
     return f"{line}  [{', '.join(effects)}]" if effects else line
 
 
 def narrate(record: GameRecord) -> Iterator[tuple[str, State]]:
     """The position after the deal and after each move, with the line that tells how it came about."""
-    states = chain((state for state, _ in record.decisions()), [record.state])
-    start = next(states)
+    steps = chain(record.decisions(), [(record.state, -1)])
+    start = next(steps)
     seats = ", ".join(seat_name(seat, record.agents) for seat in range(len(record.agents)))
-    yield f"{record.state.game.title}: {seats}", start
-    for number, (before, after) in enumerate(pairwise(chain([start], states)), 1):
-        yield move_line(number, before, after, record.agents), after
+    yield f"{record.state.game.title}: {seats}", start[0]
+    for number, ((before, action), (after, _)) in enumerate(pairwise(chain([start], steps)), 1):
+        yield move_line(number, before, action, after, record.agents), after
 
 
 def result_line(record: GameRecord) -> str:
+    """How the game ended or stands. A finished game that pays its own returns gives those, not its scores."""
     state, scores = record.state, record.state.scores()
     standing = f"Scores: {', '.join(map(str, scores))}."
     if record.resigned is not None:
         return f"The game is over: {seat_name(record.resigned, record.agents)} resigned. {standing}"
     if not state.is_terminal():
         return f"The game is unfinished. {standing}"
+    if state.game.pays_own_returns:
+        standing = f"Returns: {returns_text(state)}."
     winners = [seat_name(seat, record.agents) for seat in state.winners()]
     outcome = f"{' and '.join(winners)} {'wins' if len(winners) == 1 else 'share the win'}"
     return f"The game is over ({state.game.ending(state.record[0])}): {outcome}. {standing}"
+
+
+def returns_text(state: State) -> str:
+    """Every seat's return, as in `+2, -2`."""
+    return ", ".join(f"{value:+zg}" for value in state.returns())
