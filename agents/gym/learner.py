@@ -129,7 +129,9 @@ class LearnerBatch:
 
     def action_masks(self) -> Array:
         """The learner's mask in each game, all zeros where it is over."""
-        return self._batch.current.action_mask * self.waiting[:, None]
+        masks = self._batch.current.action_mask.copy()
+        masks[~self.waiting] = 0
+        return masks
 
     def info(self) -> dict[str, Array]:
         """The entries of every view's `info`, as new arrays with one row a game."""

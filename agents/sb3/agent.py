@@ -58,7 +58,7 @@ class SB3Agent(Agent):
         check_spaces("the model", policy.observation_space, policy.action_space, self.game)
         self.policy, self.deterministic, self.name = policy, deterministic, type(model).__name__
         self._normalizer = model.get_vec_normalize_env()
-        if isinstance(policy, LegalMovePolicy) and getattr(policy.network, "memory_size", 0):
+        if isinstance(policy, LegalMovePolicy) and getattr(policy.network, "memory_size", 0) > 0:
             self._network_agent = NetworkAgent(self.game, policy.network)
         if problem := self._missing_wrapper(model):
             warnings.warn(f"The model may play badly: {problem}.", stacklevel=2)

@@ -55,7 +55,7 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
             game, num_envs, opponent, seat, reward, illegal, threads, max_episode_steps
         )
         super().__init__(game, self._games.num_envs)
-        self.metadata["render_fps"] = RENDER_FPS
+        self.metadata = {**self.metadata, "render_fps": RENDER_FPS}  # type: ignore[dict-item]
         self._seeds = [None] * self.num_envs
 
     def action_masks(self) -> Array:
@@ -83,7 +83,7 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
         if ended.any():
             last_seen, rows = games.observations(), np.flatnonzero(ended)
             games.reset(where=ended)
-            for row, first_info in zip(rows, games.infos(rows), strict=True):
+            for row, first_info in zip(rows.tolist(), games.infos(rows), strict=True):
                 infos[row]["terminal_observation"], self.reset_infos[row] = last_seen[row].copy(), first_info
         return games.observations(), rewards, ended, infos
 

@@ -21,7 +21,7 @@ class Sample(NamedTuple):
     action_mask: Array
     """With `observation`, one true position, as a batch of one."""
     flags: Array
-    """Marks the places that held a 1, and never a fraction."""
+    """The places that held a 1, and never a fraction."""
 
 
 @functools.lru_cache(maxsize=16)
@@ -32,7 +32,7 @@ def sample_of(game: Game) -> Sample:
     seen = np.concatenate(
         [batch.step(batch.random_actions()).observation.copy() for _ in range(_SAMPLED_STEPS)]
     )
-    flags = np.isin(seen, (0, 1)).all(axis=0) & seen.any(axis=0)
+    flags = np.flatnonzero(np.isin(seen, (0, 1)).all(axis=0) & seen.any(axis=0))
     return Sample(batch.current.observation[:1].copy(), batch.current.action_mask[:1].copy(), flags)
 
 
@@ -45,7 +45,7 @@ def look_changed(game: Game, observations: Array) -> bool:
         return True
     flags = observations[:_ROWS_INSPECTED, sample_of(game).flags]
     # A rare count may pass for a flag in the sample, so it takes a majority.
-    return np.count_nonzero(flags == 1) < np.count_nonzero(flags) / 2
+    return bool(np.count_nonzero(flags == 1) < np.count_nonzero(flags) / 2)
 
 
 def check_spaces(owner: str, observation_space: spaces.Space, action_space: spaces.Space, game: Game) -> None:

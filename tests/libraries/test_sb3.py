@@ -240,7 +240,8 @@ def test_a_model_that_is_loaded_with_an_env_needs_its_own_statistics(tmp_path):
         *trained_and_reloaded(plain, tmp_path),
     ]
     with warnings.catch_warnings(action="error"):
-        assert len([SB3Agent(model, "goat_n_goat") for model in models]) == 6
+        for model in models:
+            SB3Agent(model, "goat_n_goat")
 
 
 # Memory
