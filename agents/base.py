@@ -46,7 +46,7 @@ class Agent:
     def reseed(self, seed: int | None) -> None:
         """Restart the agent's randomness from `seed`, and drop the memories that it has cached."""
         self.rng = np.random.default_rng(spread_seed(seed, 1))
-        vars(self).pop("_history_cache", None)
+        self._history_cache.clear()
 
     def remember(self, memory: Any, state: State) -> Any:
         """The mover's memory once it has seen `state`. Override this to give an agent a memory.

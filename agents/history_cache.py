@@ -42,6 +42,10 @@ class HistoryCache:
         if len(self._entries) > self._capacity:
             self._entries.popitem(last=False)
 
+    def clear(self) -> None:
+        """Forget every value."""
+        self._entries.clear()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return HistoryCache, ()
 

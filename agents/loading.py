@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TypeAlias, cast
 
 from cabriola.agents.base import Agent
+from cabriola.agents.networks.agent import NetworkAgent
+from cabriola.agents.networks.checkpoint import load_checkpoint
 from cabriola.agents.networks.locations import checkpoint_file
 from cabriola.agents.registry import RESERVED_NAMES, USER_AGENTS, named_objects
 from cabriola.agents.scripted import ScriptedAgent
@@ -19,11 +21,8 @@ from cabriola.agents.specs import (
     split_temperature,
 )
 from cabriola.envs import Game
-from cabriola.envs.checks import brief, require_extra, unknown
+from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import as_game
-
-if TYPE_CHECKING:
-    from cabriola.agents.networks.agent import NetworkAgent
 
 AgentSpec: TypeAlias = "str | os.PathLike[str] | Agent"
 
@@ -106,7 +105,7 @@ def _load_tempered(checkpoint: str, temperature: float, game: Game, seed: int | 
         raise ValueError(f"{brief(checkpoint)} has a temperature already")
     if checkpoint != "ppo" and is_agent_name(checkpoint, game):
         raise ValueError(f"only a checkpoint takes a temperature, not the agent {brief(checkpoint)}")
-    agent = cast("NetworkAgent", _load(checkpoint, game, seed))
+    agent = cast(NetworkAgent, _load(checkpoint, game, seed))
     agent.temperature = temperature
     return agent
 
@@ -124,7 +123,7 @@ def _load_search(name: str, settings: dict[str, str], game: Game, seed: int | No
         raise ValueError("the checkpoint that guides a search takes no temperature")
     if checkpoint != "ppo" and is_agent_name(checkpoint, game):
         raise ValueError(f"search needs a checkpoint to guide it, not the agent {brief(checkpoint)}")
-    return GuidedSearchAgent(cast("NetworkAgent", _load(checkpoint, game, seed)), *budget, seed)
+    return GuidedSearchAgent(cast(NetworkAgent, _load(checkpoint, game, seed)), *budget, seed)
 
 
 def _load_shipped(game: Game, seed: int | None) -> Agent:
@@ -143,8 +142,4 @@ def _load_shipped(game: Game, seed: int | None) -> Agent:
 def _load_checkpoint(path: Path, game: Game, seed: int | None) -> Agent:
     if not path.is_file():
         raise ValueError(f"there is no checkpoint at {path}")
-    require_extra("train", "torch", "safetensors")
-    from cabriola.agents.networks.agent import NetworkAgent
-    from cabriola.agents.networks.checkpoint import load_checkpoint
-
     return NetworkAgent(game, load_checkpoint(path, game), seed)

@@ -15,11 +15,11 @@ from tables import Row, Tables
 from timing import CASES, TITLES, case, comparison, in_new_process, scaled
 
 from cabriola.agents.loading import AgentSpec
-from cabriola.agents.networks.checkpoint import save_checkpoint
+from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.envs import Game
 from cabriola.training import evaluate, train
 from cabriola.training.config.loading import load_config
-from cabriola.training.selfplay.learner import SelfPlayPPO
+from cabriola.training.selfplay import Learner
 
 _CUT_OFF_SECONDS = 30
 _MATCH_GAMES = 400
@@ -35,7 +35,7 @@ class Moment(NamedTuple):
 class Stopwatch(BaseCallback):
     """Keeps the weights after every update. Its clock stands still while it saves them."""
 
-    model: SelfPlayPPO
+    model: Learner
 
     def __init__(self, folder: Path, limit: float) -> None:
         super().__init__()
@@ -59,7 +59,7 @@ class Stopwatch(BaseCallback):
         now, steps = time.perf_counter(), self.model.num_timesteps
         path = self.folder / f"{steps}.safetensors"
         self.moments.append(Moment(now - self._zero, steps, _peak_mb(), path))
-        save_checkpoint(path, self.model.network, {"seed": 0}, steps)
+        write_checkpoint(path, self.model.network, {"seed": 0}, steps)
         self._zero += time.perf_counter() - now
 
 

@@ -11,7 +11,15 @@ import numpy as np
 from cabriola.envs.checks import brief, one_of, unknown, whole_number
 from cabriola.envs.engine.single import build_engine
 from cabriola.envs.jit import Array, Record, unchecked
-from cabriola.envs.kernels import CHANCE, MAX_ACTIONS, MoveFeatures, MoveRater, Rules, SearchHeuristics
+from cabriola.envs.kernels import (
+    CHANCE,
+    FIRST_FEATURES,
+    MAX_ACTIONS,
+    MoveFeatures,
+    MoveRater,
+    Rules,
+    SearchHeuristics,
+)
 from cabriola.envs.layout import ObservationLayout
 
 Options = dict[str, Any]
@@ -147,6 +155,23 @@ class GameDefinition(ABC):
     def set_up(self, s: Record, options: Options) -> None:
         """Turn `s`, a record of zeros, into the first state. By default it is a chance node."""
         s.players, s.player = options["players"], CHANCE
+
+    @functools.cached_property
+    def feature_sets(self) -> Mapping[str, MoveFeatures]:
+        """The sets of move features, by the name in a network's spec. A published set never changes."""
+        return {} if self.move_features is None else {FIRST_FEATURES: self.move_features}
+
+    def hidden_cards(self, records: Array) -> Array:
+        """How many of each chance outcome every seat holds in secret, by record, seat and outcome.
+
+        Training reads it for a critic or a head that sees hidden cards. Array code makes it faster.
+        """
+        counts = np.zeros((len(records), self.num_players(), self.max_chance_outcomes()), np.int8)
+        for row, s in enumerate(records):
+            for seat in range(self.num_players()):
+                for outcome in self.secret_outcomes(s, seat):
+                    counts[row, seat, outcome] += 1
+        return counts
 
     def normal_text(self, text: str) -> str:
         """One spelling for all the ways to type the move `text`."""

@@ -54,8 +54,16 @@ MoveRater = Callable[[Record, Record, Array, Array], None]
 """
 
 
+FIRST_FEATURES = "v0"
+"""The name of the set in `Game.move_features`. A network that names no other reads this one."""
+
+
 class MoveFeatures(NamedTuple):
-    """The inputs of the `move_scorer` network. They come from an observation, never from the state."""
+    """A set of inputs for the move scorer. They come from an observation, never from the state.
+
+    A set may also describe each card, that is each chance outcome, of up to 24. The network then forms a
+    belief about every seat's cards, and weighs by it the sets of cards that each move bears on.
+    """
 
     position_size: int
     move_size: int
@@ -66,6 +74,10 @@ class MoveFeatures(NamedTuple):
     """
     describe: Callable[[Record, Record, Array, Array, Array], None]
     """`(s, trial, actions, position, moves)`: write the position's features, and a row for each action."""
+    card_size: int = 0
+    """A position's features end with so many for each card in turn."""
+    card_sets: int = 0
+    """A move's features end with so many sets of cards, each a number with one bit a card."""
 
 
 class SearchHeuristics(NamedTuple):

@@ -1,16 +1,15 @@
 """The legal moves of a batch of observations, as one flat list, with or without their features."""
 
-import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from cabriola.envs.engine.single import Engine
+from cabriola.envs.checks import unknown
+from cabriola.envs.engine.features import build_feature_kernels, count_moves, sample_moves, write_moves
 from cabriola.envs.game import Game
-from cabriola.envs.jit import Array, copied, entry_kernel
+from cabriola.envs.jit import Array, copied, read_only
 from cabriola.envs.jit.threads import in_parallel
-from cabriola.envs.kernels import MoveFeatures
+from cabriola.envs.kernels import FIRST_FEATURES, MoveFeatures
 
 
 class Moves(NamedTuple):
@@ -21,24 +20,21 @@ class Moves(NamedTuple):
     features: Array
     """One row a move. It has no columns where features were not asked for."""
     action: Array
+    """Each move's action, in rising order within a position."""
     starts: Array
 
     @property
     def owner(self) -> Array:
         """For each move, the index of its position."""
-        return np.repeat(np.arange(len(self.position)), np.diff(self.starts))
+        return np.arange(len(self.position)).repeat(self.starts[1:] - self.starts[:-1])
 
-    def select(self, positions: Array) -> "Moves":
+    def select(self, positions: Array) -> tuple["Moves", Array]:
+        """The listed positions with their moves, and the index that each of those moves has here."""
         counts = self.starts[positions + 1] - self.starts[positions]
-        starts = _starts(counts)
+        starts = np.concatenate([[0], np.cumsum(counts)])
         moves = np.arange(starts[-1]) + np.repeat(self.starts[positions] - starts[:-1], counts)
-        return Moves(self.position[positions], self.features.take(moves, axis=0), self.action[moves], starts)
-
-    def keep(self, kept: Array) -> "Moves":
-        """The moves that a boolean array marks."""
-        moves = np.flatnonzero(kept)
-        starts = np.searchsorted(moves, self.starts)
-        return Moves(self.position, self.features.take(moves, axis=0), self.action[moves], starts)
+        position, features = self.position.take(positions, axis=0), self.features.take(moves, axis=0)
+        return Moves(position, features, self.action[moves], starts), moves
 
     def tempered(self, log_probabilities: Array, temperature: float) -> Array:
         """Odds for each move, in proportion to its probability to the power of 1 / `temperature`.
@@ -51,114 +47,89 @@ class Moves(NamedTuple):
         return np.exp(gaps.astype(np.float64) / max(temperature, 1e-300))
 
     def sample(self, probabilities: Array, rng: np.random.Generator) -> Array:
-        """The index of one move a position, given a probability for every move."""
-        edges = np.concatenate([[0], np.cumsum(probabilities, dtype=np.float64)])
-        low, high = edges[self.starts[:-1]], edges[self.starts[1:]]
-        picks = np.searchsorted(edges, low + (high - low) * rng.random(len(low)), side="right") - 1
-        return np.clip(picks, self.starts[:-1], self.starts[1:] - 1)
+        """The index of one move a position, drawn by `rng` in proportion to a number for every move."""
+        chosen = np.empty(len(self.position), np.int64)
+        sample_moves(probabilities, self.starts, rng.random(len(chosen)), chosen)
+        return chosen
 
 
-def list_moves(game: Game, observation: Array, mask: Array) -> Moves:
-    """The moves that each mask allows, beside the observations."""
-    observation, mask = np.array(observation, np.float32, order="C"), np.asarray(mask)
+def list_moves(game: Game, observation: Array, mask: Array, rows: Array | None = None) -> Moves:
+    """The moves that each mask allows, beside the observations. `rows` picks some of them."""
+    observation, rows, action, starts = _listed(game, observation, mask, rows)
+    return Moves(observation.take(rows, axis=0), np.empty((len(action), 0), np.float32), action, starts)
+
+
+def move_features(
+    game: Game,
+    observation: Array,
+    mask: Array,
+    rows: Array | None = None,
+    feature_set: str = FIRST_FEATURES,
+    threads: int = 1,
+) -> Moves:
+    """Like `list_moves`, with the features of the moves and their positions from one of the game's sets."""
+    return _described(game, feature_set, *_listed(game, observation, mask, rows), threads)
+
+
+def position_features(game: Game, observation: Array, feature_set: str) -> Array:
+    """The `position` of `move_features` alone, for float32 observations that the game itself wrote."""
+    rows, starts = np.arange(len(observation)), np.zeros(len(observation) + 1, np.int64)
+    return _described(game, feature_set, read_only(observation), rows, starts[:0], starts, 1).position
+
+
+def implied_masks(game: Game, observation: Array) -> Array:
+    """The mover's masks, worked out from its observations alone."""
+    spec = features_of(game, FIRST_FEATURES)
+    masks = np.zeros((len(observation), game.num_distinct_actions()), np.int8)
+    checked = list_moves(game, observation, np.ones_like(masks)).position
+    kernels = build_feature_kernels(game.name, game.engine, spec.read_observation, spec.describe)
+    kernels.imply(copied(game.undealt, 2), checked, masks, game.new_scratch())
+    return masks
+
+
+def features_of(game: Game, feature_set: str) -> MoveFeatures:
+    """The game's set of move features with this name."""
+    if not game.feature_sets:
+        raise ValueError(f"{game.title} has no move features: use the network 'mlp'")
+    if not isinstance(feature_set, str) or feature_set not in game.feature_sets:
+        raise unknown("set of move features", feature_set, game.feature_sets)
+    return game.feature_sets[feature_set]
+
+
+def _listed(game: Game, observation: Array, mask: Array, rows: Array | None) -> tuple[Array, ...]:
+    """The checked observations and rows, and the actions and starts of their moves."""
+    observation, mask = np.asarray(observation, np.float32, order="C"), np.asarray(mask)
     size, actions = game.observation_layout.size, game.num_distinct_actions()
     if observation.ndim != 2 or observation.shape[1] != size or mask.shape != (len(observation), actions):
         raise ValueError(
             f"{game!r} has observations of {size} values and masks of {actions}, "
             f"but these have the shapes {observation.shape} and {mask.shape}"
         )
-    if not np.isfinite(observation).all():
+    observation = read_only(observation)  # One type of array, so one compiled kernel.
+    mask = read_only(np.asarray(mask if mask.dtype == np.int8 else mask != 0, np.int8, order="C"))
+    rows = np.arange(len(observation)) if rows is None else rows
+    starts = np.empty(len(rows) + 1, np.int64)
+    finite, playable = count_moves(observation, mask, rows, starts)
+    if not finite:
         raise ValueError("an observation holds NaN or infinity")
-    allowed = np.flatnonzero(mask != 0)
-    starts = np.searchsorted(allowed, np.arange(len(mask) + 1) * actions)
-    if not np.diff(starts).all():
+    if not playable:
         raise ValueError("an action mask allows no action: the game is over, or it is another seat's turn")
-    return Moves(observation, np.zeros((len(allowed), 0), np.float32), allowed % actions, starts)
+    action = np.empty(starts[-1], np.int64)
+    write_moves(mask, rows, action)
+    return observation, rows, action, starts
 
 
-def move_features(game: Game, observation: Array, mask: Array, threads: int = 1) -> Moves:
-    """The moves that each mask allows, with the game's features of them and of their positions."""
-    spec = _features_of(game)
-    listed = list_moves(game, observation, mask)
-    moves = listed._replace(
-        position=np.zeros((len(listed.position), spec.position_size), np.float32),
-        features=np.zeros((len(listed.action), spec.move_size), np.float32),
-    )
-    describe = _build_kernels(game.name, game.engine, spec).describe
+def _described(
+    game: Game, feature_set: str, observation: Array, rows: Array, action: Array, starts: Array, threads: int
+) -> Moves:
+    spec = features_of(game, feature_set)
+    position = np.empty((len(rows), spec.position_size), np.float32)
+    moves = Moves(position, np.empty((len(action), spec.move_size), np.float32), action, starts)
+    describe = build_feature_kernels(game.name, game.engine, spec.read_observation, spec.describe).describe
 
     def describe_share(start: int, stop: int) -> bool:
-        room = copied(game.undealt, 3)
-        return describe(room, listed.position, *moves, game.new_scratch(), start, stop)
+        return describe(copied(game.undealt, 3), observation, rows, *moves, game.new_scratch(), start, stop)
 
-    if not all(in_parallel(describe_share, len(listed.position), threads)):
+    if not all(in_parallel(describe_share, len(rows), threads)):
         raise ValueError("an action mask allows a move that is not legal in its observation")
     return moves
-
-
-def implied_masks(game: Game, observation: Array) -> Array:
-    """The mover's masks, worked out from its observations alone."""
-    spec = _features_of(game)
-    masks = np.zeros((len(observation), game.num_distinct_actions()), np.int8)
-    checked = list_moves(game, observation, np.ones_like(masks)).position
-    _build_kernels(game.name, game.engine, spec).imply(
-        copied(game.undealt, 2), checked, masks, game.new_scratch()
-    )
-    return masks
-
-
-def _features_of(game: Game) -> MoveFeatures:
-    if game.move_features is None:
-        raise ValueError(f"{game.title} has no move features: use the network 'mlp'")
-    return game.move_features
-
-
-def _starts(counts: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(counts)])
-
-
-class _Kernels(NamedTuple):
-    """Both take `room`: the undealt state, and then spare records."""
-
-    describe: Callable[..., bool]
-    imply: Callable[..., None]
-
-
-@functools.cache
-def _build_kernels(name: str, engine: Engine, spec: MoveFeatures) -> _Kernels:
-    legal_actions = engine.legal_actions
-    read_observation, describe_position = spec.read_observation, spec.describe
-
-    @entry_kernel(name)
-    def describe(
-        room: Array,
-        observation: Array,
-        position: Array,
-        features: Array,
-        action: Array,
-        starts: Array,
-        scratch: Array,
-        start: int,
-        stop: int,
-    ) -> bool:
-        for i in range(start, stop):
-            room[1] = room[0]
-            read_observation(observation[i], room[1])
-            first, last = starts[i], starts[i + 1]
-            found = first
-            for k in range(legal_actions(room[1], scratch)):
-                found += found < last and scratch[k] == action[found]
-            if found < last:
-                return False
-            room[2] = room[1]
-            describe_position(room[1], room[2], action[first:last], position[i], features[first:last])
-        return True
-
-    @entry_kernel(name)
-    def imply(room: Array, observation: Array, masks: Array, scratch: Array) -> None:
-        for i in range(len(observation)):
-            room[1] = room[0]
-            read_observation(observation[i], room[1])
-            for k in range(legal_actions(room[1], scratch)):
-                masks[i, scratch[k]] = 1
-
-    return _Kernels(describe, imply)

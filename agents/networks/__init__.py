@@ -8,4 +8,4 @@ def __getattr__(name: str) -> Any:
     """The first release's pickles look for the networks' classes here."""
     if name not in ("DenseNetwork", "Mlp", "MoveScorer"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.modules"), name)
+    return getattr(importlib.import_module(f"{__name__}.released_pickles"), name)

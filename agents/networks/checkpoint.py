@@ -2,21 +2,28 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from cabriola.agents.networks.modules import Network, build_network
-from cabriola.agents.networks.tensor_files import read_facts, read_tensors, write_tensors
+from cabriola.agents.networks.compiled import CompiledNetwork, weight_shapes
+from cabriola.agents.networks.model import Model
+from cabriola.agents.networks.registry import call_factory, is_built_in
+from cabriola.agents.networks.tensor_files import read_floats, read_header, read_tensors, write_tensors
 from cabriola.envs import Game
-from cabriola.envs.checks import brief
+from cabriola.envs.checks import brief, require_extra
+from cabriola.envs.registry import as_game
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from cabriola.agents.networks.modules import Network
 
 VERSION = 1
 MAX_BYTES = 2**30
 
 _KIND = "checkpoint"
-_FACT_TYPES = {
+_HEADER_TYPES = {
     "game": str,
     "options": dict,
     "encoding_version": int,
@@ -27,9 +34,10 @@ _FACT_TYPES = {
 }
 
 
-def save_checkpoint(path: Path, network: Network, config: Mapping[str, Any], steps: int) -> None:
+def write_checkpoint(path: Path, network: "Network", config: Mapping[str, Any], steps: int) -> None:
+    """Write the network, with the config that trained it for so many steps."""
     game = network.game
-    facts = {
+    header = {
         "game": game.name,
         "options": game.get_parameters(),
         "encoding_version": game.encoding_version,
@@ -38,69 +46,112 @@ def save_checkpoint(path: Path, network: Network, config: Mapping[str, Any], ste
         "steps": steps,
         "seed": config["seed"],
     }
-    write_tensors(path, _KIND, VERSION, network.state_dict(), facts)
+    write_tensors(path, _KIND, VERSION, network.state_dict(), header)
 
 
-def checkpoint_facts(path: Path) -> dict[str, Any]:
+def checkpoint_header(path: Path) -> dict[str, Any]:
     """What a checkpoint says about itself. Its weights are not read."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes for a checkpoint")
-    facts = read_facts(path, _KIND, VERSION)
-    for key, kind in _FACT_TYPES.items():
-        if type(facts.get(key)) is not kind:
-            found = brief(facts[key]) if key in facts else "missing"
+    header = read_header(path, _KIND, VERSION)
+    for key, kind in _HEADER_TYPES.items():
+        if type(header.get(key)) is not kind:
+            found = brief(header[key]) if key in header else "missing"
             raise ValueError(f"{path} has damaged metadata: {key} is {found}")
-    return facts
+    return header
 
 
-def load_checkpoint(path: Path, game: Game) -> Network:
-    """The network, on the CPU. Options that leave the encoding alone may differ from its own."""
-    facts = checkpoint_facts(path)
-    _check_fit(path, facts, game)
+def load_checkpoint(path: Path, game: Game) -> Model:
+    """The network for `game` under the checkpoint's own observation: compiled, or a user's in torch.
+
+    Options that leave the encoding alone may differ from those that it was trained with.
+    """
+    header = checkpoint_header(path)
+    game, spec = _own_game(path, header, game), header["network"]
     try:
-        with torch.random.fork_rng(devices=[]):  # Loading must not move the user's random stream.
-            network = build_network(game, facts["network"])
+        shapes = weight_shapes(call_factory(game, spec)) if is_built_in(spec) else None
+        network = None if shapes else _user_network(game, spec)
     except (ValueError, TypeError, RuntimeError) as error:  # A user's network may raise any of these.
         raise ValueError(f"{path} describes a network that cannot be built: {error}") from None
-    weights = read_tensors(path, _KIND, VERSION)[0]
-    _check_shapes(path, weights, network.state_dict())
+    reward = header["config"].get("reward", Model.reward)
+    if network is not None:
+        load_weights(path, network, read_tensors(path))
+        network.reward = reward
+        return network.eval()
+    weights = read_floats(path)
+    _check_shapes(path, spec, {name: array.shape for name, array in weights.items()}, shapes or {})
+    for name, array in weights.items():
+        _check_finite(path, name, np.isfinite(array).all())
+    return CompiledNetwork(game, spec, weights, reward)
+
+
+def load_weights(source: object, network: "Network", weights: Mapping[str, "Tensor"]) -> None:
+    """Give the network weights that fit it and are finite. `source` names them in messages."""
+
+    def shapes(tensors: Mapping[str, "Tensor"]) -> dict[str, Any]:
+        return {
+            name: tuple(tensor.shape)
+            if tensor.is_floating_point()
+            else f"{tuple(tensor.shape)} of {tensor.dtype}"
+            for name, tensor in tensors.items()
+        }
+
+    _check_shapes(source, network.spec, shapes(weights), shapes(network.state_dict()))
     network.load_state_dict(weights)
-    network.reward = facts["config"].get("reward", network.reward)
     learned = dict(network.named_parameters())
     for name, tensor in network.state_dict().items():
         # A buffer may hold infinity, as an attention mask does.
-        if tensor.isnan().any() or (name in learned and tensor.isinf().any()):
-            raise ValueError(f"{path} has weights that are not finite, in {name}")
-    return network.eval()
+        _check_finite(source, name, not (tensor.isnan().any() or (name in learned and tensor.isinf().any())))
 
 
-def _check_fit(path: Path, facts: Mapping[str, Any], game: Game) -> None:
-    if facts["game"] != game.name:
-        raise ValueError(f"{path} is for the game {brief(facts['game'])}, not {game.name!r}")
-    if (encoding := facts["encoding_version"]) != game.encoding_version:
+def _user_network(game: Game, spec: Mapping[str, Any]) -> "Network":
+    require_extra("train", "torch")
+    import torch
+
+    from cabriola.agents.networks.modules import build_network
+
+    with torch.random.fork_rng(devices=[]):  # Loading must not move the user's random stream.
+        return build_network(game, spec)
+
+
+def _own_game(path: Path, header: Mapping[str, Any], game: Game) -> Game:
+    """The game with the checkpoint's observation, if the checkpoint fits it otherwise."""
+    if header["game"] != game.name:
+        raise ValueError(f"{path} is for the game {brief(header['game'])}, not {game.name!r}")
+    if (encoding := header["encoding_version"]) != game.encoding_version:
         remedy = "upgrade Cabriola" if encoding > game.encoding_version else "train it again"
         raise ValueError(
             f"{path} is for encoding version {brief(encoding)} of {game.name}, "
             f"but this is version {game.encoding_version}; {remedy}"
         )
-    options = game.get_parameters()
-    for key in ("players", "observation", *game.encoding_options):
-        if key not in facts["options"]:
-            raise ValueError(f"{path} has damaged metadata: the option {key} is missing")
-        if facts["options"][key] != options[key]:
-            raise ValueError(f"{path} is for {key}={brief(facts['options'][key])}, not {options[key]!r}")
+    stored, options = game.with_defaults(header["options"]), game.get_parameters()
+    for key in ("players", *game.encoding_options):
+        if stored[key] != options[key]:
+            raise ValueError(f"{path} is for {key}={brief(stored[key])}, not {options[key]!r}")
+    if stored["observation"] == options["observation"]:
+        return game
+    try:
+        return as_game(game, observation=stored["observation"])
+    except ValueError as error:
+        raise ValueError(f"{path} has damaged metadata: {error}") from None
 
 
-def _check_shapes(path: Path, found: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -> None:
-    def described(tensor: Tensor | None) -> str:
-        if tensor is None:
-            return "absent"
-        return f"{'floats' if tensor.is_floating_point() else tensor.dtype} of shape {tuple(tensor.shape)}"
-
+def _check_shapes(
+    source: object, spec: Mapping[str, Any], found: Mapping[str, Any], wanted: Mapping[str, Any]
+) -> None:
     for name in sorted(found.keys() | wanted.keys()):
-        has, needs = described(found.get(name)), described(wanted.get(name))
+        has, needs = found.get(name, "absent"), wanted.get(name, "absent")
         if has != needs:
+            # A user may have had a network of this name before we did.
+            theirs = is_built_in(spec) and all(name.startswith("module.") for name in found)
             raise ValueError(
-                f"{path} has weights that do not fit its network: "
+                f"{source} has weights that do not fit its network: "
                 f"{brief(name)} is {has}, and should be {needs}"
+                + f". If {spec['name']!r} is your own network, register it, or --import its file"
+                * (theirs and spec["name"] != "mlp")
             )
+
+
+def _check_finite(source: object, name: str, finite: Any) -> None:
+    if not finite:
+        raise ValueError(f"{source} has weights that are not finite, in {name}")

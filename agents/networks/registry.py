@@ -1,20 +1,86 @@
-"""Users' networks by name. A checkpoint stores the name, never code or an import path."""
+"""Networks by name. A checkpoint stores the name and the options, never code or an import path."""
 
-from collections.abc import Callable
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
 
-BUILT_IN_NETWORKS = ("move_scorer", "mlp")
+from cabriola.agents.networks.architectures import Architecture, mlp, move_scorer, recurrent
+from cabriola.envs import Game
+from cabriola.envs.checks import boolean, unknown
+
+MAX_PARAMETERS = 100_000_000
+
+BUILT_IN_NETWORKS: dict[str, Callable[..., Architecture]] = {
+    "move_scorer": move_scorer,
+    "mlp": mlp,
+    "recurrent": recurrent,
+}
 USER_NETWORKS: dict[str, Callable[..., Any]] = {}
 
+_RESERVED = ("move_scorer", "mlp")  # Users may have taken any later name first, so theirs wins.
 
-def register_network(name: str, factory: Callable[..., Any]) -> None:
+
+@dataclasses.dataclass(frozen=True)
+class MoveScorerFactory:
+    """Marks a user's factory as one of modules that score the legal moves."""
+
+    __wrapped__: Callable[..., Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.__wrapped__(*args, **kwargs)
+
+
+def register_network(name: str, factory: Callable[..., Any], *, scores_moves: bool = False) -> None:
     """Let configs and checkpoints name a network of your own.
 
     `factory(game, **options)` returns a `torch.nn.Module` that maps a batch of observations to
     `(logits, values)`, of the shapes (batch, actions) and (batch,). Masking is done for you.
+
+    With `scores_moves`, the module instead maps `(position, features, owner)` to a logit for each legal move
+    and a value for each position. `position` has a row of `game.move_features.position_size` for each
+    position, `features` one of `game.move_features.move_size` for each move, and `owner` its position.
+
+    Either may return a third tensor, its last hidden layer by position, for `ppo.hidden_cards_coef`.
     """
     if not isinstance(name, str) or not name or not callable(factory):
         raise ValueError("register_network takes a name and a function or class that builds the network")
-    if name in BUILT_IN_NETWORKS:
+    if name in _RESERVED:
         raise ValueError(f"{name!r} is a built-in network; choose another name")
-    USER_NETWORKS[name] = factory
+    USER_NETWORKS[name] = MoveScorerFactory(factory) if boolean("scores_moves", scores_moves) else factory
+
+
+def network_factory(name: Any) -> Callable[..., Any]:
+    """What builds the network with this name."""
+    factories = {**BUILT_IN_NETWORKS, **USER_NETWORKS}
+    if not isinstance(name, str) or name not in factories:
+        raise ValueError(
+            f"{unknown('network', name, factories)}. Your own need register_network first, "
+            "which on the command line takes --import FILE"
+        )
+    return factories[name]
+
+
+def is_built_in(spec: Mapping[str, Any]) -> bool:
+    """Whether `{"name": ..., **options}` names a network of ours."""
+    return network_factory(spec.get("name")) in BUILT_IN_NETWORKS.values()
+
+
+def call_factory(game: Game, spec: Mapping[str, Any]) -> Any:
+    """What `{"name": ..., **options}` stands for: an `Architecture`, or a user's fresh torch module."""
+    options = dict(spec)
+    factory = network_factory(name := options.pop("name", None))
+    try:
+        inspect.signature(factory).bind(game, **options)
+    except TypeError as error:
+        raise ValueError(f"the network {name!r} does not take these options: {error}") from None
+    built = factory(game, **options)
+    if isinstance(built, Architecture):
+        check_size(sum((layer.inputs + 1) * layer.outputs for layer in built.layers))
+    return built
+
+
+def check_size(parameters: int) -> None:
+    """Refuse a network past the limit, before any memory goes to it."""
+    if parameters > MAX_PARAMETERS:
+        raise ValueError(f"the network has {parameters:,} parameters, past the limit of {MAX_PARAMETERS:,}")

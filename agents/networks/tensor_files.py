@@ -1,50 +1,84 @@
-"""Versioned safetensors files: named tensors and one JSON description. Nothing in them is ever run."""
+"""Versioned safetensors files: named tensors and a JSON header. Nothing in them is ever run."""
 
 import contextlib
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import safetensors
-import safetensors.torch
-from torch import Tensor
 
 from cabriola.envs.checks import brief
 from cabriola.envs.files.atomic import write_atomically
+from cabriola.envs.files.formats import check_format, format_name
+from cabriola.envs.jit import Array
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MAX_HEADER_BYTES = 4 * 2**20
 
 _KEY = "cabriola"
-_PREFIX = "cabriola-"
 _LENGTH_BYTES = 8
+_FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 
 
 def write_tensors(
-    path: Path, kind: str, version: int, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]
+    path: Path, kind: str, version: int, tensors: Mapping[str, "Tensor"], header: Mapping[str, Any]
 ) -> None:
+    """Write a file of this kind and version, whole or not at all. `header` holds JSON values."""
+    from safetensors.torch import save
+
     # One sorted string, since several metadata keys would come out in a random order.
-    description = json.dumps({"format": _PREFIX + kind, "version": version, **facts}, sort_keys=True)
+    description = json.dumps({"format": format_name(kind), "version": version, **header}, sort_keys=True)
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(copies, {_KEY: description}))
+    write_atomically(path, save(copies, {_KEY: description}))
 
 
-def read_facts(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """The description alone, which is quick whatever the file's size."""
-    with _opened(path) as file:
-        return _facts(path, file, kind, version)
+def read_header(path: Path, kind: str, newest: int) -> dict[str, Any]:
+    """The header of a file of this kind, in a version up to `newest`. It is quick for a file of any size."""
+    with _opened(path, "np") as file:
+        description = (file.metadata() or {}).get(_KEY)
+    if description is None:
+        raise ValueError(f"{path} is a safetensors file from another program, not a Cabriola {kind}")
+    try:
+        header = json.loads(description)
+    except (ValueError, RecursionError):
+        raise ValueError(f"{path} has damaged metadata: it is not JSON") from None
+    check_format(path, header, kind, newest)
+    return header
 
 
-def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    with _opened(path) as file:
-        facts = _facts(path, file, kind, version)
+def read_tensors(path: Path) -> dict[str, "Tensor"]:
+    """A file's tensors, for torch."""
+    with _opened(path, "pt") as file:
         # Copies, since the library's tensors keep the file mapped into memory.
-        return {name: file.get_tensor(name).clone() for name in file.keys()}, facts  # noqa: SIM118
+        return {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+
+
+def read_floats(path: Path) -> dict[str, Array]:
+    """A file's tensors as float32 arrays, without torch."""
+    with _opened(path, "np"):
+        tensors = safetensors.deserialize(path.read_bytes())
+    arrays = {}
+    for name, tensor in tensors:
+        if tensor["dtype"] == "BF16":  # NumPy lacks it. It is the upper half of a float32.
+            values = (np.frombuffer(tensor["data"], "<u2").astype(np.uint32) << 16).view(np.float32)
+        elif tensor["dtype"] in _FLOATS:
+            values = np.frombuffer(tensor["data"], _FLOATS[tensor["dtype"]])
+        else:
+            raise ValueError(
+                f"{path} has weights that do not fit its network: {brief(name)} is {tensor['dtype']}"
+            )
+        with np.errstate(over="ignore"):
+            arrays[name] = values.astype(np.float32).reshape(tensor["shape"])
+    return arrays
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path, framework: str) -> Iterator[Any]:
     with path.open("rb") as file:
         start = file.read(64)
     header_bytes = int.from_bytes(start[:_LENGTH_BYTES], "little")
@@ -53,46 +87,10 @@ def _opened(path: Path) -> Iterator[Any]:
     if header_bytes > MAX_HEADER_BYTES:
         raise ValueError(f"{path} has a header past the limit of {MAX_HEADER_BYTES:,} bytes")
     try:
-        with safetensors.safe_open(path, "pt") as file:
+        with safetensors.safe_open(path, framework) as file:
             yield file
     except (safetensors.SafetensorError, RuntimeError) as error:
-        if _is_cut_short(path, header_bytes):
-            raise ValueError(f"{path} is cut short; copy or download it again") from None
-        raise ValueError(f"{path} is damaged: {brief(str(error))}") from None
-
-
-def _facts(path: Path, file: Any, kind: str, version: int) -> dict[str, Any]:
-    description = (file.metadata() or {}).get(_KEY)
-    if description is None:
-        raise ValueError(f"{path} is a safetensors file from another program, not a Cabriola {kind}")
-    try:
-        facts = json.loads(description)
-    except (ValueError, RecursionError):
-        facts = None
-    if not isinstance(facts, dict) or not isinstance(facts.get("format"), str):
-        raise ValueError(f"{path} has damaged metadata: it is not a JSON object with a format")
-    if facts["format"] != _PREFIX + kind:
-        raise ValueError(f"{path} is not a Cabriola {kind}: its format is {brief(facts['format'])}")
-    found = facts.get("version")
-    if type(found) is not int or found < 1:
-        raise ValueError(f"{path} has damaged metadata: its version is {brief(found)}")
-    if found > version:
-        raise ValueError(
-            f"{path} has format version {brief(found)}, from a newer Cabriola; upgrade to open it"
-        )
-    return facts
-
-
-def _is_cut_short(path: Path, header_bytes: int) -> bool:
-    data_bytes = path.stat().st_size - _LENGTH_BYTES - header_bytes
-    try:
-        with path.open("rb") as file:
-            header = json.loads(file.read(_LENGTH_BYTES + header_bytes)[_LENGTH_BYTES:])
-        return any(
-            entry["data_offsets"][1] > data_bytes for entry in header.values() if "data_offsets" in entry
-        )
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return data_bytes < 0
+        raise ValueError(f"{path} is cut short or damaged; copy it again: {brief(str(error))}") from None
 
 
 def _other_format(path: Path, start: bytes) -> str:

@@ -1,19 +1,15 @@
 """Agents that search ahead."""
 
-from __future__ import annotations
-
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from cabriola.agents.base import Agent
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.search.tree import ROUND, Forest, build_search_kernels, new_forest
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array, copied
-
-if TYPE_CHECKING:
-    from cabriola.agents.networks.agent import NetworkAgent
 
 _INVERSE_TEMPERATURE = 4.0
 """The root's log-odds are multiplied by this. Near ties stay random, so that two agents can't loop."""
@@ -33,26 +29,39 @@ class _Searcher(Agent):
 
     def action_probabilities(self, state: State) -> dict[int, float]:
         self.check_state(state)
-        actions, probabilities = self._policies(state.record)[0]
+        actions, probabilities = self._policies(*self._roots_of_state(state))[0]
         return dict(zip(actions.tolist(), probabilities.tolist(), strict=True))
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
         self.check_game(batch.game)
-        roots, size = batch.records[batch.check_games(games)], self.trees_at_once
-        policies = (
-            policy for i in range(0, len(roots), size) for policy in self._policies(roots[i : i + size])
-        )
+        games, size = batch.check_games(games), self.trees_at_once
+        roots = (self._roots_of_batch(batch, games[i : i + size]) for i in range(0, len(games), size))
+        policies = (policy for some in roots for policy in self._policies(*some))
         return np.array([self.rng.choice(actions, p=odds) for actions, odds in policies], np.int64)
 
-    def _policies(self, roots: Array) -> list[tuple[Array, Array]]:
-        forest = new_forest(self.game, roots, self.rng.integers(2**63, size=len(roots)), self.simulations)
-        self._grow(forest, 0)  # This may compile, which is not thinking time.
+    @property
+    def _searched_game(self) -> Game:
+        """The game with the observation that the search reads."""
+        return self.game
+
+    def _roots_of_state(self, state: State) -> tuple[Array, Array | None]:
+        """The records to search from, and what their movers remember."""
+        return state.record, None
+
+    def _roots_of_batch(self, batch: BatchEnv, games: Array) -> tuple[Array, Array | None]:
+        return batch.records[games], None
+
+    def _policies(self, roots: Array, memory: Array | None) -> list[tuple[Array, Array]]:
+        forest = new_forest(
+            self._searched_game, roots, self.rng.integers(2**63, size=len(roots)), self.simulations
+        )
+        self._grow(forest, memory, 0)  # This may compile, which is not thinking time.
         if self.seconds is None:
-            self._grow(forest, self.simulations)
+            self._grow(forest, memory, self.simulations)
         else:
             deadline, step = perf_counter() + self.seconds, self.simulations_between_clock_checks
             for so_far in range(step, self.simulations + step, step):
-                self._grow(forest, min(so_far, self.simulations))
+                self._grow(forest, memory, min(so_far, self.simulations))
                 if perf_counter() >= deadline:
                     break
         policies = []
@@ -61,7 +70,7 @@ class _Searcher(Agent):
             policies.append((actions.copy(), odds / odds.sum()))
         return policies
 
-    def _grow(self, forest: Forest, simulations: int) -> None:
+    def _grow(self, forest: Forest, memory: Array | None, simulations: int) -> None:
         raise NotImplementedError
 
 
@@ -71,7 +80,7 @@ class IsmctsAgent(_Searcher):
     default_simulations = 1000
     simulations_between_clock_checks = 32 * ROUND
 
-    def _grow(self, forest: Forest, simulations: int) -> None:
+    def _grow(self, forest: Forest, memory: Array | None, simulations: int) -> None:
         game = self.game
         kernels = build_search_kernels(game.name, game.rules, game.engine, game.foresight)
         kernels.search_with_heuristics(
@@ -80,7 +89,11 @@ class IsmctsAgent(_Searcher):
 
 
 class GuidedSearchAgent(_Searcher):
-    """The same search, guided by a checkpoint. The trees of many games share each call of its network."""
+    """The same search, guided by a checkpoint. The trees of many games share each call of its network.
+
+    With a recurrent one, the searching seat's positions go on from its own memory. The other seats start with
+    an empty one, since their true memories would give their cards away.
+    """
 
     default_simulations = 64
     simulations_between_clock_checks = ROUND
@@ -89,22 +102,53 @@ class GuidedSearchAgent(_Searcher):
         self, guide: NetworkAgent, simulations: int, seconds: float | None, seed: int | None
     ) -> None:
         super().__init__(guide.game, simulations, seconds, seed)
-        self.guide, self.network = guide, guide.network
+        self.guide = guide
         if seconds is None:
             self.trees_at_once = max(1, _SIMULATIONS_AT_ONCE // simulations)
+
+    @property
+    def network(self) -> Any:
+        """The checkpoint's network, as a torch module."""
+        return self.guide.network
+
+    @network.setter
+    def network(self, network: Any) -> None:
+        self.guide.network = network
 
     def value(self, state: State) -> float:
         """The checkpoint's own value of the position."""
         return self.guide.value(state)
 
-    def _grow(self, forest: Forest, simulations: int) -> None:
-        game, network, trees = self.game, self.network, len(forest.roots)
+    @property
+    def _searched_game(self) -> Game:
+        return self.guide.model.game
+
+    def _roots_of_state(self, state: State) -> tuple[Array, Array | None]:
+        if not self.guide.reads_history:
+            return super()._roots_of_state(state)
+        records, _, memory = self.guide.recall_state(state)
+        return records, memory
+
+    def _roots_of_batch(self, batch: BatchEnv, games: Array) -> tuple[Array, Array | None]:
+        if not self.guide.reads_history:
+            return super()._roots_of_batch(batch, games)
+        records, _, memory = self.guide.recall_batch(batch, games)
+        return records, memory
+
+    def _grow(self, forest: Forest, memory: Array | None, simulations: int) -> None:
+        game, model, trees = self._searched_game, self.guide.model, len(forest.roots)
         kernels = build_search_kernels(game.name, game.rules, game.engine, game.foresight)
         waiting, masks = np.zeros(trees, np.int64), np.zeros((trees, game.num_distinct_actions()), np.int8)
-        returns, in_points = np.zeros(game.num_players()), network.reward != "outcome"
+        returns, in_points = np.zeros(game.num_players()), model.reward != "outcome"
         while count := kernels.select_leaves(forest, simulations, waiting, masks, returns):
-            moves = network.list_moves(forest.observation[waiting[:count]], masks[:count])
-            log_odds, values = map(np.ascontiguousarray, self.guide.judge(moves))
+            leaves, remembered = waiting[:count], None
+            moves = model.list_moves(forest.observation[leaves], masks[:count])
+            if memory is not None and model.memory_size:
+                own = forest.states["player"][leaves] == forest.roots["player"][leaves]
+                remembered = model.next_memory(moves.position, memory[leaves] * own[:, None])
+                at_root = forest.walks["depth"][leaves] == 0
+                memory[leaves[at_root]] = remembered[at_root]
+            log_odds, values = map(np.ascontiguousarray, self.guide.infer(moves, remembered))
             kernels.expand_leaves(
-                forest, waiting[:count], moves.starts, moves.action, log_odds, values, in_points, returns
+                forest, leaves, moves.starts, moves.action, log_odds, values, in_points, returns
             )

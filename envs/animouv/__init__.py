@@ -3,17 +3,19 @@
 import functools
 from typing import Any, ClassVar
 
+import numpy as np
+
 from cabriola.envs.animouv import knowledge, notation, observation, rewards, rules
 from cabriola.envs.animouv.drawing.picture import AnimouvPicture
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
-from cabriola.envs.animouv.heuristics import features, scripted, search
+from cabriola.envs.animouv.heuristics import events, features, scripted, search
 from cabriola.envs.animouv.rewards import SHAPING_PER_STEP
 from cabriola.envs.animouv.state import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.game import Game, Options
-from cabriola.envs.jit import Record
+from cabriola.envs.jit import Array, Record
 from cabriola.envs.jit.bits import bit, bit_at
-from cabriola.envs.kernels import CHANCE, MoveFeatures, Rules, SearchHeuristics
+from cabriola.envs.kernels import CHANCE, FIRST_FEATURES, MoveFeatures, Rules, SearchHeuristics
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.registry import register_game
 from cabriola.envs.state import State
@@ -113,6 +115,14 @@ class Animouv(Game):
 
     def secret_outcomes(self, s: Record, seat: int) -> list[int]:
         return [] if s.card[seat] == NO_CARD else [int(s.card[seat])]
+
+    def hidden_cards(self, records: Array) -> Array:
+        cards = records["card"][:, : self.num_players(), None]
+        return (cards == np.arange(CARDS)).view(np.int8)
+
+    @functools.cached_property
+    def feature_sets(self) -> dict[str, MoveFeatures]:
+        return {FIRST_FEATURES: self.move_features, "events": events.event_features(self.num_players())}
 
     def table_text(self, s: Record, seat: int | None) -> str:
         return notation.table_text(s, seat)

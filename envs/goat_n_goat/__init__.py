@@ -1,6 +1,9 @@
 """Goat 'n' Goat, by Hisashi Hayashi (OKAZU brand, 2019): stack goats in rising order to claim mountains."""
 
+import functools
 from typing import Any, ClassVar
+
+import numpy as np
 
 from cabriola.envs.checks import boolean, brief, whole_number
 from cabriola.envs.game import Game, Options
@@ -17,11 +20,11 @@ from cabriola.envs.goat_n_goat.cards import (
     STARTING_HANDS,
 )
 from cabriola.envs.goat_n_goat.drawing.picture import GoatPicture
-from cabriola.envs.goat_n_goat.heuristics import evaluation, features, scripted
+from cabriola.envs.goat_n_goat.heuristics import evaluation, events, features, scripted
 from cabriola.envs.goat_n_goat.rewards import SHAPING_PER_GOAT
 from cabriola.envs.goat_n_goat.state import DEAL, MAX_PLAYERS, PARTS, STATE
-from cabriola.envs.jit import Record
-from cabriola.envs.kernels import CHANCE, MoveFeatures, Rules, SearchHeuristics
+from cabriola.envs.jit import Array, Record
+from cabriola.envs.kernels import CHANCE, FIRST_FEATURES, MoveFeatures, Rules, SearchHeuristics
 from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.registry import register_game
 
@@ -110,6 +113,14 @@ class GoatNGoat(Game):
 
     def secret_outcomes(self, s: Record, seat: int) -> list[int]:
         return notation.listed(s.hand[seat] - s.known[seat] + s.shown[seat])
+
+    def hidden_cards(self, records: Array) -> Array:
+        """Whole hands: the part that was taken in view of all is still for a network to remember."""
+        return records["hand"][:, : self.num_players()].astype(np.int8)
+
+    @functools.cached_property
+    def feature_sets(self) -> dict[str, MoveFeatures]:
+        return {FIRST_FEATURES: self.move_features, "events": events.event_features(self.num_players())}
 
     def table_text(self, s: Record, seat: int | None) -> str:
         return notation.table_text(s, seat)

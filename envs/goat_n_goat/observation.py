@@ -77,17 +77,17 @@ def read_observation(observation: Array, s: Record) -> None:
     s.deck_size = read_count(observation[at.deck_size], DECK_SIZE)
     s.passes_left = read_count(observation[at.passes_left], 2)
     s.final_turns = read_count(observation[at.final_turns], s.players)
-    s.row_size = _read_pile(observation, at.row, s.row)
-    _read_pile(observation, at.discards, s.discards)
+    s.row_size = read_pile(observation, at.row, s.row)
+    read_pile(observation, at.discards, s.discards)
     for colour in range(COLOURS):
         for height in range(HEIGHTS):
             copies = observation[at.mountains + colour * HEIGHTS + height]
             s.mountains[colour, height] = read_count(copies, s.mountain_copies)
     for seat in range(s.players):
         _read_seat(observation, s, seat)
-    _read_pile(observation, at.hand, s.hand[0])
+    read_pile(observation, at.hand, s.hand[0])
     if s.full:
-        _read_pile(observation, at.unseen, s.deck)
+        read_pile(observation, at.unseen, s.deck)
 
 
 @inline_kernel
@@ -96,18 +96,19 @@ def _read_seat(observation: Array, s: Record, seat: int) -> None:
     s.hand_size[seat] = read_count(observation[at.hand_sizes + seat], HAND_SCALE)
     s.penalties[seat] = read_count(observation[at.penalties + seat], DECK_SIZE)
     s.score[seat] = read_count(observation[at.claimed + seat], s.mountain_total) - s.penalties[seat]
-    _read_pile(observation, at.flocks + pile, s.flocks[seat])
+    read_pile(observation, at.flocks + pile, s.flocks[seat])
     for goat in range(GOATS):
         if s.flocks[seat, goat]:
             s.flock_size[seat, goat // VALUES] += s.flocks[seat, goat]
             s.flock_top[seat, goat // VALUES] = goat % VALUES + 1
     if s.full:
-        _read_pile(observation, at.known + pile, s.known[seat])
-        _read_pile(observation, at.known + pile, s.hand[seat])
+        read_pile(observation, at.known + pile, s.known[seat])
+        read_pile(observation, at.known + pile, s.hand[seat])
 
 
 @inline_kernel
-def _read_pile(observation: Array, start: int, pile: Array) -> int:
+def read_pile(observation: Array, start: int, pile: Array) -> int:
+    """Fill `pile` from the part of the observation at `start`, and return its number of goats."""
     size = 0
     for goat in range(GOATS):
         pile[goat] = read_count(observation[start + goat], COPIES[goat])

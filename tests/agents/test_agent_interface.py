@@ -6,7 +6,7 @@ import torch
 from reference.playing import mid_game
 
 from cabriola.agents import Agent, load_agent, register_network
-from cabriola.agents.networks.checkpoint import save_checkpoint
+from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.agents.networks.modules import build_network
 from cabriola.envs import BatchEnv, aec_env, load_game
 
@@ -24,7 +24,7 @@ def spec(request, game, tmp_path):
     if request.param not in NETWORKS:
         return request.param
     network = build_network(game, {"name": request.param, "hidden": [4]})
-    save_checkpoint(tmp_path / "agent.safetensors", network, {"seed": 0}, 0)
+    write_checkpoint(tmp_path / "agent.safetensors", network, {"seed": 0}, 0)
     return tmp_path / "agent.safetensors"
 
 

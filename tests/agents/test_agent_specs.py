@@ -13,7 +13,7 @@ from reference.playing import mid_game
 from cabriola.agents import Agent, load_agent, register_agent
 from cabriola.agents.loading import agent_names
 from cabriola.agents.networks.agent import NetworkAgent
-from cabriola.agents.networks.checkpoint import save_checkpoint
+from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.agents.networks.modules import build_network
 from cabriola.agents.registry import USER_AGENTS
 from cabriola.agents.scripted import ScriptedAgent
@@ -36,10 +36,10 @@ def _isolated(tmp_path, monkeypatch):
         yield
 
 
-def write_checkpoint(name):
+def untrained_checkpoint(name):
     path = Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_checkpoint(path, build_network(GAME, {"name": "mlp", "hidden": [4]}), {"seed": 0}, 0)
+    write_checkpoint(path, build_network(GAME, {"name": "mlp", "hidden": [4]}), {"seed": 0}, 0)
     return path.resolve()
 
 
@@ -82,7 +82,7 @@ def test_a_folder_or_a_registration_wins_over_a_name_that_we_add(monkeypatch):
     assert isinstance(load_agent("newcomer", GAME), ScriptedAgent)
     assert opponents_in("config.json", "newcomer") == ["newcomer"]
 
-    beside = write_checkpoint("elsewhere/newcomer/final.safetensors").parent
+    beside = untrained_checkpoint("elsewhere/newcomer/final.safetensors").parent
     assert opponents_in("elsewhere/config.json", "newcomer") == [str(beside)]
     shutil.copytree(beside, "newcomer")
     assert isinstance(load_agent("newcomer", GAME), NetworkAgent)
@@ -97,14 +97,14 @@ def test_the_first_releases_names_and_those_of_a_users_game_win_over_a_folder():
         scripted = {**GAME.scripted, "mine": GAME.scripted["greedy"]}  # noqa: RUF012
 
     for name in ("greedy", "mine"):
-        write_checkpoint(f"{name}/final.safetensors")
+        untrained_checkpoint(f"{name}/final.safetensors")
         assert isinstance(load_agent(name, Variant()), ScriptedAgent)
 
 
 @pytest.mark.parametrize("spec", ["ppo", "run", "a,b=c/C:d.safetensors"])
 def test_a_temperature_sharpens_a_checkpoints_policy(spec):
-    write_checkpoint("run/final.safetensors")
-    write_checkpoint("a,b=c/C:d.safetensors")
+    untrained_checkpoint("run/final.safetensors")
+    untrained_checkpoint("a,b=c/C:d.safetensors")
     state = mid_game(GAME)
 
     def policy(suffix):
@@ -119,8 +119,8 @@ def test_a_temperature_sharpens_a_checkpoints_policy(spec):
 
 
 def test_a_config_finds_the_file_before_a_temperature():
-    run = write_checkpoint("sub/run/final.safetensors").parent
-    odd = write_checkpoint("sub/run:temperature=2")
+    run = untrained_checkpoint("sub/run/final.safetensors").parent
+    odd = untrained_checkpoint("sub/run:temperature=2")
     specs = opponents_in("sub/config.json", "run:temperature=0", "ppo:temperature=0.5", odd.name)
     assert specs == [f"{run}:temperature=0", "ppo:temperature=0.5", str(odd)]
     assert [load_agent(spec, GAME).temperature for spec in specs] == [0, 0.5, 1]

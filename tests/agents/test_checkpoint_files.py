@@ -6,19 +6,20 @@ import zipfile
 import pytest
 import safetensors.torch
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from reference.playing import mid_game
 from reference.variants import SMALLEST
 
 from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
-from cabriola.agents.networks.checkpoint import MAX_BYTES, checkpoint_facts, save_checkpoint
+from cabriola.agents.networks.checkpoint import MAX_BYTES, checkpoint_header, write_checkpoint
 from cabriola.agents.networks.modules import build_network
 from cabriola.envs import load_game
 
 GAME = load_game("animouv")
-FACTS = ["format", "version", "game", "options", "encoding_version", "network", "config", "steps", "seed"]
+STATE = mid_game(GAME)
+KEYS = ["format", "version", "game", "options", "encoding_version", "network", "config", "steps", "seed"]
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["mlp", "animouv", ""]),
     lambda inner: (
@@ -32,7 +33,7 @@ VALUES = st.recursive(
 @pytest.fixture(scope="module")
 def good(tmp_path_factory):
     path = tmp_path_factory.mktemp("checkpoints") / "good.safetensors"
-    save_checkpoint(path, build_network(GAME, {"name": "mlp", "hidden": [1]}), {"seed": 0}, 10)
+    write_checkpoint(path, build_network(GAME, {"name": "mlp", "hidden": [1]}), {"seed": 0}, 10)
     return path
 
 
@@ -43,8 +44,8 @@ def beside(good, content):
     return path
 
 
-def edited(good, weights=None, **facts):
-    metadata = {"cabriola": json.dumps(checkpoint_facts(good) | facts)}
+def edited(good, weights=None, **header):
+    metadata = {"cabriola": json.dumps(checkpoint_header(good) | header)}
     return safetensors.torch.save(safetensors.torch.load_file(good) | (weights or {}), metadata)
 
 
@@ -62,15 +63,17 @@ def torch_save(good):
     return content.getvalue()
 
 
-@pytest.mark.parametrize("name", ["mlp", "move_scorer"])
+@pytest.mark.parametrize("name", ["mlp", "move_scorer", "recurrent"])
 def test_a_saved_network_plays_the_same_and_saves_the_same(name, tmp_path):
     network, state = build_network(GAME, {"name": name, "hidden": [4]}), mid_game(GAME)
-    save_checkpoint(tmp_path / "final.safetensors", network, {"seed": 5}, 10)
+    write_checkpoint(tmp_path / "final.safetensors", network, {"seed": 5}, 10)
     stream = torch.get_rng_state()
     agent = load_agent(tmp_path, GAME)
     assert torch.equal(torch.get_rng_state(), stream)
-    assert agent.action_probabilities(state) == NetworkAgent(GAME, network).action_probabilities(state)
-    save_checkpoint(tmp_path / "again", agent.network, {"seed": 5}, 10)
+    assert agent.action_probabilities(state) == NetworkAgent(GAME, network.for_play()).action_probabilities(
+        state
+    )
+    write_checkpoint(tmp_path / "again", agent.network, {"seed": 5}, 10)
     assert (tmp_path / "again").read_bytes() == (tmp_path / "final.safetensors").read_bytes()
 
 
@@ -81,7 +84,7 @@ def test_a_saved_network_plays_the_same_and_saves_the_same(name, tmp_path):
         (lambda good: good.read_bytes()[:5], "is cut short"),
         (lambda good: good.read_bytes()[:100], "is cut short"),
         (lambda good: good.read_bytes()[:-1], "is cut short"),
-        (lambda good: good.read_bytes() + b"more", "is damaged"),
+        (lambda good: good.read_bytes() + b"more", "is cut short or damaged"),
         (sb3_zip, "is a Stable-Baselines3 zip"),
         (torch_save, "is a pickle from torch.save"),
         (lambda good: pickle.dumps({"weights": [1.0]}), "is a pickle"),
@@ -119,7 +122,6 @@ def test_a_huge_file_is_refused_unread(good):
         (load_game("goat_n_goat"), "is for the game 'animouv', not 'goat_n_goat'"),
         (load_game("animouv", players=3), "is for players=2, not 3"),
         (load_game("animouv", board=SMALLEST), "is for board="),
-        (load_game("animouv", observation="basic"), "is for observation='full', not 'basic'"),
     ],
 )
 def test_a_checkpoint_for_another_game_says_what_differs(good, game, message):
@@ -132,21 +134,51 @@ def test_an_option_that_leaves_the_encoding_alone_may_differ(good):
     assert load_agent(good, state.game).act(state) in state.legal_actions()
 
 
-def check_plays_or_is_refused(path):
+def plays_or_is_refused(path):
+    """Return whether it played."""
     try:
         agent = load_agent(path, GAME)
     except ValueError as error:
         assert str(error).startswith(str(path))
-    else:
-        assert all(weights.isfinite().all() for weights in agent.network.parameters())
+        return False
+    policy = agent.action_probabilities(STATE)
+    assert list(policy) == STATE.legal_actions()
+    assert sum(policy.values()) == pytest.approx(1)
+    return True
 
 
-@given(st.sampled_from(FACTS), VALUES)
-def test_any_metadata_loads_or_is_refused_by_name(good, key, value):
-    check_plays_or_is_refused(beside(good, edited(good, **{key: value})))
+def test_any_metadata_plays_or_is_refused_by_name(good):
+    @given(st.sampled_from(KEYS), VALUES)
+    def check(key, value):
+        played.add(plays_or_is_refused(beside(good, edited(good, **{key: value}))))
+
+    played = set()
+    check()
+    assert played == {True, False}
 
 
-@given(st.integers(0, 1000), st.binary(min_size=1, max_size=4))
-def test_any_damage_to_the_header_loads_or_is_refused_by_name(good, at, junk):
-    content = good.read_bytes()
-    check_plays_or_is_refused(beside(good, content[:at] + junk + content[at + len(junk) :]))
+def test_any_damage_to_the_header_plays_or_is_refused_by_name(good):
+    @given(st.integers(0, 1000), st.binary(min_size=1, max_size=4))
+    @example(good.read_bytes().index(b"100"), b"2")  # The stall limit, which may differ.
+    def check(at, junk):
+        content = good.read_bytes()
+        played.add(plays_or_is_refused(beside(good, content[:at] + junk + content[at + len(junk) :])))
+
+    played = set()
+    check()
+    assert played == {True, False}
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
+def test_weights_of_another_precision_load(good, dtype):
+    weights = {name: tensor.to(dtype) for name, tensor in safetensors.torch.load_file(good).items()}
+    loaded = load_agent(beside(good, edited(good, weights)), GAME).network.state_dict()
+    assert all(loaded[name].equal(tensor.float()) for name, tensor in weights.items())
+
+
+def test_a_checkpoint_from_before_an_option_takes_its_default(good):
+    options = {key: value for key, value in GAME.get_parameters().items() if key != "board"}
+    path = beside(good, edited(good, options=options))
+    assert plays_or_is_refused(path)
+    with pytest.raises(ValueError, match="is for board="):
+        load_agent(path, load_game("animouv", board=SMALLEST))

@@ -7,7 +7,7 @@ import pytest
 from reference.playing import mid_game, positions
 
 from cabriola.agents import load_agent
-from cabriola.agents.networks.checkpoint import save_checkpoint
+from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.agents.networks.modules import build_network
 from cabriola.agents.search import tree
 from cabriola.agents.specs import join_spec, split_spec
@@ -145,7 +145,7 @@ def test_a_full_tree_goes_on_simulating():
 @pytest.mark.parametrize("reward", ["score", "outcome"])
 def test_any_checkpoint_can_guide_the_search(reward, tmp_path):
     game, path = load_game("goat_n_goat", observation="basic"), tmp_path / "a, b.safetensors"
-    save_checkpoint(
+    write_checkpoint(
         path, build_network(game, {"name": "mlp", "hidden": [4]}), {"seed": 0, "reward": reward}, 0
     )
     agent, state = load_agent(f"search:checkpoint={path},simulations=8", game), mid_game(game)

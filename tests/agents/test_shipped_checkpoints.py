@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cabriola.agents import load_agent
-from cabriola.agents.networks.checkpoint import checkpoint_facts
+from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.envs import load_game
 from cabriola.training import evaluate
 from cabriola.training.config.loading import load_config, recipes
@@ -18,10 +18,10 @@ SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2,
 @pytest.mark.parametrize("recipe", [recipe for recipe in recipes() if not recipe.endswith("-quick")])
 def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
     path = Path(str(resources.files("cabriola.checkpoints")), f"{recipe}.safetensors")
-    facts, config = checkpoint_facts(path), load_config(recipe, {})[0]
+    header, config = checkpoint_header(path), load_config(recipe, {})[0]
     assert path.stat().st_size < 3_000_000
-    assert type(config).model_validate(facts["config"]).model_dump() == portable(config)
-    assert facts["steps"] >= config.total_steps
+    assert type(config).model_validate(header["config"]).model_dump() == portable(config)
+    assert header["steps"] >= config.total_steps
 
 
 @pytest.mark.parametrize(("name", "players"), SHIPPED)

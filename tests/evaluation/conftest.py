@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cabriola.agents.networks.checkpoint import save_checkpoint
+from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.agents.networks.modules import build_network
 from cabriola.envs import load_game
 
@@ -20,7 +20,7 @@ def untrained(tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         torch.manual_seed(seed)
         network = build_network(load_game("goat_n_goat"), {"name": "mlp", "hidden": [8]})
-        save_checkpoint(path, network, {"seed": seed}, 0)
+        write_checkpoint(path, network, {"seed": seed}, 0)
         return path
 
     return write

@@ -1,10 +1,7 @@
 import numpy as np
 import pytest
 
-from cabriola.agents.networks.modules import build_network
-from cabriola.envs import BatchEnv, load_game
-from cabriola.training.selfplay.advantages import per_seat_advantages
-from cabriola.training.selfplay.rollout import SeatRolloutBuffer
+from cabriola.training.selfplay.advantages import NO_DECISION, generalised_advantages, seat_transitions
 
 # Both seats move twice in a row, and both are paid on the other's turn.
 PLAYER = np.array([0, 0, 1, 0, 1, 1])
@@ -32,33 +29,28 @@ ENDS_IN_THE_MIDDLE = (2, [1 + 2 / 2 - 1 + 2 / 4, (0 + 4) - 2, 1 - 3, None, 0 + 6
 CASES = [ENDS_WITH_THE_ROLLOUT, OUTLASTS_THE_ROLLOUT, ENDS_IN_THE_MIDDLE]
 
 
+def advantages(player, learner_moved, value, reward, done, gamma, gae_lambda):
+    """The learner's, in order of step and game, with None for those that are not known."""
+    reward, ended, following = seat_transitions(player, learner_moved, reward.astype(np.float32), done)
+    known, value = ended | (following != NO_DECISION), value[learner_moved].astype(np.float32)
+    return np.where(known, generalised_advantages(reward, value, following, known, gamma, gae_lambda), None)
+
+
 def test_advantages_match_those_worked_out_on_paper():
-    side_by_side = [np.stack([array] * len(CASES), axis=1) for array in (PLAYER, VALUE, REWARD)]
+    player, value, reward = (np.stack([array] * len(CASES), axis=1) for array in (PLAYER, VALUE, REWARD))
     done = np.array([[step == end for end, _ in CASES] for step in range(6)])
-    advantage, known = per_seat_advantages(*side_by_side, done, 0.5, 0.5)
-    assert np.where(known, advantage, None).T.tolist() == [expected for _, expected in CASES]
+    found = advantages(player, player >= 0, value, reward, done, 0.5, 0.5)
+    assert found.reshape(6, -1).T.tolist() == [expected for _, expected in CASES]
 
 
 def test_a_loser_is_not_credited_with_the_winners_last_move():
     player, reward = np.array([[0], [1], [2]]), np.array([[[0, 0, 0]], [[0, 0, 0]], [[-0.5, -0.5, 1]]])
-    advantage, known = per_seat_advantages(player, np.zeros((3, 1)), reward, player == 2, 0.9, 0.9)
-    assert known.all()
-    assert advantage[:, 0].tolist() == [-0.5, -0.5, 1]
+    found = advantages(player, player >= 0, np.zeros((3, 1)), reward, player == 2, 0.9, 0.9)
+    assert found.tolist() == [-0.5, -0.5, 1]
 
 
 @pytest.mark.parametrize(("end", "expected"), CASES)
-def test_the_buffer_holds_only_the_learners_known_decisions(end, expected):
-    game = load_game("goat_n_goat")
-    network, seen = build_network(game, {"name": "mlp", "hidden": [1]}), BatchEnv(game, 1).reset()
-    moves = network.list_moves(seen.observation, seen.action_mask)
-    buffer = SeatRolloutBuffer(network, 6, 1)
-    buffer.start(np.random.default_rng(0))
-    for step in range(6):
-        if PLAYER[step] == 0:
-            buffer.add_decisions(step, np.array([0]), moves, moves.action[:1], np.zeros(1), VALUE[[step]])
-        buffer.add_results(step, PLAYER[[step]], REWARD[[step]], np.array([step == end]))
-    buffer.finish(0.5, 0.5)
-    own = [step for step in range(6) if PLAYER[step] == 0 and expected[step] is not None]
-    assert buffer.advantages.tolist() == [expected[step] for step in own]
-    assert buffer.returns.tolist() == [expected[step] + VALUE[step] for step in own]
-    assert [len(samples.actions) for samples in buffer.get(2)] == [len(own)]  # Never a lone sample.
+def test_a_frozen_opponents_moves_pay_the_learner_but_are_not_its_decisions(end, expected):
+    player, done = PLAYER[:, None].copy(), np.arange(6)[:, None] == end
+    found = advantages(player, player == 0, VALUE[:, None], REWARD[:, None], done, 0.5, 0.5)
+    assert found.tolist() == [expected[step] for step in range(6) if PLAYER[step] == 0]

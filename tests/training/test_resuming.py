@@ -8,12 +8,12 @@ import sys
 
 import pytest
 from safetensors.torch import load_file
-from tiny_runs import AtRollout, files, outcome, rows, tiny_file, train_tiny
+from tiny_runs import METHODS, AtRollout, files, outcome, rows, tiny_file, train_tiny
 
 from cabriola.agents import load_agent
-from cabriola.agents.networks.checkpoint import checkpoint_facts
+from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.training import train
-from cabriola.training.selfplay.learner import SelfPlayPPO
+from cabriola.training.selfplay.trainer import Trainer
 
 STEPS = "time/total_timesteps"
 
@@ -59,8 +59,10 @@ def test_a_run_that_is_stopped_after_every_rollout_equals_an_unbroken_one(unbrok
     assert {name: t.tolist() for name, t in state.items()} == {n: t.tolist() for n, t in expected.items()}
 
 
-def test_the_move_scorer_resumes_exactly_too(tmp_path):
-    changes = {"game": "animouv", "players": 3, "network": {"hidden": [4]}, "opponents.greedy": 1}
+@pytest.mark.parametrize(("network", "ppo"), [("move_scorer", {}), ("recurrent", METHODS)])
+def test_other_networks_and_methods_resume_exactly_too(network, ppo, tmp_path):
+    changes = {"game": "animouv", "players": 3, "opponents.greedy": 1}
+    changes |= {"network": {"name": network, "hidden": [4]}, "ppo": ppo}
     changes |= {"options.stall_limit": 5, "total_steps": 600}
     train_tiny(tmp_path / "unbroken", changes)
     train_tiny(stopped(tmp_path / "broken", changes, rollout=2), changes, resume=True)
@@ -69,13 +71,11 @@ def test_the_move_scorer_resumes_exactly_too(tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_makes_the_command_save_and_say_how_to_go_on(number, cabriola, unbroken, tmp_path):
-    iterate, command = SelfPlayPPO.iterate, ["train", tiny_file(tmp_path), "--out", tmp_path / "run"]
+    iterate, command = Trainer.iterate, ["train", tiny_file(tmp_path), "--out", tmp_path / "run"]
     before = signal.signal(number, signal.default_int_handler)  # A background job starts with SIGINT ignored.
     try:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(
-                SelfPlayPPO, "iterate", lambda *given: signal.raise_signal(number) or iterate(*given)
-            )
+            patch.setattr(Trainer, "iterate", lambda *given: signal.raise_signal(number) or iterate(*given))
             status, out, err = cabriola(*command)
         assert signal.getsignal(number) is signal.default_int_handler
     finally:
@@ -149,7 +149,7 @@ def test_more_steps_extend_a_finished_run_from_its_own_config(finished):
     assert rows(finished)[: len(earlier)] == earlier
     steps = [int(row[STEPS]) for row in rows(finished)]
     assert steps == sorted(set(steps))
-    assert checkpoint_facts(final)["steps"] == steps[-1] >= 1600
+    assert checkpoint_header(final)["steps"] == steps[-1] >= 1600
 
 
 def test_a_moved_run_resumes(unbroken, tmp_path):

@@ -7,11 +7,10 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
-from tiny_runs import CLOCKS, AtRollout, files, outcome, points, rows, tiny_file, train_tiny
+from tiny_runs import CLOCKS, METHODS, TINY, AtRollout, files, outcome, points, rows, tiny_file, train_tiny
 
 from cabriola.agents import load_agent
-from cabriola.agents.networks.checkpoint import checkpoint_facts
+from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.envs import load_game
 from cabriola.envs.engine.returns import win_shares
@@ -19,8 +18,8 @@ from cabriola.training import train
 from cabriola.training.config.loading import load_config
 from cabriola.training.evaluation.games import play_games
 from cabriola.training.run.loop import _Run
-from cabriola.training.selfplay.learner import SelfPlayPPO
 from cabriola.training.selfplay.lineup import LEARNER
+from cabriola.training.selfplay.trainer import Trainer
 
 STEPS = "time/total_timesteps"
 
@@ -52,17 +51,18 @@ def test_the_same_seed_gives_the_same_run_and_another_does_not(unbroken, tmp_pat
 def test_a_runs_folder_describes_it(unbroken):
     assert {"config.yaml", "final.safetensors", "best.safetensors"} <= files(unbroken).keys()
     assert json.loads((unbroken / "run.json").read_text())["packages"]["torch"].startswith("2.")
-    saves = [checkpoint_facts(path)["steps"] for path in sorted((unbroken / "checkpoints").iterdir())]
+    saves = [checkpoint_header(path)["steps"] for path in sorted((unbroken / "checkpoints").iterdir())]
     assert [steps // 400 for steps in saves] == [1, 2, 3]
     assert [int(row[STEPS]) // 700 for row in rows(unbroken) if row["eval/win_share/random"]] == [1, 1]
     losses = [value for _, tag, value in points(unbroken) if tag == "train/loss"]
     assert losses == pytest.approx([float(row["train/loss"]) for row in rows(unbroken)])
 
 
-def test_the_glossary_lists_exactly_what_is_logged(unbroken):
+def test_the_glossary_lists_exactly_what_is_logged(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| `((?:time|train|rollout|eval)/\S+)` \|", page, re.MULTILINE)
-    assert {name.replace("OPPONENT", "random") for name in listed} == {*rows(unbroken)[0], *CLOCKS}
+    train_tiny(tmp_path, {"ppo": METHODS, "total_steps": 800})
+    assert {name.replace("OPPONENT", "random") for name in listed} == {*rows(tmp_path)[0], *CLOCKS}
 
 
 def test_the_best_checkpoint_is_that_of_the_best_evaluation(tmp_path, monkeypatch):
@@ -74,11 +74,10 @@ def test_the_best_checkpoint_is_that_of_the_best_evaluation(tmp_path, monkeypatc
 
 
 def test_a_checkpoint_plays_as_a_frozen_opponent(unbroken, tmp_path):
-    rival, opponents = unbroken / "final.safetensors", []
-    look = AtRollout(0, lambda model: opponents.extend(model.lineup.agents))
-    train_tiny(tmp_path, {"opponents": [unbroken], "evaluation.opponents": [rival]}, callback=look)
-    (opponent,) = opponents
+    rival, changes = unbroken / "final.safetensors", {"opponents": [unbroken]}
+    (opponent,) = Trainer(load_config(TINY, changes)[0]).collector.lineup.agents
     assert same_weights(opponent.network.state_dict(), load_file(rival))
+    train_tiny(tmp_path, changes | {"evaluation.opponents": [rival]})
     assert rows(tmp_path)[-1][f"eval/win_share/{unbroken.name}/final"]
     own_share = int(rows(tmp_path)[-1][STEPS]) / (len(rows(tmp_path)) * 6 * 36)
     assert 0.4 < own_share < 0.6  # The opponent's moves are not steps of training.
@@ -92,7 +91,7 @@ def test_init_from_gives_the_network_and_its_first_weights(unbroken, tmp_path):
     final = train_tiny(tmp_path, {"init_from": unbroken, "network": "move_scorer"}, callback=look)
     assert same_weights(first, load_file(unbroken / "final.safetensors"))
     assert not same_weights(first, load_file(final))
-    assert checkpoint_facts(final)["network"] == {"name": "mlp", "hidden": [4]}
+    assert checkpoint_header(final)["network"] == {"name": "mlp", "hidden": [4]}
 
 
 def test_callbacks_see_the_run_log_to_it_and_stop_it(unbroken, tmp_path):
@@ -108,7 +107,7 @@ def test_callbacks_see_the_run_log_to_it_and_stop_it(unbroken, tmp_path):
         ("36", "'=1+1"),
         ("41", "'=1+1"),
     ]
-    assert checkpoint_facts(final)["steps"] == int(rows(tmp_path)[-1][STEPS])
+    assert checkpoint_header(final)["steps"] == int(rows(tmp_path)[-1][STEPS])
     assert train_tiny(tmp_path, resume=True).read_bytes() == (unbroken / "final.safetensors").read_bytes()
 
 
@@ -159,7 +158,7 @@ def test_the_command_prints_only_the_checkpoints_path(cabriola, tmp_path, monkey
     status, out, err = cabriola("train", tiny_file(tmp_path), "--set", "total_steps=1e2", "--set", "seed=3")
     assert (status, Path(out.strip())) == (0, Path("runs/tiny/final.safetensors"))
     assert "100/100" in err
-    assert checkpoint_facts(Path(out.strip()))["seed"] == 3
+    assert checkpoint_header(Path(out.strip()))["seed"] == 3
 
 
 @pytest.mark.parametrize(
@@ -182,14 +181,12 @@ def test_the_command_names_a_mistake_in_one_line(cabriola, arguments, cause):
 def test_leaving_out_unlikely_moves_keeps_each_probability_ratio_at_one(precision):
     overrides = {"init_from": "ppo", "precision": precision, "threads": 1}
     overrides |= {"ppo.num_envs": 8, "ppo.n_steps": 16, "ppo.move_cutoff": 0.01, "ppo.learning_rate": 1e-12}
-    model = SelfPlayPPO(load_config("animouv-quick", {**overrides, "ppo.final_learning_rate": 0})[0])
-    model.set_logger(Logger(None, []))
-    callback = model.begin(None)
-    callback.on_training_start({}, {})
-    model.iterate(callback)
-    inputs = next(model.rollout_buffer.get(1000)).observations
-    assert len(inputs.action) < 20 * len(inputs.position)  # Of about 55.
-    assert model.logger.name_to_value["train/approx_kl"] < (1e-6 if precision == "float32" else 1e-3)
+    trainer = Trainer(load_config("animouv-quick", {**overrides, "ppo.final_learning_rate": 0})[0])
+    learner, rollouts = trainer.learner, []
+    learner.update = lambda rollout: rollouts.append(rollout) or type(learner).update(learner, rollout)
+    trainer.iterate(learner.attach(None))
+    assert len(rollouts[0].moves.action) < 20 * len(rollouts[0])  # Of about 55.
+    assert learner.logger.name_to_value["train/approx_kl"] < (1e-6 if precision == "float32" else 1e-3)
 
 
 @pytest.mark.parametrize("out", ["", 3])
@@ -206,6 +203,6 @@ def test_one_draw_can_fill_all_the_other_seats(share, expected):
         "same_opponents": share,
         "ppo.num_envs": 600,
     }
-    seats = np.sort(SelfPlayPPO(load_config("goat_n_goat-quick", overrides)[0]).lineup.seats)
+    seats = np.sort(Trainer(load_config("goat_n_goat-quick", overrides)[0]).collector.lineup.seats)
     assert (seats[:, 0] == LEARNER).all()
     assert np.mean(seats[:, 1] == seats[:, 3]) == pytest.approx(expected, abs=0.06)

@@ -21,6 +21,16 @@ TINY = {
     "pool": {"size": 2, "every": 250},
     "evaluation": {"opponents": ["random"], "games": 2, "every": 700},
 }
+# Every one of the field's methods, as keys of `ppo`.
+METHODS = {
+    "final_ent_coef": 0.001,
+    "ent_coef_schedule": "power",
+    "learning_rate_schedule": "cosine",
+    "kl_coef": 0.1,
+    "average_steps": 500,
+    "privileged_critic": True,
+    "hidden_cards_coef": 0.5,
+}
 CLOCKS = ("time/fps", "time/training_seconds")
 
 

@@ -3,26 +3,27 @@
 import contextlib
 import inspect
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from cabriola.agents.loading import agent_names, is_agent_name, unknown_agent
 from cabriola.agents.networks.locations import checkpoint_file
-from cabriola.agents.networks.registry import BUILT_IN_NETWORKS, USER_NETWORKS
+from cabriola.agents.networks.registry import BUILT_IN_NETWORKS, network_factory
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
+from cabriola.training.config.learners import user_learner
 from cabriola.training.config.model import SECTIONS, TrainConfig, expand_short_form
 from cabriola.training.config.paths import with_paths
 from cabriola.training.config.spelling import as_type_of
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
 
-_MERGED = {*SECTIONS, "options"} - {"network"}  # One network's options mean nothing to another.
+_MERGED = {*SECTIONS, "options"} - {"network", "learner"}  # One's options mean nothing to another.
 
 
 def recipes() -> dict[str, Path]:
@@ -153,19 +154,21 @@ def _with_defaults(config: TrainConfig, game: Game) -> TrainConfig:
     network = values["network"]
     if game.move_features is None and "name" not in config.network.model_fields_set:
         network["name"] = "mlp"
-    defaults = _network_defaults(network["name"])
-    values["network"] = {key: as_type_of(defaults.get(key), value) for key, value in network.items()}
+    with naming_the_key("network.name"):
+        factory = network_factory(network["name"])
+    values["network"] = _as_option_types(factory, network)
+    with naming_the_key("learner.name"):
+        if learner := user_learner(config.learner.name):
+            values["learner"] = _as_option_types(learner.setup, values["learner"])
     return validated(values)
 
 
-def _network_defaults(name: str) -> dict[str, Any]:
-    """An example of each option, to read its spelling by. The network itself checks the values."""
-    if name in BUILT_IN_NETWORKS:
-        return {"hidden": [1]}
-    if name not in USER_NETWORKS:
-        error = unknown("network", name, [*BUILT_IN_NETWORKS, *USER_NETWORKS])
-        raise BadKeyError("network.name", f"{error}. Your own need register_network first")
-    return {key: option.default for key, option in inspect.signature(USER_NETWORKS[name]).parameters.items()}
+def _as_option_types(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Read each option's spelling by the function's default for it. The function itself checks the values."""
+    defaults = {key: option.default for key, option in inspect.signature(function).parameters.items()}
+    if function in BUILT_IN_NETWORKS.values():
+        defaults["memory"] = 1  # Its default depends on the game.
+    return {key: as_type_of(defaults.get(key), value) for key, value in options.items()}
 
 
 def _existing_checkpoint(base: Path, text: str, game: Game) -> str:

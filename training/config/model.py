@@ -1,18 +1,24 @@
 """What a training config holds. Every key but `game` has a default."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from cabriola.envs import Game, load_game
 from cabriola.envs.batch import MAX_GAMES
 from cabriola.envs.checks import MAX_SEED, brief
+from cabriola.envs.files.formats import check_version
 from cabriola.envs.jit.threads import MAX_THREADS
+from cabriola.training.config.learners import BUILT_IN_LEARNER
 from cabriola.training.config.spelling import as_number, as_type_of
 
 SELF = "self"
 POOL = "pool"
 VERSION = 1
+
+MAX_WORKERS = 1024
+
+Shape: TypeAlias = Literal["linear", "cosine", "exponential", "power"]
 
 _MAX_FACTOR = 1_000_000
 
@@ -45,7 +51,16 @@ class NetworkConfig(Section):
     model_config = ConfigDict(extra="allow")
 
     name: str = "move_scorer"
-    """`move_scorer` or `mlp`, which take a list of widths as `hidden`, or a name from `register_network`."""
+    """`move_scorer`, `mlp`, `recurrent`, or a name from `register_network`. Other keys are its options."""
+
+
+class LearnerConfig(Section):
+    """The learner's name. Any other key is an option of that learner."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str = BUILT_IN_LEARNER
+    """`ppo`, or a name from `register_learner`. Other keys are its options."""
 
 
 class PpoConfig(Section):
@@ -60,7 +75,9 @@ class PpoConfig(Section):
     learning_rate: float = Field(default=2e-3, gt=0)
     """Adam's step size at the start."""
     final_learning_rate: float = Field(default=1e-4, ge=0)
-    """Its step size at `total_steps`. It changes linearly."""
+    """Its step size at `total_steps`."""
+    learning_rate_schedule: Shape = "linear"
+    """How it gets from the one to the other. `power` falls fast at first, and slowly later."""
     gamma: float = Field(default=0.99, gt=0, le=1)
     """The discount from one decision of a seat to its next."""
     gae_lambda: float = Field(default=0.9, ge=0, le=1)
@@ -69,6 +86,12 @@ class PpoConfig(Section):
     """How far an update may change a move's probability, as a share of it."""
     ent_coef: float = Field(default=0.01, ge=0, le=_MAX_FACTOR)
     """The weight of the entropy bonus."""
+    final_ent_coef: float | None = Field(default=None, ge=0, le=_MAX_FACTOR)
+    """That weight at `total_steps`. By default it does not change."""
+    ent_coef_schedule: Shape = "linear"
+    """How it gets from the one to the other."""
+    kl_coef: float = Field(default=0.0, ge=0, le=_MAX_FACTOR)
+    """The weight of the KL divergence to the rollout's policy, as in magnetic mirror descent."""
     vf_coef: float = Field(default=0.5, ge=0, le=_MAX_FACTOR)
     """The weight of the value loss."""
     max_grad_norm: float = Field(default=0.5, gt=0, le=_MAX_FACTOR)
@@ -77,6 +100,23 @@ class PpoConfig(Section):
     """Cut an update short once the policy has moved this far."""
     move_cutoff: float = Field(default=0.0, ge=0, le=0.01)
     """Updates leave out the unplayed moves that were less likely than this, and get faster."""
+    average_steps: int = Field(default=0, ge=0)
+    """Save and evaluate a running average of the weights, over about this many steps. 0 is off."""
+    privileged_critic: bool = False
+    """Estimate advantages with a critic that sees the rivals' hidden cards. It exists in training alone."""
+    hidden_cards_coef: float = Field(default=0.0, ge=0, le=_MAX_FACTOR)
+    """The weight of an auxiliary loss for predicting those cards."""
+
+    @field_validator("learning_rate_schedule", "ent_coef_schedule")
+    @classmethod
+    def _need_two_ends(cls, shape: str, info: ValidationInfo) -> str:
+        key = str(info.field_name).removesuffix("_schedule")
+        ends = info.data.get(key, 1), info.data.get(f"final_{key}", 1)
+        if shape != "linear" and ends[1] is None:
+            raise ValueError(f"needs final_{key} too")
+        if shape in ("exponential", "power") and not all(ends):
+            raise ValueError(f"{shape} never reaches 0, so {key} and final_{key} must be above it")
+        return shape
 
 
 class PoolConfig(Section):
@@ -110,7 +150,7 @@ class TrainConfig(Section):
     options: dict[str, Any] = {}
     """The game's other options, such as `observation`."""
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
-    """The same seed gives the same weights, on the same kind of CPU and with the same `threads`."""
+    """The same seed gives the same weights, with the same kind of CPU, `threads` and `workers`."""
     total_steps: int = Field(default=1_000_000, ge=1, le=10**15)
     """Decisions of the learner to train on. A run finishes its last rollout, so it may go past this."""
     reward: Literal["outcome", "score", "shaped", "lead"] = "score"
@@ -118,7 +158,9 @@ class TrainConfig(Section):
     device: str = Field(default="cpu", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     """`cpu`, `cuda`, `cuda:N`, `mps` or `auto`."""
     threads: int = Field(default=2, ge=1, le=MAX_THREADS)
-    """CPU threads for torch and the move features."""
+    """Each worker's CPU threads, for torch and the move features."""
+    workers: int = Field(default=1, ge=1, le=MAX_WORKERS)
+    """Processes that each play a share of the games, and average their gradients."""
     precision: Literal["float32", "bfloat16", "auto"] = "float32"
     """Of the products in training. `auto` takes `bfloat16` where the CPU has it; wide layers gain."""
     init_from: str | None = None
@@ -132,11 +174,12 @@ class TrainConfig(Section):
     checkpoint_every: int = Field(default=250_000, ge=1)
     """Steps between checkpoints. A killed run resumes from the latest."""
     network: NetworkConfig = NetworkConfig()
+    learner: LearnerConfig = LearnerConfig()
     ppo: PpoConfig = PpoConfig()
     pool: PoolConfig = PoolConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
 
-    @field_validator("network", "opponents", "options", mode="before")
+    @field_validator("network", "learner", "opponents", "options", mode="before")
     @classmethod
     def _allow_short_forms(cls, value: Any, info: ValidationInfo) -> Any:
         return expand_short_form(str(info.field_name), value)
@@ -145,9 +188,8 @@ class TrainConfig(Section):
     @classmethod
     def _check_version_first(cls, values: Any) -> Any:
         """A newer format's keys would otherwise be reported as unknown."""
-        version = as_number(values.get("version")) if isinstance(values, dict) else None
-        if isinstance(version, int) and version > VERSION:
-            raise ValueError(f"format {brief(version)} comes from a newer Cabriola; upgrade to use it")
+        if isinstance(values, dict):
+            check_version("the config", as_number(values.get("version", VERSION)), VERSION)
         return values
 
     @field_validator("opponents")
@@ -158,6 +200,7 @@ class TrainConfig(Section):
         return weights
 
     def load_game(self) -> Game:
+        """The game with its options."""
         players = {} if self.players is None else {"players": self.players}
         return load_game(self.game, **{**self.options, **players})
 
@@ -171,7 +214,7 @@ SECTIONS: dict[str, type[Section]] = {
 
 def expand_short_form(key: str, value: Any) -> Any:
     """`network: mlp` names the network, and one opponent or a list of them gives each the same weight."""
-    if key == "network" and isinstance(value, str):
+    if key in ("network", "learner") and isinstance(value, str):
         return {"name": value}
     if key == "opponents" and isinstance(value, str | list):
         specs = [value] if isinstance(value, str) else value

@@ -10,10 +10,13 @@ import numpy as np
 
 from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import is_agent_name
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.locations import checkpoints_in
+from cabriola.agents.search import GuidedSearchAgent
 from cabriola.agents.specs import split_temperature
 from cabriola.envs import Game
 from cabriola.envs.checks import whole_number
+from cabriola.envs.jit import Array
 from cabriola.training.evaluation.labels import Agents, Labelled, shown_names, with_labels
 
 MAX_ENTRANTS = 64
@@ -59,12 +62,22 @@ def load_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[E
 def fingerprint(agent: Agent) -> str:
     """A digest of the name, class, torch `network` and `temperature` of `agent`. Stored jobs depend on it."""
     digest = hashlib.sha256(ascii([agent.name, type(agent).__qualname__]).encode())
-    network: Any = getattr(agent, "network", None)
-    for weights in network.state_dict().values() if hasattr(network, "state_dict") else ():
-        digest.update(weights.cpu().double().numpy().tobytes())
-    if (temperature := getattr(agent, "temperature", 1)) != 1 and hasattr(network, "state_dict"):
+    weights = _weights(agent)
+    for array in weights or ():
+        digest.update(array.astype(np.float64).tobytes())
+    if (temperature := getattr(agent, "temperature", 1)) != 1 and weights is not None:
         digest.update(f"temperature {temperature}".encode())
     return digest.hexdigest()
+
+
+def _weights(agent: Agent) -> list[Array] | None:
+    """Our own agents' are read without torch."""
+    if isinstance(player := agent.guide if isinstance(agent, GuidedSearchAgent) else agent, NetworkAgent):
+        return list(player.model.weights().values())
+    network: Any = getattr(agent, "network", None)
+    if not hasattr(network, "state_dict"):
+        return None
+    return [tensor.cpu().double().numpy() for tensor in network.state_dict().values()]
 
 
 def _numbered(names: list[str]) -> list[str]:

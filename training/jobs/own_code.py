@@ -8,10 +8,15 @@ import cloudpickle
 from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.agents.registry import USER_AGENTS
 from cabriola.envs.registry import game_class, game_names, register_game
+from cabriola.training.config.learners import USER_LEARNERS
 from cabriola.training.jobs.imports import current_imports
 
 _GAME = "game"
-_REGISTRIES: dict[str, dict[str, Any]] = {"network": USER_NETWORKS, "agent": USER_AGENTS}
+_REGISTRIES: dict[str, dict[str, Any]] = {
+    "network": USER_NETWORKS,
+    "agent": USER_AGENTS,
+    "learner": USER_LEARNERS,
+}
 
 
 def pack_own_code() -> bytes:

@@ -1,18 +1,20 @@
 """`train`, which checks its config before it imports torch."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cabriola.agents.networks.locations import FINAL
 from cabriola.agents.registry import naming_objects
 from cabriola.envs.checks import require_extra
 from cabriola.envs.files.folders import as_path
 from cabriola.training.config.agent_objects import replace_objects
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
 from cabriola.training.run.folder import CONFIG, MANIFEST, RunFolder
+from cabriola.training.run.launch import is_launched_from_outside, local_workers
 
-TRAINING_MODULES = ("torch", "sb3_contrib", "safetensors", "tensorboard")
+TRAINING_MODULES = ("torch", "sb3_contrib", "tensorboard")
 
 
 def train(
@@ -23,6 +25,7 @@ def train(
     resume: bool = False,
     callback: Any = None,
     progress: bool = False,
+    log_outputs: Sequence[Any] = (),
 ) -> Path:
     """Train by self-play PPO, and return the path of the final checkpoint.
 
@@ -30,7 +33,7 @@ def train(
     `out` is the run's folder, by default `runs/` and the config's name. `callback` is an SB3 callback or
     a list of them; one that asks to stop ends the run after the current update. With `resume`, the run
     in the folder carries on, or starts if there is none. Ctrl-C saves, then raises `KeyboardInterrupt`.
-    `progress` shows a bar on stderr.
+    `progress` shows a bar on stderr. `log_outputs` are SB3 `KVWriter`s of your own, which get every row.
 
     `opponents` and `evaluation.opponents` may hold `Agent` objects. The run stores only their names,
     so a resume needs the same objects again.
@@ -41,11 +44,13 @@ def train(
         require_extra("train", *TRAINING_MODULES)
         path = _default_folder(config, name) if out is None else as_path(out)
         folder = RunFolder(path, checked, resume)
-        folder.check()
-        from cabriola.training.run.loop import run_training
+        if not is_launched_from_outside(checked):  # There, worker 0 checks it once all have met.
+            folder.check()
+        with naming_the_source(config, overrides), local_workers(checked) as workers:
+            from cabriola.training.run.loop import Watchers, run_training
 
-        with naming_the_source(config, overrides):
-            return run_training(checked, folder, callback, progress)
+            run_training(checked, folder, Watchers(callback, log_outputs, progress), workers)
+        return path / FINAL
 
 
 def _default_folder(config: ConfigSource, name: str) -> Path:

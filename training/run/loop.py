@@ -9,14 +9,13 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from stable_baselines3.common.logger import Logger
 
 from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
-from cabriola.agents.networks.checkpoint import checkpoint_facts, save_checkpoint
+from cabriola.agents.networks.checkpoint import checkpoint_header, write_checkpoint
 from cabriola.agents.networks.locations import BEST, FINAL, RESUME_STATE, periodic_checkpoint
 from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.training.config import TrainConfig
@@ -25,22 +24,58 @@ from cabriola.training.evaluation.match import evaluate
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.folder import RunFolder
 from cabriola.training.run.interrupts import Interrupted, held_signals
-from cabriola.training.run.logs import CsvLog, open_logger
+from cabriola.training.run.launch import LocalWorkers, is_launched_from_outside
+from cabriola.training.run.logs import CsvLog, check_outputs, open_logger
 from cabriola.training.run.preflight import check_before_training
 from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state
-from cabriola.training.selfplay.learner import EVALUATION, SelfPlayPPO
+from cabriola.training.run.team import Order, follow, give, joined
+from cabriola.training.selfplay.trainer import EVALUATION, Trainer
+from cabriola.training.selfplay.workers import Workers
 
 _FRESH_START = "To go on from one of its checkpoints, give that as init_from to a run in a new folder"
+_SECONDS_TO_DIE = 5
 
 
-def run_training(config: TrainConfig, folder: RunFolder, callback: Any, progress: bool) -> Path:
-    if not _is_finished(config, folder):
-        with torch_threads(config.threads):
-            check_before_training(config)
-            run = _Run(config, folder, callback)
-            with held_signals() as signal_received, folder.hold():
-                run.train(progress, signal_received)
-    return folder.path / FINAL
+class Watchers(NamedTuple):
+    """The arguments of `train` that look on at a run."""
+
+    callback: Any
+    log_outputs: Sequence[Any]
+    progress: bool
+
+
+def run_training(
+    config: TrainConfig, folder: RunFolder, watchers: Watchers, local: LocalWorkers | None
+) -> None:
+    """Do this process's part of the run. `local` holds the workers that it has started, if any."""
+    check_outputs(watchers.log_outputs)
+    with contextlib.ExitStack() as stack:
+        workers = Workers()
+        if is_launched_from_outside(config):  # Join first, so that the others hear of a refusal.
+            workers = stack.enter_context(joined(config))
+            if workers.rank == 0:
+                folder.check()
+        try:
+            if workers.rank:
+                return follow(config, workers)
+            if not _is_finished(config, folder):
+                stack.enter_context(torch_threads(config.threads))
+                check_before_training(config)
+                if local is not None:
+                    local.wait_until_ready()
+                    workers = stack.enter_context(joined(config, local.folder))
+                run = _Run(config, folder, workers)
+                with held_signals() as signal_received, folder.hold():
+                    run.train(watchers, signal_received)
+            give(Order.STOP, workers)
+        except ConnectionError as error:
+            if workers.count == 1:
+                raise
+            cause = (local and local.failure(_SECONDS_TO_DIE)) or error
+            raise ChildProcessError(
+                f"{cause}, so the run stopped; --resume carries on from its latest save"
+            ) from error
+    return None
 
 
 def _is_finished(config: TrainConfig, folder: RunFolder) -> bool:
@@ -48,7 +83,7 @@ def _is_finished(config: TrainConfig, folder: RunFolder) -> bool:
     if config.total_steps < folder.planned_steps:
         return False
     try:
-        return checkpoint_facts(folder.path / FINAL)["steps"] >= config.total_steps
+        return checkpoint_header(folder.path / FINAL)["steps"] >= config.total_steps
     except (FileNotFoundError, ValueError):  # The resume state can write it again.
         return False
 
@@ -72,127 +107,141 @@ def _saved_state(config: TrainConfig, folder: RunFolder) -> ResumeState | None:
 
 
 class _Run:
-    def __init__(self, config: TrainConfig, folder: RunFolder, callback: Any) -> None:
-        self.config, self.folder = config, folder
-        self.model = SelfPlayPPO(config)
-        self.model.set_logger(Logger(None, []))  # Otherwise SB3 makes a log folder of its own.
-        self.user_callback = callback
-        specs, game = config.evaluation.opponents or [], self.model.batch.game
+    def __init__(self, config: TrainConfig, folder: RunFolder, workers: Workers) -> None:
+        self.config, self.folder, self.workers = config, folder, workers
+        self.trainer = Trainer(config, workers)
+        self.learner, self.game = self.trainer.learner, self.trainer.agent_network.game
+        specs = config.evaluation.opponents or []
         short = with_paths(
-            config, game, lambda key, spec, path: "/".join(Path(path).with_suffix("").parts[-2:])
+            config, self.game, lambda key, spec, path: "/".join(Path(path).with_suffix("").parts[-2:])
         )
         names = _distinct(short.evaluation.opponents or [])
-        self.yardsticks = {name: load_agent(spec, game) for name, spec in zip(names, specs, strict=True)}
+        self.yardsticks = {name: load_agent(spec, self.game) for name, spec in zip(names, specs, strict=True)}
         self.notes = Notes()
         self.latest_results = ""
+        self.relayed_signal: int | None = None
 
-    def train(self, progress: bool, signal_received: Callable[[], int | None]) -> None:
-        config, model, folder = self.config, self.model, self.folder
-        callback = model.begin(self.user_callback)
+    def train(self, watchers: Watchers, own_signal: Callable[[], int | None]) -> None:
+        config, learner, folder = self.config, self.learner, self.folder
+        callback = learner.attach(watchers.callback)
         if state := _saved_state(config, folder):
-            self.notes = state.restore(model)
-        self.table = CsvLog(folder.path, model.num_timesteps)
+            self._order(Order.RESTORE)
+            self.notes = state.restore(self.trainer)
+        self.table = CsvLog(folder.path, learner.num_timesteps)
 
         folder.describe()  # The first write: nothing is refused from here on.
         self._write_checkpoints()
-        model.set_logger(open_logger(folder.path, model.num_timesteps, self.table))
+        logger = open_logger(
+            folder.path,
+            learner.num_timesteps,
+            self.table,
+            watchers.log_outputs,
+            current_step=lambda: learner.num_timesteps,
+        )
+        learner.set_logger(logger)
         with (
-            contextlib.closing(model.logger),
-            progress_bar(config.game, config.total_steps, progress) as show,
+            contextlib.closing(logger),
+            progress_bar(config.game, config.total_steps, watchers.progress) as show,
         ):
-            callback.on_training_start({"self": model, "total_timesteps": config.total_steps}, {})
+            callback.on_training_start({"self": learner, "total_timesteps": config.total_steps}, {})
             if self._finished():  # total_steps came down to the steps done.
                 self._save([FINAL])
             carry_on = True
             while carry_on and not self._finished():
-                show(model.num_timesteps, self.latest_results)
+                show(learner.num_timesteps, self.latest_results)
                 carry_on, checkpoints = self._iterate(callback)
                 if not carry_on or self._finished():
                     checkpoints.append(FINAL)
-                carry_on = carry_on and not signal_received()
+                carry_on = carry_on and not (own_signal() or self.relayed_signal)
                 if checkpoints or not carry_on:
                     self._save(checkpoints)
-            show(model.num_timesteps, self.latest_results)
+            show(learner.num_timesteps, self.latest_results)
             callback.on_training_end()
-        if number := signal_received():
+        if number := own_signal() or self.relayed_signal:
+            give(Order.STOP, self.workers)
             raise Interrupted(
-                f"stopped and saved at step {model.num_timesteps:,} in {folder.path}; "
+                f"stopped and saved at step {learner.num_timesteps:,} in {folder.path}; "
                 "to carry on, run the same command with --resume",
                 number,
             )
 
+    def _order(self, order: Order) -> None:
+        self.relayed_signal = give(order, self.workers)[1]
+
     def _finished(self) -> bool:
-        return self.model.num_timesteps >= self.config.total_steps
+        return self.learner.num_timesteps >= self.config.total_steps
 
     def _iterate(self, callback: Any) -> tuple[bool, list[str]]:
         """Return whether the callbacks want more, and the checkpoints that have come due."""
-        config, model = self.config, self.model
-        before, started = model.num_timesteps, time.perf_counter()
-        carry_on = model.iterate(callback)
+        config, learner = self.config, self.learner
+        self._order(Order.ITERATE)
+        before, started = learner.num_timesteps, time.perf_counter()
+        carry_on = self.trainer.iterate(callback)
         self._check_finite()
         seconds = time.perf_counter() - started
         self.notes.seconds += seconds
-        model.logger.record("time/fps", round((model.num_timesteps - before) / seconds))
-        model.logger.record("time/training_seconds", round(self.notes.seconds, 2))
+        learner.logger.record("time/fps", round((learner.num_timesteps - before) / seconds))
+        learner.logger.record("time/training_seconds", round(self.notes.seconds, 2))
 
         def due(every: int) -> bool:
-            return model.num_timesteps // every > before // every
+            return learner.num_timesteps // every > before // every
 
         checkpoints = []
-        if model.lineup.pool.agents and due(config.pool.every):
-            model.lineup.pool.add_snapshot()
         if self.yardsticks and (self._finished() or due(config.evaluation.every)):
-            win_share = self._evaluate()
-            if win_share >= self.notes.best_win_share:
-                self.notes.best_win_share = win_share
+            result = self._evaluate()
+            if self.notes.best_win_share is None or result >= self.notes.best_win_share:
+                self.notes.best_win_share = result
                 checkpoints.append(BEST)
         if due(config.checkpoint_every):
-            checkpoints.append(periodic_checkpoint(model.num_timesteps))
-        model.logger.dump(model.num_timesteps)
+            checkpoints.append(periodic_checkpoint(learner.num_timesteps))
+        learner.logger.dump(learner.num_timesteps)
         return carry_on, checkpoints
 
     def _check_finite(self) -> None:
         """Finite weights can be large enough to overflow, so try them on a few positions too."""
-        model, seen = self.model, self.model.batch.current
-        moments = [moment for state in model.policy.optimizer.state.values() for moment in state.values()]
-        outputs = model.network.judge(model.network.list_moves(seen.observation[:16], seen.action_mask[:16]))
+        learner, seen = self.learner, self.trainer.collector.batch.current
+        outputs = learner.network.infer(
+            learner.network.list_moves(seen.observation[:16], seen.action_mask[:16])
+        )
         if not (
-            math.isfinite(model.logger.name_to_value.get("train/loss", 0))
-            and all(tensor.isfinite().all() for tensor in (*model.network.parameters(), *moments))
+            math.isfinite(learner.logger.name_to_value.get("train/loss", 0))
+            and learner.is_finite()
             and all(np.isfinite(output).all() for output in outputs)
         ):
             raise FloatingPointError(
-                f"the loss is not finite at step {model.num_timesteps:,}, so the run stopped without saving. "
+                f"the loss is not finite at step {learner.num_timesteps:,}, "
+                "so the run stopped without saving. "
                 f"What {self.folder.path} held before is intact; try a lower ppo.learning_rate"
             )
 
     def _evaluate(self) -> float:
-        """The mean win share. Every evaluation of a run plays the same deals, to make them comparable."""
-        model, game, seed = self.model, self.model.batch.game, self.model.seed_for(EVALUATION)
-        shares = {}
+        """The mean win share, or return in a game that pays its own. Each time, the deals are the same."""
+        game, seed, results = self.game, self.trainer.seed_for(EVALUATION), {}
+        agent = NetworkAgent(game, self.trainer.agent_network.for_play())
         for name, opponent in self.yardsticks.items():
-            opponent.reseed(seed)
-            table = [NetworkAgent(game, model.network, seed + 1), *[opponent] * (game.num_players() - 1)]
+            table = [agent, *[opponent] * (game.num_players() - 1)]
             result = evaluate(game, table, self.config.evaluation.games, seed).agents[0]
-            model.logger.record(f"eval/win_share/{name}", result.win_share)
-            model.logger.record(f"eval/mean_score/{name}", result.mean_score)
-            shares[name] = result.win_share
-        self.latest_results = ", ".join(f"{share:.0%} v {name}" for name, share in shares.items())
-        return float(np.mean(list(shares.values())))
+            for figure in ("win_share", "mean_score", "mean_return"):
+                self.learner.logger.record(f"eval/{figure}/{name}", getattr(result, figure))
+            results[name] = result.mean_return if game.pays_own_returns else result.win_share
+        style = "+.2f" if game.pays_own_returns else ".0%"
+        self.latest_results = ", ".join(f"{result:{style}} v {name}" for name, result in results.items())
+        return float(np.mean(list(results.values())))
 
     def _save(self, checkpoints: list[str]) -> None:
         self.table.flush()
         self.notes.checkpoints = checkpoints
-        save_resume_state(self.folder.path / RESUME_STATE, self.model, self.notes, self.folder.run_id)
+        self._order(Order.SAVE)
+        save_resume_state(self.folder.path / RESUME_STATE, self.trainer, self.notes, self.folder.run_id)
         self._write_checkpoints()
 
     def _write_checkpoints(self) -> None:
         """The final one goes last, because it marks the run as finished."""
-        model, folder = self.model, self.folder
-        for name in (periodic_checkpoint(model.num_timesteps), BEST, FINAL):
+        folder, steps = self.folder, self.learner.num_timesteps
+        for name in (periodic_checkpoint(steps), BEST, FINAL):
             if name in self.notes.checkpoints:
-                save_checkpoint(
-                    folder.path / name, model.network, folder.portable_config, model.num_timesteps
+                write_checkpoint(
+                    folder.path / name, self.trainer.agent_network, folder.portable_config, steps
                 )
 
 

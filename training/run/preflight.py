@@ -1,16 +1,19 @@
 """The checks of a config that need torch. They run before a folder is touched or a rollout allocated."""
 
 import contextlib
+import inspect
 import os
 
 import torch
 
 from cabriola.agents import load_agent
-from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.modules import Network, build_network
 from cabriola.envs import BatchEnv
 from cabriola.training.config import POOL, SELF, TrainConfig
 from cabriola.training.config.errors import BadKeyError, naming_the_key
+from cabriola.training.config.learners import user_learner
+from cabriola.training.selfplay.learner import Learner
+from cabriola.training.selfplay.trainer import first_network
 
 MAX_MEMORY = 32 * 2**30
 
@@ -18,6 +21,7 @@ _SAMPLE_GAMES = 16
 
 
 def check_before_training(config: TrainConfig) -> None:
+    """Raise a `BadKeyError` for an agent or network that won't load, or a run that won't fit in memory."""
     game = config.load_game()
     named = {"opponents": config.opponents, "evaluation.opponents": config.evaluation.opponents or ()}
     for key, specs in named.items():
@@ -30,10 +34,12 @@ def check_before_training(config: TrainConfig) -> None:
             needs = estimate_memory(config, build_network(game, config.network.model_dump()))
     else:
         with naming_the_key("init_from"):
-            start = load_agent(config.init_from, game)
-            if not isinstance(start, NetworkAgent):
-                raise ValueError(f"must be a checkpoint, not the agent {config.init_from!r}")
-            needs = estimate_memory(config, start.network)
+            needs = estimate_memory(config, first_network(config.init_from, game))
+    with naming_the_key("learner"):
+        _check_learner(config)
+    for key, total in (("num_envs", config.ppo.num_envs), ("batch_size", config.ppo.batch_size // 2)):
+        if total < config.workers:
+            raise BadKeyError(f"ppo.{key}", f"is too small to share among {config.workers} workers")
     limit = min(MAX_MEMORY, _machine_memory())
     if sum(needs.values()) > limit:
         whose = "the limit of" if limit == MAX_MEMORY else "this machine's"
@@ -42,6 +48,16 @@ def check_before_training(config: TrainConfig) -> None:
             f"training would need about {sum(needs.values()) / 2**30:,.0f} GiB of memory, "
             f"past {whose} {limit / 2**30:,.0f} GiB; choose less",
         )
+
+
+def _check_learner(config: TrainConfig) -> None:
+    name, learner = config.learner.name, user_learner(config.learner.name) or Learner
+    if not issubclass(learner, Learner):
+        raise ValueError(f"{name!r} is not a subclass of Learner")
+    try:
+        inspect.signature(learner.setup).bind(None, **config.learner.model_dump(exclude={"name"}))
+    except TypeError as error:
+        raise ValueError(f"the learner {name!r} does not take these options: {error}") from None
 
 
 def estimate_memory(config: TrainConfig, network: Network) -> dict[str, float]:
@@ -55,17 +71,17 @@ def estimate_memory(config: TrainConfig, network: Network) -> dict[str, float]:
     for module in network.eval().modules():
         if isinstance(module, torch.nn.Linear | torch.nn.Conv1d | torch.nn.Conv2d):
             module.register_forward_hook(lambda module, inputs, output: outputs.append(output.nbytes))
-    network.judge(moves)
+    network.infer(moves)
 
     ppo = config.ppo
     decisions = ppo.num_envs * ppo.n_steps
-    stored = sum(array.nbytes for array in moves) / _SAMPLE_GAMES
+    stored = sum(array.nbytes for array in moves) / _SAMPLE_GAMES + 4 * network.memory_size
     shown = sum(array.nbytes for array in step) / _SAMPLE_GAMES
     activations = sum(outputs) / _SAMPLE_GAMES
     weights = sum(tensor.nbytes for tensor in network.state_dict().values())
     snapshots = config.pool.size if config.opponents.get(POOL) else 0
     return {
-        # A rollout is held twice while its steps are joined.
+        # A rollout is held twice while its store grows.
         "ppo.num_envs x ppo.n_steps": decisions * (2 * stored + 100)
         + ppo.num_envs * (2 * shown + activations),
         "ppo.batch_size": min(ppo.batch_size, decisions) * (stored + 3 * activations),

@@ -25,8 +25,9 @@ def leads(scores: Array) -> Array:
 
 
 def lead_rewards(batch: BatchEnv, scores_before: Array) -> Array:
-    """What the batch's latest step paid each seat."""
+    """What the batch's latest step paid each seat, given the records' `score` from before it."""
     step = batch.current
+    scores_before = scores_before[:, : step.scores.shape[1]]
     scores = np.where(step.done[:, None], step.scores, batch.records["score"][:, : step.scores.shape[1]])
     changed, rewards = (scores != scores_before).any(axis=1), np.zeros_like(step.reward)
     rewards[changed] = leads(scores[changed]) - leads(scores_before[changed])

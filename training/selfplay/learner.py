@@ -1,187 +1,252 @@
-"""Self-play PPO: sb3-contrib's update, on rollouts of turn-based games."""
+"""The half of training that changes the weights: PPO, with the extras that a config can turn on.
 
-from typing import Any
+It knows no game loop.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.utils import LinearSchedule
+from llvmlite.binding import get_host_cpu_features
+from stable_baselines3.common.utils import explained_variance, update_learning_rate
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor, nn
 
-from cabriola.agents import load_agent
-from cabriola.agents.networks.agent import NetworkAgent
-from cabriola.agents.sb3.base import BatchVecEnv
-from cabriola.agents.sb3.policy import LegalMovePolicy
-from cabriola.agents.seating import ask_agents
+from cabriola.agents.networks.architectures import Outputs
+from cabriola.agents.networks.modules import Inputs
 from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
-from cabriola.envs.rng import spread_seed
 from cabriola.training.config import TrainConfig
-from cabriola.training.selfplay.lead import lead_rewards
-from cabriola.training.selfplay.lineup import LEARNER, Lineup
-from cabriola.training.selfplay.rollout import SeatRolloutBuffer
-
-# What a run's seed is spread into. Plain `evaluate` seeds use none of these streams.
-DEALS, WEIGHTS, ITERATION, EVALUATION = range(101, 105)
-
-
-class MoverView(BatchVecEnv):
-    """The training games as SB3 sees them: each row shows whoever is to move, and pays whoever moved."""
-
-    def __init__(self, batch: BatchEnv) -> None:
-        super().__init__(batch.game, batch.num_envs)
-        self.batch = batch
-        self._infos: list[dict[str, Any]] = [{} for _ in range(batch.num_envs)]
-
-    def reset(self) -> Array:
-        return self.batch.reset().observation
-
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        movers = np.arange(self.num_envs), self.batch.current.player.copy()
-        step = self.batch.step(self._actions)
-        return step.observation, step.reward[movers], step.done, self._infos
-
-    def action_masks(self) -> Array:
-        return self.batch.current.action_mask
+from cabriola.training.selfplay.algorithm import Algorithm, usable_device
+from cabriola.training.selfplay.gradients import GradientDescent
+from cabriola.training.selfplay.hidden_cards import HiddenCardsHead, PrivilegedCritic
+from cabriola.training.selfplay.rollout import Rollout
+from cabriola.training.selfplay.schedules import Schedule
+from cabriola.training.selfplay.state_dicts import prefixed, within
+from cabriola.training.selfplay.workers import Workers
 
 
-class SelfPlayPPO(MaskablePPO):
-    """Each iteration draws its randomness afresh from the seed and its own number, so resuming is exact."""
+class Minibatch(NamedTuple):
+    """Some of a rollout's decisions, as tensors on the learner's device."""
 
-    policy: LegalMovePolicy
-    env: MoverView
-    rollout_buffer: SeatRolloutBuffer  # type: ignore[assignment]
+    inputs: Inputs
+    """The positions and their legal moves."""
+    old_log_probabilities: Tensor
+    """One for each of those moves, under the policy that played."""
+    chosen: Tensor
+    """For each position, the index of the move that was played."""
+    old_values: Tensor
+    advantages: Tensor
+    returns: Tensor
+    hidden_cards: Tensor | None
+    memory: Tensor | None
+    rows: Array
+    """The decisions' rows in the rollout, for its other columns."""
+    follows: Array
+    """Where a decision is its seat's next after the one in the row before."""
 
-    def __init__(self, config: TrainConfig) -> None:
-        game, ppo = config.load_game(), config.ppo
-        start = load_agent(config.init_from, game) if config.init_from else None
-        if start is not None and not isinstance(start, NetworkAgent):
-            raise ValueError(f"init_from must be a checkpoint, not the agent {config.init_from!r}")
-        self.config, self.iteration = config, 0
-        reward = "score" if config.reward == "lead" else config.reward
-        self.batch = BatchEnv(game, ppo.num_envs, self.seed_for(DEALS), reward)
-        super().__init__(
-            LegalMovePolicy,
-            MoverView(self.batch),
-            learning_rate=LinearSchedule(ppo.learning_rate, ppo.final_learning_rate, 1.0),
-            policy_kwargs={
-                "game": game,
-                "network": start.network.spec if start else config.network.model_dump(),
-            },
-            device=_available(config.device),
-            seed=self.seed_for(WEIGHTS) % 2**32,
-            rollout_buffer_class=_NoBuffer,  # type: ignore[arg-type]
-            **ppo.model_dump(exclude={"num_envs", "learning_rate", "final_learning_rate", "move_cutoff"}),
-        )
-        self.network = self.policy.network
-        self.rollout_buffer = SeatRolloutBuffer(self.network, self.n_steps, self.n_envs)
-        if start is not None:
-            self.network.load_state_dict(start.network.state_dict())
-        self.lineup = Lineup(self.network, config)
-        self.lineup.start_rollout(np.random.default_rng(self.seed_for(DEALS)))
-        self.lineup.seat(np.arange(ppo.num_envs))
 
-    def seed_for(self, *purpose: int) -> int:
-        return int(spread_seed(self.config.seed, 1, *purpose)[0])
+class Learner(Algorithm):
+    """Turns rollouts into updates. A subclass overrides `loss` or `update`, and `setup` if it has options."""
 
-    def begin(self, callback: Any) -> BaseCallback:
-        """Deal the first games, and get the callbacks ready."""
-        return self._setup_learn(self.config.total_steps, callback)[1]
+    needs_hidden_cards = False
+    """Set it for rollouts and minibatches that have `hidden_cards`."""
 
-    def iterate(self, callback: BaseCallback) -> bool:
-        """One rollout and one update. Return whether the callbacks want more."""
-        self._update_current_progress_remaining(self.num_timesteps, self.config.total_steps)
-        seed = self.seed_for(ITERATION, self.iteration)
-        torch.manual_seed(seed)
-        # Autocast's cache would keep the first copies of the weights through every update.
-        with torch.autocast(self.device.type, torch.bfloat16, self._in_bfloat16(), cache_enabled=False):
-            carry_on = self._collect(callback, np.random.default_rng(seed))
-            if len(self.rollout_buffer) > 1:
-                self.train()
+    # What a subclass may override.
+
+    def setup(self) -> None:
+        """Take the options under the config's `learner`, as keywords. Modules of your own go in `extras`."""
+
+    def update(self, rollout: Rollout) -> dict[str, float]:
+        """Learn from a rollout, and return the figures to log under `train/`."""
+        values = rollout.value
+        if "privileged_critic" in self.extras:
+            with torch.no_grad():
+                seen = map(self._floats, (rollout.moves.position, rollout.hidden_cards, rollout.value))
+                values = self.extras["privileged_critic"](*seen).cpu().numpy()
+        advantages = rollout.advantages(self.gamma, self.gae_lambda, values)
+        returns = values + advantages
+
+        history: dict[str, list[Tensor]] = defaultdict(list)
+        for _ in range(self.n_epochs):
+            self.n_updates += 1
+            history.pop("approx_kl", None)  # That of the last epoch is logged.
+            for batch in self.minibatches(rollout, advantages, returns):
+                loss, figures = self.loss(batch, self.evaluate(batch))
+                history["loss"] = [loss.detach()]
+                for name, figure in figures.items():
+                    history[name].append(torch.as_tensor(figure, dtype=torch.float32).detach())
+                if stopped := self._has_moved_too_far(figures):
+                    break
+                self.optimise(loss)
+            if stopped:
+                break
+        return {name: torch.stack(figures).mean().item() for name, figures in history.items()} | {
+            "explained_variance": explained_variance(values[rollout.known], returns[rollout.known]),
+            "clip_range": self._clip_range(),
+        }
+
+    def loss(self, batch: Minibatch, outputs: Outputs) -> tuple[Tensor, dict[str, Tensor]]:
+        """The loss on a minibatch, given the network's outputs for it, and the figures to log."""
+        ppo, clip_range, count = self.config.ppo, self._clip_range(), len(batch.chosen)
+        log_probabilities, probabilities = outputs.log_probabilities, outputs.log_probabilities.exp()
+        log_ratios = log_probabilities - batch.old_log_probabilities
+
+        log_ratio = log_ratios.index_select(0, batch.chosen)
+        ratio = log_ratio.exp()
+        advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
+        policy_loss = -torch.min(
+            advantages * ratio, advantages * ratio.clamp(1 - clip_range, 1 + clip_range)
+        ).mean()
+        entropy_loss = probabilities.dot(log_probabilities) / count
+        value_loss = nn.functional.mse_loss(outputs.values, batch.returns)
+        loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
+        figures = {
+            "policy_gradient_loss": policy_loss,
+            "entropy_loss": entropy_loss,
+            "value_loss": value_loss,
+        }
+
+        if ppo.kl_coef:  # Magnetic mirror descent: the reverse KL divergence to the policy that played.
+            figures["kl_loss"] = probabilities.dot(log_ratios) / count
+            loss = loss + ppo.kl_coef * figures["kl_loss"]
+        if ppo.privileged_critic:
+            values = self.extras["privileged_critic"](
+                batch.inputs.position, batch.hidden_cards, batch.old_values
+            )
+            figures["critic_loss"] = nn.functional.mse_loss(values, batch.returns)
+            loss = loss + self.vf_coef * figures["critic_loss"]
+        if ppo.hidden_cards_coef:
+            figures["hidden_cards_loss"] = self.extras["hidden_cards_head"](outputs, batch.hidden_cards)
+            loss = loss + ppo.hidden_cards_coef * figures["hidden_cards_loss"]
+
+        with torch.no_grad():
+            figures["approx_kl"] = (ratio - 1 - log_ratio).mean()
+            figures["clip_fraction"] = ((ratio - 1).abs() > clip_range).float().mean()
+        return loss, figures
+
+    # What an update is made of.
+
+    def minibatches(self, rollout: Rollout, advantages: Array, returns: Array) -> Iterator[Minibatch]:
+        """One shuffled pass over the known decisions. The arrays have a row for each of the rollout's."""
+        network = self.network
+        for rows in np.array_split(rollout.shuffled(self._rng), self._minibatch_count):
+            moves, indices = rollout.moves.select(rows)
+            chosen = rollout.chosen[rows] - rollout.moves.starts[rows] + moves.starts[:-1]
+            yield Minibatch(
+                network.inputs(moves),
+                network.tensor(rollout.log_probabilities[indices]),
+                network.tensor(chosen),
+                *(self._floats(column[rows]) for column in (rollout.value, advantages, returns)),
+                None if rollout.hidden_cards is None else self._floats(rollout.hidden_cards[rows]),
+                network.tensor(rollout.memory[rows]) if network.memory_size else None,
+                rows,
+                np.concatenate([[False], rollout.following[rows[:-1]] == rows[1:]]),
+            )
+
+    def evaluate(self, batch: Minibatch) -> Outputs:
+        """The network's outputs for a minibatch, with gradients. A memory runs along each seat's rows."""
+        with torch.autocast(self.device.type, torch.bfloat16, self._in_bfloat16):
+            memory = batch.memory
+            if memory is not None:
+                memory = self.network.remember(batch.inputs.position, memory, batch.follows)
+            return self.network.outputs(batch.inputs, memory)
+
+    def optimise(self, loss: Tensor) -> None:
+        """One step of Adam on the network and `extras`, with the workers' mean gradients, clipped."""
+        self._descent.step(loss, self.max_grad_norm)
+
+    # For the trainer.
+
+    def __init__(
+        self, config: TrainConfig, env: VecEnv, policy_kwargs: Mapping[str, Any], seed: int, workers: Workers
+    ) -> None:
+        super().__init__(config, env, policy_kwargs, usable_device(config.device, workers.local_rank), seed)
+        self.config, self.network, self._workers = config, self.policy.network, workers
+        self.iteration = 0
+        """The rollouts so far."""
+        self.extras = nn.ModuleDict()
+        """Modules that are trained and saved for resuming, but are no part of a checkpoint."""
+        # Emulated, bfloat16 is several times slower than float32.
+        is_native = self.device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+        self._in_bfloat16 = is_native if config.precision == "auto" else config.precision == "bfloat16"
+
+    def prepare(self) -> None:
+        """Build the extras and their optimiser, once the network has its first weights."""
+        ppo = self.config.ppo
+        if ppo.privileged_critic:
+            self.extras["privileged_critic"] = PrivilegedCritic(self.network)
+        if ppo.hidden_cards_coef:
+            seen = BatchEnv(self.network.game, 2).reset()
+            inputs = self.network.inputs(self.network.list_moves(seen.observation, seen.action_mask))
+            memory = (
+                inputs.position.new_zeros((2, self.network.memory_size)) if self.network.memory_size else None
+            )
+            self.extras["hidden_cards_head"] = HiddenCardsHead(
+                self.network, self.network.outputs(inputs, memory)
+            )
+        self.needs_hidden_cards |= bool(self.extras)
+        self.setup(**self.config.learner.model_dump(exclude={"name"}))
+        self.extras.to(self.device)
+        optimizers = [self.policy.optimizer]
+        if trained := [parameter for parameter in self.extras.parameters() if parameter.requires_grad]:
+            optimizers.append(torch.optim.Adam(trained, eps=1e-5, fused=True))
+        self._descent = GradientDescent(optimizers, self._workers)
+
+    def learn_from(self, rollout: Rollout, rng: np.random.Generator, minibatches: int) -> dict[str, float]:
+        """Apply the schedules, and `update` with so many minibatches a pass, shuffled by `rng`."""
+        ppo, figures = self.config.ppo, {"learning_rate": self.lr_schedule(self.progress_remaining)}
+        for optimizer in self._descent.optimizers:
+            update_learning_rate(optimizer, figures["learning_rate"])
+        if ppo.final_ent_coef is not None:
+            schedule = Schedule(ppo.ent_coef, ppo.final_ent_coef, ppo.ent_coef_schedule)
+            self.ent_coef = figures["ent_coef"] = schedule(self.progress_remaining)
+        self._rng, self._minibatch_count = rng, minibatches
+        self.policy.set_training_mode(True)
+        figures |= self.update(rollout) or {}
         self.policy.set_training_mode(False)
-        self.iteration += 1
-        return carry_on
+        return figures
 
-    def _in_bfloat16(self) -> bool:
-        if self.config.precision == "auto":  # Emulated, it is several times slower than float32.
-            return self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        return self.config.precision == "bfloat16"
+    def is_finite(self) -> bool:
+        """Whether every weight and every moment of the optimisers is a finite number."""
+        states = [state for optimizer in self._descent.optimizers for state in optimizer.state.items()]
+        tensors = [tensor for weights, moments in states for tensor in (weights, *moments.values())]
+        return all(tensor.isfinite().all() for tensor in tensors)
 
-    def _collect(self, callback: BaseCallback, rng: np.random.Generator) -> bool:
-        batch, lineup, carry_on = self.batch, self.lineup, True
-        buffer = self.rollout_buffer
-        buffer.start(rng)
-        self.policy.set_training_mode(False)
-        lineup.start_rollout(rng)
-        callback.on_rollout_start()
-        returns, scores = [], []
-        for step in range(self.n_steps):
-            player = batch.current.player.copy()
-            movers = lineup.movers(player)
-            actions = ask_agents(batch, lineup.agents, movers)
-            learning = np.flatnonzero(movers == LEARNER)
-            if len(learning):
-                actions[learning] = self._decide(buffer, step, learning, rng)
-            scores_before = batch.records["score"][:, : batch.game.num_players()].copy()
-            new_obs, rewards, dones, infos = self.env.step(actions)
-            result = batch.current
-            paid = lead_rewards(batch, scores_before) if self.config.reward == "lead" else result.reward
-            buffer.add_results(step, player, paid, result.done)
-            self.num_timesteps += len(learning)
+    def state_dict(self) -> dict[str, Tensor]:
+        """The weights, the extras, and the optimisers' moments."""
+        state = prefixed(network=self.network.state_dict(), extras=self.extras.state_dict())
+        for part, optimizer in zip(_OPTIMIZERS, self._descent.optimizers, strict=False):
+            for index, moments in optimizer.state_dict()["state"].items():
+                state |= {f"{part}/{index}.{name}": moment for name, moment in moments.items()}
+        return state
 
-            if len(finished := np.flatnonzero(dones)):
-                own = lineup.seats[finished] == LEARNER
-                returns += result.returns[finished][own].tolist()
-                scores += result.scores[finished][own].tolist()
-                lineup.finish(finished, result.scores[finished])
-            if carry_on:
-                callback.update_locals(
-                    {
-                        "actions": actions,
-                        "new_obs": new_obs,
-                        "rewards": rewards,
-                        "dones": dones,
-                        "infos": infos,
-                    }
-                )
-                carry_on = callback.on_step()
-        buffer.finish(self.gamma, self.gae_lambda)
-        if returns:
-            self.logger.record("rollout/mean_return", np.mean(returns))
-            self.logger.record("rollout/mean_score", np.mean(scores))
-        callback.on_rollout_end()
-        return carry_on
+    def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        self.network.load_state_dict(within("network", state))
+        self.extras.load_state_dict(within("extras", state))
+        for part, optimizer in zip(_OPTIMIZERS, self._descent.optimizers, strict=False):
+            moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+            for key, moment in within(part, state).items():
+                index, _, name = key.partition(".")
+                moments[int(index)][name] = moment
+            optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(moments)})
 
-    def _decide(self, buffer: SeatRolloutBuffer, step: int, games: Array, rng: np.random.Generator) -> Array:
-        seen = self.batch.current
-        moves = self.network.list_moves(seen.observation[games], seen.action_mask[games], self.config.threads)
-        log_probabilities, values = self.network.judge(moves)
-        probabilities = np.exp(log_probabilities)
-        chosen = moves.sample(probabilities, rng)
-        actions, log_probability = moves.action[chosen], log_probabilities[chosen]
-        if self.config.ppo.move_cutoff:
-            kept = probabilities >= self.config.ppo.move_cutoff
-            kept[chosen] = True
-            log_probability -= np.log(np.add.reduceat(probabilities * kept, moves.starts[:-1]))
-            moves = moves.keep(kept)
-        buffer.add_decisions(step, games, moves, actions, log_probability, values)
-        return actions
+    def _has_moved_too_far(self, figures: Mapping[str, Tensor]) -> bool:
+        if self.target_kl is None:
+            return False
+        if "approx_kl" not in figures:
+            raise ValueError("ppo.target_kl needs a loss that gives approx_kl among its figures")
+        approx_kl = figures["approx_kl"].detach().clone()
+        self._workers.average(approx_kl)
+        return bool(approx_kl > 1.5 * self.target_kl)
 
-    def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "batch", "lineup", "network"]
+    def _clip_range(self) -> float:
+        return self.clip_range(self.progress_remaining)  # type: ignore[operator]
+
+    def _floats(self, array: Any) -> Tensor:
+        return self.network.tensor(np.asarray(array, np.float32))
 
 
-class _NoBuffer:
-    """Stands in for SB3's dense buffer, which we replace."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        pass
-
-
-def _available(device: str) -> str:
-    """SB3 would fall back to the CPU without a word."""
-    kind, _, index = device.partition(":")
-    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}.get(kind, 1)
-    if int(index or 0) >= present:
-        raise ValueError(f"device: {device} is not available here; use cpu, or auto to take what there is")
-    return device
+_OPTIMIZERS = ("optimizer", "extras_optimizer")

@@ -1,10 +1,12 @@
 """Who sits in each seat of the training games."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cabriola.agents import Agent, load_agent
-from cabriola.agents.networks.modules import Network
 from cabriola.agents.seating import NOBODY
+from cabriola.envs import Game
 from cabriola.envs.jit import Array
 from cabriola.training.config import POOL, SELF, TrainConfig
 from cabriola.training.selfplay.pool import SnapshotPool
@@ -12,48 +14,64 @@ from cabriola.training.selfplay.pool import SnapshotPool
 LEARNER = NOBODY
 
 
-class Lineup:
-    """In each new game the learner takes a random seat, and every other seat is drawn from the mix."""
+class Results(NamedTuple):
+    """Games that have ended, by game and seat."""
 
-    def __init__(self, learner: Network, config: TrainConfig) -> None:
-        mix, self._same_opponents = config.opponents, config.same_opponents
+    seats: Array
+    returns: Array
+    scores: Array
+
+
+class Lineup:
+    """In each new game the learner takes a random seat, and every other seat is drawn from the mix.
+
+    `rng` seats the first `games` games.
+    """
+
+    def __init__(
+        self, config: TrainConfig, game: Game, games: int, pool: SnapshotPool, rng: np.random.Generator
+    ) -> None:
+        mix, self._same_opponents, self._pool = config.opponents, config.same_opponents, pool
         self._specs = sorted(spec for spec, weight in mix.items() if weight)
         weights = np.array([mix[spec] for spec in self._specs])
-        self._odds = weights / weights.sum()
+        self._thresholds = (weights / weights.sum()).cumsum()[:-1]
         self._fixed = [spec for spec in self._specs if spec not in (SELF, POOL)]
-        self.pool = SnapshotPool(learner, config.pool.size if POOL in self._specs else 0)
-        self.agents: list[Agent] = [
-            *self.pool.agents,
-            *(load_agent(spec, learner.game) for spec in self._fixed),
-        ]
-        self.seats = np.full((config.ppo.num_envs, learner.game.num_players()), LEARNER)
-        """For each game and seat, `LEARNER` or an index into `agents`."""
+        self.agents: list[Agent] = [*pool.agents, *(load_agent(spec, game) for spec in self._fixed)]
+        self.seats = np.full((games, game.num_players()), LEARNER)
+        """For each game and seat, `LEARNER` or an index into `agents`, where the pool's come first."""
+        self._rows = np.arange(games)
+        self.start_rollout(rng)
+        self._seat(self._rows)
 
     def start_rollout(self, rng: np.random.Generator) -> None:
         """Take all randomness from `rng`, so that none is left to save between rollouts."""
-        self._rng = rng
+        self._rng, pool = rng, self._pool
         for agent in self.agents:
             agent.reseed(int(rng.integers(2**62)))
-        indices = {SELF: LEARNER} | {spec: len(self.pool.agents) + i for i, spec in enumerate(self._fixed)}
-        if self.pool.agents:  # One snapshot a rollout keeps the number of networks in play small.
-            indices[POOL] = self.pool.choose(rng)
+        indices = {SELF: LEARNER} | {spec: len(pool.agents) + i for i, spec in enumerate(self._fixed)}
+        if pool.agents:  # One snapshot a rollout keeps the number of networks in play small.
+            indices[POOL] = pool.choose(rng)
         self._candidates = np.array([indices[spec] for spec in self._specs])
+        self._results = [Results(*[self.seats[:0]] * 3)]
 
     def movers(self, player: Array) -> Array:
-        return self.seats[np.arange(len(player)), player]
+        """Who moves in each game, given the seat to move."""
+        return self.seats[self._rows, player]
 
-    def seat(self, games: Array) -> None:
-        players = self.seats.shape[1]
-        self.seats[games] = self._rng.choice(self._candidates, (len(games), players), p=self._odds)
+    def finish(self, games: Array, returns: Array, scores: Array) -> None:
+        """Note how the listed games ended, and seat the next ones."""
+        self._results.append(Results(self.seats[games], returns, scores))
+        self._seat(games)
+
+    def results(self) -> Results:
+        """The games that have ended since the rollout started."""
+        return Results(*map(np.concatenate, zip(*self._results, strict=True)))
+
+    def _seat(self, games: Array) -> None:
+        rng, players = self._rng, self.seats.shape[1]
+        draws = self._thresholds.searchsorted(rng.random((len(games), players)), side="right")
+        self.seats[games] = self._candidates[draws]
         if self._same_opponents:
-            alike = games[self._rng.random(len(games)) < self._same_opponents]
+            alike = games[rng.random(len(games)) < self._same_opponents]
             self.seats[alike] = self.seats[alike, :1]
-        self.seats[games, self._rng.integers(players, size=len(games))] = LEARNER
-
-    def finish(self, games: Array, scores: Array) -> None:
-        """Tell the pool how the listed games ended, and seat the next ones."""
-        seats = self.seats[games]
-        learner_scores = scores.mean(axis=1, where=seats == LEARNER, keepdims=True)
-        snapshots = (seats != LEARNER) & (seats < len(self.pool.agents))
-        self.pool.record(seats[snapshots], (scores - learner_scores)[snapshots])
-        self.seat(games)
+        self.seats[games, rng.integers(players, size=len(games))] = LEARNER

@@ -71,7 +71,7 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
     """Write the features of the position, and a row of `moves` for each action. `trial` is scratch."""
     beliefs = local_zeros(1, BELIEFS)[0]
     form_beliefs(s, beliefs)
-    _describe_position(s, beliefs, position)
+    describe_position(s, beliefs, position)
     for i in range(len(actions)):
         describe_move(s, trial, beliefs, actions[i], moves[i])
 
@@ -104,7 +104,8 @@ def form_beliefs(s: Record, beliefs: Record) -> None:
 
 
 @inline_kernel
-def _describe_position(s: Record, beliefs: Record, out: Array) -> None:
+def describe_position(s: Record, beliefs: Record, out: Array) -> None:
+    """Fill a row of zeros, from what the mover sees and believes."""
     following, later = load(beliefs.next, CARDS), load(beliefs.later, CARDS)
     card, lead, cards_left = s.card[0], s.score[0] - _best_rival_score(s), CARDS - count_bits(s.won)
     out[0], out[1] = math.tanh(lead / 2), lead / (1 + cards_left + abs(lead))

@@ -1,0 +1,54 @@
+"""What agents, the search and the collector need of a network, whether torch or the kernels run it."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from cabriola.envs import Game
+from cabriola.envs.jit import Array
+from cabriola.envs.moves import Moves, list_moves, move_features, position_features
+
+
+class Model(ABC):
+    """A network with its weights. These methods take and give arrays, and keep no gradients."""
+
+    game: Game
+    """The game with the observation that the network reads."""
+    spec: dict[str, Any]
+    """The name and options that build it again."""
+    reward = "score"
+    """The reward that its values are in."""
+    feature_set: str | None = None
+    """The move features that it reads, or `None` for the observation."""
+    memory_size = 0
+
+    def list_moves(
+        self, observation: Array, mask: Array, rows: Array | None = None, threads: int = 1
+    ) -> Moves:
+        """The network's inputs for a batch of observations and masks, or for the listed `rows` of it."""
+        if self.feature_set is None:
+            return list_moves(self.game, observation, mask, rows)
+        return move_features(self.game, observation, mask, rows, self.feature_set, threads)
+
+    def list_positions(self, observation: Array) -> Array:
+        """The `position` of `list_moves` alone, which is all that a memory takes in."""
+        if self.feature_set is None:
+            return observation
+        return position_features(self.game, observation, self.feature_set)
+
+    @abstractmethod
+    def infer(self, moves: Moves, memory: Array | None = None) -> tuple[Array, Array]:
+        """Each move's log-probability and each position's value.
+
+        `memory` is what `next_memory` gave for these positions. Without it, each is its seat's first.
+        """
+
+    @abstractmethod
+    def next_memory(self, position: Array, memory: Array, follows: Array | None = None) -> Array:
+        """Each row of `memory` after it has taken in that row of `position`.
+
+        A row that `follows` marks goes on from the result of the row before it instead.
+        """
+
+    @abstractmethod
+    def weights(self) -> dict[str, Array]:
+        """The `state_dict`, in its order, as arrays only to be read."""

@@ -1,0 +1,99 @@
+"""The networks' primitives in torch, for training."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cabriola.agents.networks.architectures import LEAST_FORGETTING, LOWEST_LOG_ODDS, Stack
+from cabriola.envs.jit import Array
+
+_CARDS_A_GROUP = 6
+
+
+class TorchPrimitives:
+    """See `Primitives`. `module` holds the layers, and `owner` gives each move's position."""
+
+    def __init__(self, module: nn.Module, position: Tensor, action: Any = None, owner: Any = None) -> None:
+        self._module, self._position, self._action, self._owner = module, position, action, owner
+
+    def dense(self, stack: Stack, rows: Tensor, plus: Tensor | None = None) -> Tensor:
+        count, rows = rows.shape[0], _padded(rows)
+        for layer in stack:
+            rows = self._module.get_submodule(layer.name)(rows)
+            if plus is not None:
+                rows, plus = rows.add_(plus.index_select(0, _padded(self._owner))), None
+            if layer.relu:
+                rows = rows.relu_()
+        return rows[:count].float() if torch.is_autocast_enabled(rows.device.type) else rows
+
+    def join(self, *parts: Tensor) -> Tensor:
+        return torch.cat(parts, dim=-1)
+
+    def legal(self, logits: Tensor) -> Tensor:
+        return logits.flatten().index_select(0, self._owner * logits.shape[1] + self._action)
+
+    def softmax(self, logits: Tensor, outlooks: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        owner, zeros = self._owner, logits.new_zeros(self._position.shape[0])
+        highest = zeros.scatter_reduce(0, owner, logits.detach(), "amax", include_self=False)
+        shifted = (logits - highest.index_select(0, owner)).clamp(min=LOWEST_LOG_ODDS)
+        log_probabilities = shifted - zeros.index_add(0, owner, shifted.exp()).log().index_select(0, owner)
+        if outlooks is None:
+            return log_probabilities, zeros
+        return log_probabilities, zeros.index_add(0, owner, log_probabilities.detach().exp() * outlooks)
+
+    def weigh_cards(self, belief: Tensor, cards: Tensor, sets: Tensor) -> tuple[Tensor, Tensor]:
+        """A set's chance is a sum over a few groups of cards, each looked up among that group's subsets."""
+        device, subsets = belief.device, 2**_CARDS_A_GROUP
+        groups, seats = -(-belief.shape[1] // _CARDS_A_GROUP), belief.shape[2]
+        with torch.autocast(device.type, enabled=False):
+            belief = belief.transpose(1, 2).softmax(dim=2)
+            grouped = nn.functional.pad(belief, (0, groups * _CARDS_A_GROUP - belief.shape[2]))
+            places = torch.arange(_CARDS_A_GROUP, device=device)
+            members = torch.arange(subsets, device=device).bitwise_right_shift(places[:, None]) & 1
+            table = grouped.reshape(-1, _CARDS_A_GROUP) @ members.to(belief.dtype)
+
+            group = torch.arange(groups, device=device)
+            entry = (
+                sets.long()[..., None].bitwise_right_shift(group * _CARDS_A_GROUP) & subsets - 1
+            ) + group * subsets
+            row = self._owner[:, None] * seats + torch.arange(seats, device=device)
+            index = entry[:, :, None, :] + (row * (groups * subsets))[:, None, :, None]
+            chances = table.flatten().gather(0, index.flatten()).view(-1, sets.shape[1] * seats, groups)
+            return (belief @ cards).flatten(1), chances.sum(dim=2)
+
+    def cell(self, gates: Tensor, memory: Tensor, follows: Array | None) -> Tensor:
+        forgetting, written = (half.reshape(memory.shape) for half in gates.chunk(2, dim=-1))
+        forgotten = forgetting.sigmoid()
+        kept, written = 1 - forgotten, (forgotten + LEAST_FORGETTING).sqrt() * written
+        if follows is None:
+            return torch.addcmul(written, kept, memory)
+        # All sequences advance together, the longest first, as in a PackedSequence.
+        order, sizes = _packed_order(follows)
+        packed = torch.from_numpy(order).to(memory.device)
+        latest, steps = memory.index_select(0, packed[: sizes[0]]), []
+        for keep, write in zip(
+            *(rows.index_select(0, packed).split(sizes) for rows in (kept, written)), strict=True
+        ):
+            latest = torch.addcmul(write, keep, latest[: len(keep)])
+            steps.append(latest)
+        return torch.cat(steps).index_select(0, packed.argsort())
+
+
+def _packed_order(follows: Array) -> tuple[Array, list[int]]:
+    """The rows in order of their place in their sequence, and how many sequences reach each place."""
+    sequence, firsts = np.cumsum(~follows) - 1, np.flatnonzero(~follows)
+    place, length = np.arange(len(follows)) - firsts[sequence], np.bincount(sequence)[sequence]
+    return np.lexsort((sequence, -length, place)), np.bincount(place).tolist()
+
+
+def _padded(rows: Tensor) -> Tensor:
+    """The CPU's bfloat16 products are compiled for each new shape, so they get only a few lengths."""
+    if not torch.is_autocast_enabled("cpu"):
+        return rows
+    step = max(32, 1 << max(len(rows).bit_length() - 3, 0))
+    dtype = torch.bfloat16 if rows.is_floating_point() else rows.dtype
+    padded = rows.new_empty((len(rows) + -len(rows) % step, *rows.shape[1:]), dtype=dtype)
+    padded[: len(rows)], padded[len(rows) :] = rows, 0
+    return padded

@@ -1,0 +1,116 @@
+"""Starting a run's other workers on this machine. This imports no torch, so they start while it loads."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import cloudpickle
+
+from cabriola.agents import Agent
+from cabriola.agents.registry import named_objects, naming_objects
+from cabriola.training.config import TrainConfig
+from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
+from cabriola.training.jobs.runner import is_picklable
+
+_MAIN = "from cabriola.training.run.launch import work; work()"
+_POLL_SECONDS = 0.02
+
+
+@dataclasses.dataclass(frozen=True)
+class LocalWorkers:
+    """The processes of the workers from rank 1 up, and the private folder in which they meet worker 0."""
+
+    folder: Path
+    processes: list["subprocess.Popen[bytes]"]
+
+    def wait_until_ready(self) -> None:
+        """Wait for every process to load, since joining would wait for a dead one for ever."""
+        for rank in range(1, len(self.processes) + 1):
+            while not (self.folder / f"ready-{rank}").exists():
+                if cause := self.failure():
+                    raise ChildProcessError(cause)
+                time.sleep(_POLL_SECONDS)
+
+    def failure(self, patience: float = 0) -> str | None:
+        """Which worker has ended and why, if one does within so many seconds."""
+        deadline = time.monotonic() + patience
+        while True:
+            for rank, process in enumerate(self.processes, 1):
+                if (error := self.folder / f"error-{rank}").exists() and process.poll() is not None:
+                    return f"worker {rank} failed: {error.read_text(encoding='utf-8')}"
+                if status := process.poll():
+                    how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+                    return f"worker {rank} {how}"
+            if time.monotonic() >= deadline:
+                return None
+            time.sleep(_POLL_SECONDS)
+
+
+def is_launched_from_outside(config: TrainConfig) -> bool:
+    """Whether torchrun, or something that sets the same variables, has started every worker of this run."""
+    return config.workers > 1 and {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys()
+
+
+@contextlib.contextmanager
+def local_workers(config: TrainConfig) -> Iterator[LocalWorkers | None]:
+    """Start the workers that this process has to, if any. None outlives the block, or this process."""
+    if config.workers == 1 or is_launched_from_outside(config):
+        yield None
+        return
+    objects = dict(named_objects())
+    for name, agent in objects.items():
+        if not is_picklable(agent):
+            raise ValueError(f"the agent {name} cannot be pickled, so it cannot be sent to other workers")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    with tempfile.TemporaryDirectory(prefix="cabriola-") as scratch, contextlib.ExitStack() as stack:
+        workers = LocalWorkers(Path(scratch), [])
+        job = cloudpickle.dumps(functools.partial(_follow, config, objects, workers.folder))
+        (workers.folder / "job").write_bytes(pickle.dumps((pack_own_code(), job)))
+        for rank in range(1, config.workers):
+            command = [sys.executable, "-c", _MAIN, scratch, str(rank)]
+            # A group of its own keeps Ctrl-C away, since worker 0 decides when all stop.
+            process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, env=environment, start_new_session=True
+            )
+            workers.processes.append(stack.enter_context(process))
+            stack.callback(process.kill)
+        yield workers
+
+
+def work() -> None:
+    """The main function of a worker that `local_workers` started."""
+    folder, rank = Path(sys.argv[1]), int(sys.argv[2])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_worker_0, daemon=True).start()
+    try:
+        run_with_own_code(*pickle.loads((folder / "job").read_bytes()))
+    except ConnectionError:  # Another worker has died, and worker 0 says which.
+        return
+    except Exception as error:
+        (folder / f"error-{rank}").write_text(f"{type(error).__name__}: {error}", encoding="utf-8")
+        if not isinstance(error, ValueError | OSError):
+            raise
+
+
+def _exit_with_worker_0() -> None:
+    os.read(sys.stdin.fileno(), 1)  # Nothing is ever written, so this returns when the pipe closes.
+    os._exit(0)
+
+
+def _follow(config: TrainConfig, objects: Mapping[str, Agent], folder: Path) -> None:
+    from cabriola.training.run.team import follow, joined
+
+    rank = int(sys.argv[2])
+    (folder / f"ready-{rank}").touch()
+    with naming_objects(objects), joined(config, folder, rank) as workers:
+        follow(config, workers)

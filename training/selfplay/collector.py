@@ -1,0 +1,138 @@
+"""The half of training that plays the games. It knows no loss."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from cabriola.agents.networks.model import Model
+from cabriola.agents.sb3.base import BatchVecEnv
+from cabriola.agents.seating import ask_agents
+from cabriola.envs import BatchEnv
+from cabriola.envs.jit import Array
+from cabriola.training.config import TrainConfig
+from cabriola.training.selfplay.advantages import seat_transitions
+from cabriola.training.selfplay.lead import lead_rewards
+from cabriola.training.selfplay.lineup import LEARNER, Lineup
+from cabriola.training.selfplay.move_store import MoveStore
+from cabriola.training.selfplay.rollout import Rollout
+from cabriola.training.selfplay.state_dicts import prefixed, within
+
+
+class MoverView(BatchVecEnv):
+    """The training games as SB3 sees them: each row shows whoever is to move, and pays whoever moved."""
+
+    def __init__(self, batch: BatchEnv) -> None:
+        super().__init__(batch.game, batch.num_envs)
+        self.batch = batch
+        self._rows = np.arange(batch.num_envs)
+        self._infos: list[dict[str, Any]] = [{} for _ in range(batch.num_envs)]
+
+    def reset(self) -> Array:
+        return self.batch.reset().observation
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        movers = self._rows, self.batch.current.player.copy()
+        step = self.batch.step(self._actions)
+        return step.observation, step.reward[movers], step.done, self._infos
+
+    def action_masks(self) -> Array:
+        return self.batch.current.action_mask
+
+
+class Collector:
+    """Plays the games of `env`, with the learner and its opponents in the seats of `lineup`.
+
+    It owns each seat's memory, of `memory_size` values. With `hidden_cards`, rollouts hold the rivals' cards.
+    """
+
+    def __init__(
+        self, config: TrainConfig, env: MoverView, lineup: Lineup, memory_size: int, hidden_cards: bool
+    ) -> None:
+        self.env, self.batch, self.lineup = env, env.batch, lineup
+        self._config, self._wants_hidden_cards = config, hidden_cards
+        steps, games, players = config.ppo.n_steps, env.num_envs, env.game.num_players()
+        self._moves = MoveStore(config.ppo.move_cutoff, steps * games)
+        self._player, self._reward = (
+            np.zeros((steps, games), np.int64),
+            np.zeros((steps, games, players), np.float32),
+        )
+        self._learner_moved, self._done = np.zeros((2, steps, games), np.bool_)
+        self._memory = np.zeros((games, players, memory_size), np.float32)
+        self._has_moved = np.zeros((games, players), np.bool_)
+
+    def collect(
+        self, policy: Model, rng: np.random.Generator, on_step: Callable[[int, dict[str, Any]], None]
+    ) -> Rollout | None:
+        """Play `n_steps` decisions in every game, and return the learner's, or `None` if it had none.
+
+        All randomness but the deals comes from `rng`. After each step, `on_step` gets the number of the
+        learner's decisions in it, and what SB3's callbacks know as `locals`.
+        """
+        batch, lineup, decisions = self.batch, self.lineup, []
+        self._moves.clear()
+        lineup.start_rollout(rng)
+        for step in range(len(self._player)):
+            self._player[step] = player = batch.current.player
+            movers = lineup.movers(player)
+            actions = ask_agents(batch, lineup.agents, movers)
+            games = np.flatnonzero(np.equal(movers, LEARNER, out=self._learner_moved[step]))
+            if len(games):
+                actions[games], columns = self._decide(policy, games, player[games], rng)
+                decisions.append(columns)
+
+            scores = batch.records["score"].copy() if self._config.reward == "lead" else None
+            new_obs, rewards, dones, infos = self.env.step(actions)
+            result = batch.current
+            self._reward[step] = result.reward if scores is None else lead_rewards(batch, scores)
+            self._done[step] = dones
+            if len(ended := np.flatnonzero(dones)):
+                self._memory[ended] = self._has_moved[ended] = False
+                lineup.finish(ended, result.returns[ended], result.scores[ended])
+            on_step(
+                len(games),
+                {"actions": actions, "new_obs": new_obs, "rewards": rewards, "dones": dones, "infos": infos},
+            )
+
+        if not decisions:
+            return None
+        reward, done, following = seat_transitions(
+            self._player, self._learner_moved, self._reward, self._done
+        )
+        joined: dict[str, Any] = {
+            name: np.concatenate([step[name] for step in decisions]) for name in columns
+        }
+        joined.setdefault("hidden_cards", None)
+        return Rollout(*self._moves.contents(), reward=reward, done=done, following=following, **joined)
+
+    def _decide(
+        self, policy: Model, games: Array, seats: Array, rng: np.random.Generator
+    ) -> tuple[Array, dict[str, Array]]:
+        """The learner's actions in the listed games, and their rows of the rollout's columns."""
+        seen, movers, memory = self.batch.current, (games, seats), None
+        moves = policy.list_moves(seen.observation, seen.action_mask, games, self._config.threads)
+        columns = {"game": games, "seat": seats, "memory": self._memory[movers]}
+        if policy.memory_size:
+            self._memory[movers] = memory = policy.next_memory(moves.position, columns["memory"])
+        log_probabilities, columns["value"] = policy.infer(moves, memory)
+        probabilities = np.exp(log_probabilities)
+        chosen = moves.sample(probabilities, rng)
+        self._moves.add(moves, log_probabilities, probabilities, chosen)
+
+        columns["episode_start"], self._has_moved[movers] = ~self._has_moved[movers], True
+        if self._wants_hidden_cards:
+            game = self.batch.game
+            rivals = (seats[:, None] + np.arange(1, game.num_players())) % game.num_players()
+            columns["hidden_cards"] = game.hidden_cards(self.batch.records)[games[:, None], rivals]
+        return moves.action[chosen], columns
+
+    def state_dict(self) -> dict[str, Array]:
+        """The games in progress, who sits in them, and what the learner's seats remember."""
+        seats = {"memory": self._memory, "has_moved": self._has_moved}
+        return prefixed(batch=self.batch.snapshot(), lineup={"seats": self.lineup.seats}, seats=seats)
+
+    def load_state_dict(self, state: Mapping[str, Array]) -> None:
+        self.batch.restore(within("batch", state))
+        self.lineup.seats[:] = state["lineup/seats"]
+        # The first release's states lack these two.
+        self._memory[:], self._has_moved[:] = state.get("seats/memory", 0), state.get("seats/has_moved", True)
