@@ -177,6 +177,10 @@ class LeducPoker(Game):
     def secret_outcomes(self, s, seat):
         return [s.cards[seat]] if s.dealt > seat else []
 
+    def hidden_cards(self, records):
+        """The same as `secret_outcomes` gives, for many games at once: a privileged critic trains faster."""
+        return (records["cards"][:, :2, None] == np.arange(DECK)).view(np.int8)
+
     def action_text(self, action):
         return ACTIONS[action]
 

@@ -114,7 +114,10 @@ class DiskCache(ABC):
         name = self._store.filename_base + self.suffix(signature, context.codegen().magic_tuple())
         path = self._paths[signature] = Path(self.cache_path, name)
         payload = self.read(path)
-        return None if payload is None else self._store.rebuild(context, pickle.loads(payload))
+        try:
+            return None if payload is None else self._store.rebuild(context, pickle.loads(payload))
+        except ImportError:  # It was compiled from the same file under a module name that is gone.
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if self._store.check_cachable(compiled):
