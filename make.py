@@ -77,7 +77,7 @@ def check(venv: Path) -> None:
     """Refuse a folder that an install would fail in. It may hold the user's work, so it is never deleted."""
     elsewhere = "name another folder with VENV=FOLDER (--venv FOLDER without make)"
     if not (venv / "pyvenv.cfg").is_file():
-        raise CannotRunError(f"{venv} is not a virtual environment. Move it, or {elsewhere}.")
+        raise CannotRunError(f"{venv} is not a virtual environment. To leave it as it is, {elsewhere}.")
     ours = "{}.{}".format(*sys.version_info)
     theirs = output(program(venv, "python"), "-c", "import pip, sys; print('%d.%d' % sys.version_info[:2])")
     if theirs is None:

@@ -21,7 +21,7 @@ TESTED = (ROOT / "constraints.txt").read_text().split("\n")
 class Environment(NamedTuple):
     requirements: list[str]
     tests: list[str]
-    """Patterns of files under tests/."""
+    """Files under tests/."""
     extras: str = ""
     python: str = "3.11"
     own_kernels: bool = False
@@ -33,28 +33,30 @@ def tested(*names):
 
 
 def floors(*extras):
-    """The oldest version that pyproject.toml allows of everything but torch, whose old builds are huge."""
+    """The oldest version that pyproject.toml allows of each dependency."""
     declared = PROJECT["dependencies"] + [
         r for extra in extras for r in PROJECT["optional-dependencies"][extra]
     ]
-    return [line.replace(">=", "==") for line in declared if not line.startswith("torch")]
+    return [line.replace(">=", "==") for line in declared]
 
 
 TORCH_AND_NUMBA = tested("torch", "numba")
-BASE_TESTS = [f"libraries/test_{topic}.py" for topic in ("pettingzoo", "gymnasium", "workers")]
-EXTRA_TESTS = [f"libraries/test_{topic}.py" for topic in ("sb3", "openspiel", "own_code")]
+VERSION_TESTS = [
+    "integrations/test_versions.py",
+    *(f"libraries/test_{topic}.py" for topic in ("pettingzoo", "gymnasium", "workers", "sb3", "own_code")),
+]
 ENVIRONMENTS = {
     "rllib": Environment(
         ["ray[rllib]==2.61.0", *TORCH_AND_NUMBA],
-        ["integrations/test_rllib.py", "integrations/test_ray_*.py"],
+        ["integrations/test_rllib.py", "integrations/test_ray_cluster.py"],
         "train",
     ),
     "tianshou": Environment(["tianshou==2.1.0", *TORCH_AND_NUMBA], ["integrations/test_tianshou.py"]),
     "torchrl": Environment(["torchrl==0.15.0", *TORCH_AND_NUMBA], ["integrations/test_torchrl.py"]),
     "oldest": Environment(
-        [*floors("train", "openspiel"), *tested("torch")], BASE_TESTS + EXTRA_TESTS, own_kernels=True
+        floors("train", "openspiel"), [*VERSION_TESTS, "libraries/test_openspiel.py"], own_kernels=True
     ),
-    "newest": Environment([], BASE_TESTS, python="3.13"),  # The base install, with nothing pinned.
+    "newest": Environment([], VERSION_TESTS, "train", python="3.13", own_kernels=True),
     "installs": Environment([], ["integrations/test_installs.py"]),
 }
 
@@ -95,7 +97,7 @@ def passes(name, build_only):
     except (FileNotFoundError, subprocess.CalledProcessError) as error:
         print(f"cannot build the environment: {error}", flush=True)
         return False
-    files = [file for pattern in environment.tests for file in sorted((ROOT / "tests").glob(pattern))]
+    files = [ROOT / "tests" / file for file in environment.tests]
     kernels = {"NUMBA_CACHE_DIR": str(python.parents[1] / "kernels")} if environment.own_kernels else {}
     pytest = [python, "-m", "pytest", "-q", "-rs", *files]
     return build_only or subprocess.run(pytest, cwd=ROOT, env=os.environ | kernels).returncode == 0

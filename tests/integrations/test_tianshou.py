@@ -23,7 +23,8 @@ def test_a_masked_multi_agent_run(name, example):
     played = buffer[buffer.sample_indices(0)]
     assert len(played) == 800 and played.obs.mask[np.arange(800), played.act].all()
     assert set(played.obs.agent_id) == {"player_0", "player_1"} and played.terminated.any()
-    assert all(weights.grad.any() for weights in algorithm.parameters() if weights.ndim == 2)
+    layers = [weights for weights in algorithm.parameters() if weights.ndim == 2]
+    assert len(layers) == 4 and all(weights.grad.any() for weights in layers)  # Two for each seat.
 
 
 def test_the_snippet(tmp_path):

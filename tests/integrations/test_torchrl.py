@@ -1,3 +1,4 @@
+import torch
 from libraries.snippets import ROOT, run_snippets
 from torchrl.envs import PettingZooWrapper, check_env_specs
 
@@ -12,10 +13,17 @@ def test_the_specs_hold_and_random_rollouts_obey_the_mask(name):
     assert env.rollout(10_000)["next", "terminated"][-1].item()
 
 
-def test_a_masked_rollout_pays_the_returns(name, example):
-    rollout = example("torchrl_rollout")["play"](name)
-    first, second = (rollout["next", seat, "reward"].sum().item() for seat in ("player_0", "player_1"))
-    assert rollout["next", "terminated"][-1].item() and first == -second and first in (-1, 0, 1)
+def test_a_masked_rollout_pays_the_returns(name, example, monkeypatch):
+    play, env = example("torchrl_rollout")["play"], aec_env(name, illegal="raise")
+    monkeypatch.setitem(play.__globals__, "aec_env", lambda *_, **__: env)
+    for seed in range(20):  # A tie pays nothing, so it cannot show that rewards arrive.
+        torch.manual_seed(seed)
+        rollout = play(name)
+        paid = [rollout["next", seat, "reward"].sum().item() for seat in ("player_0", "player_1")]
+        assert rollout["next", "terminated"][-1].item() and paid == list(env.unwrapped.game_state.returns())
+        if any(paid):
+            break
+    assert sorted(paid) == [-1, 1]
 
 
 def test_the_snippet(tmp_path):

@@ -18,6 +18,7 @@ from unittest import mock
 from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.agents.registry import USER_AGENTS
 from cabriola.envs import registry
+from cabriola.training.config.learners import USER_LEARNERS
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -63,6 +64,7 @@ def run_snippets(page, folder, needs=None):
         examples_importable(),
         mock.patch.dict(registry._GAMES),
         mock.patch.dict(USER_NETWORKS),
+        mock.patch.dict(USER_LEARNERS),
         mock.patch.dict(USER_AGENTS),
     ):
         for code in snippets(page, needs):
