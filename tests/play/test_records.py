@@ -84,6 +84,8 @@ GOOD = json.loads(VERSION_1.read_text().splitlines()[0])
         (json.dumps(GOOD).encode()[:-9], "not valid JSON"),
         (b"\xff\xfe", "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
+        (b"```json", "not valid JSON .* in '```json'"),
+        (b"[\n{}\n]", "not be in a JSON list"),
         (b"[]", "not a Cabriola record"),
         ({"format": []}, "not a Cabriola record"),
         ({"version": 2}, "newer Cabriola"),

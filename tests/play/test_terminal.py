@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from reference.playing import view
+from reference.playing import replayed, view
 
 from cabriola.agents import Agent, load_agent
 from cabriola.envs import load_game
@@ -108,19 +108,13 @@ def test_probing_with_undo_does_not_find_the_hidden_card():
     game = load_game("animouv")
     model, found_without_redeal, found = load_agent("greedy", game), 0, 0
 
-    def position(*history):
-        state = game.new_initial_state()
-        for action in history:
-            state.apply_action(action)
-        return state
-
     for seed in range(30):
         session = sit("animouv", "human", "greedy", seed=seed)
         dealt, first_card = session.state.history()[:13], session.state.history()[13]
-        cards = position(*dealt).legal_actions()
+        cards = replayed(game, dealt).legal_actions()
         fits, control = dict.fromkeys(cards, 0), dict.fromkeys(cards, 0)
         for probe in session.state.legal_actions()[::3][:10]:
-            worlds = {card: position(*dealt, card, probe) for card in cards}
+            worlds = {card: replayed(game, [*dealt, card, probe]) for card in cards}
             worlds = {card: world for card, world in worlds.items() if world.is_player_node()}
             session.move(probe)
             session.move_agent()

@@ -119,6 +119,7 @@ def test_advice_is_the_agents_policy_and_value(valuer):
 # Hidden cards
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("seats", [["greedy", "human", "greedy"], ["human", "greedy", "human"]])
 def test_no_response_depends_on_cards_that_the_viewer_cannot_see(name, seats, valuer):
@@ -205,7 +206,8 @@ def test_a_bad_request_gets_its_reason_and_changes_nothing(name, body, reason):
 @pytest.mark.parametrize("body", [b"", b"null", b"[" * 10_000, b"\xff", b'{"version": 1e999}'], ids=len)
 def test_a_body_that_is_not_the_right_json_is_refused(body):
     client = Visitor("animouv").client
-    assert client.post("/api/undo", data=body, content_type="application/json").status_code == 400
+    reason = refusal(client.post("/api/undo", data=body, content_type="application/json"))
+    assert reason.startswith(("the request: ", "version: "))
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,11 @@ def _parse(path: FilePath, line_number: int, text: str) -> GameRecord:
     try:
         return record_from_fields(json.loads(text.rstrip()))
     except json.JSONDecodeError as error:
-        line_number, problem = line_number + error.lineno - 1, f"it is not valid JSON ({error.msg})"
+        line_number += error.lineno - 1
+        line = text.split("\n")[error.lineno - 1].strip()
+        problem = f"it is not valid JSON ({error.msg}), in {brief(line)}"
+        if text.strip() == "[":
+            problem = "games must follow one another, and not be in a JSON list"
     except RecursionError:
         problem = "it is not valid JSON (nested too deeply)"
     except ValueError as error:
