@@ -102,6 +102,12 @@ def test_differences_between_mean_returns_cancel_the_luck_that_they_share():
     )  # That of unpaired samples.
 
 
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (0, 1)])
+def test_bounds_that_say_nothing_or_are_wrong_give_way_to_the_returns(bounds):
+    returns = np.tile([-5.0, 1, 9], 50)
+    assert mean_interval(returns, bounds) == mean_interval(returns, (-5, 9))
+
+
 def test_a_return_that_cannot_vary_has_no_doubt():
     assert mean_interval(np.full(5, 3.0), (3, 3)) == (3, 3)
 

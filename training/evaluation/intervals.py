@@ -41,9 +41,11 @@ def mean_interval(deal_means: Array, bounds: Interval, weights: Array | None = N
 
     `deal_means` has each deal's mean result, and `weights` how many games each deal counts.
     """
-    least, most = bounds
+    # Where a bound is infinite or does not hold, the results themselves are all there is to go by.
+    extremes = [*filter(np.isfinite, bounds), float(deal_means.min()), float(deal_means.max())]
+    least, most = min(extremes), max(extremes)
     mean = float(np.average(deal_means, weights=weights))
-    scaled = np.clip((deal_means - least) / ((most - least) or 1), 0, 1)
+    scaled = (deal_means - least) / ((most - least) or 1)
     low, high = (least + end * (most - least) for end in win_share_interval(scaled, weights))
     return min(mean, low), max(mean, high)
 
