@@ -1,6 +1,10 @@
 """Tournaments and sweeps on a real Ray cluster of two nodes, both on loopback."""
 
+import json
+import shutil
 import socket
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -11,6 +15,8 @@ import pytest
 from cabriola.agents import Agent
 from cabriola.training import sweep, tournament, train
 from cabriola.training.experiments import sweeps
+from cabriola.training.jobs import imports, ray_runner
+from cabriola.training.jobs.runner import job_runner
 
 ray = pytest.importorskip("ray")
 
@@ -132,6 +138,80 @@ def test_an_agents_error_comes_back_as_it_was(cluster):
 
     with pytest.raises(ValueError, match="the actions of the agent Cheat must be from 0"):
         tournament(GOATS, ["random", Cheat()], 2, ray=cluster.address)
+
+
+def test_imported_code_reaches_nodes_that_lack_its_files(cluster, cabriola, monkeypatch):
+    monkeypatch.setattr(imports, "_IMPORTED", {})
+    Path("lab").mkdir()
+    rules = (Path(__file__).parents[1] / "third_game/tricks.py").read_text()
+    Path("lab/sent_rules.py").write_text(rules.replace('name = "tricks"', 'name = "sent"'))
+    shutil.copy(Path(__file__).parents[2] / "examples/own_agent.py", "lab")
+    Path("c.json").write_text(
+        json.dumps(TINY | {"game": "sent", "total_steps": 256, "opponents": "lookahead"})
+    )
+    own = ["--import=lab/sent_rules.py", "--import=lab/own_agent.py", "--json"]
+    match = ["tournament", "sent", "lookahead", "greedy", "--games=70", *own]
+    local, own_code = cabriola(*match, "--workers=1")[:2], ray_runner.pack_own_code()
+    monkeypatch.setattr(ray_runner, "pack_own_code", lambda: own_code)
+    monkeypatch.setattr(imports, "import_code", lambda target: None)
+    shutil.rmtree("lab")  # The nodes share this disk, so the files go once they are packed.
+    assert local[0] == 0 and cabriola(*match, "--ray", cluster.address)[:2] == local
+    status, output, error = cabriola("sweep", "c.json", "--seeds=1", "--ray", cluster.address, *own)
+    assert status == 0, error
+    assert Path(json.loads(output)["variants"][0]["runs"][0]["folder"], "final.safetensors").is_file()
+
+
+def test_a_job_that_fits_no_node_says_so_and_gives_up(cluster, cabriola, monkeypatch, caplog):
+    monkeypatch.setattr(ray_runner, "_POLL_SECONDS", 0.1)
+    monkeypatch.setattr(ray_runner, "MAX_WAIT_SECONDS", 0)
+    Path("c.json").write_text(json.dumps(TINY))
+    # The cluster has two CPUs in all, but on two nodes.
+    status, _, error = cabriola("sweep", "c.json", "--set=threads=2", "--ray", cluster.address)
+    assert status == 2 and "no node of the Ray cluster has the 2 CPU(s) that" in error
+    assert "Waiting up to" in caplog.text
+
+
+def test_cuda_waits_for_a_node_with_a_gpu_and_auto_takes_one_if_it_is_there(cluster, monkeypatch):
+    def gpus_given(device):
+        with job_runner(None, cluster.address, devices=[device]) as run:
+            return dict(run({"job": lambda: len(ray.get_gpu_ids())}))["job"]
+
+    def scale_up(*message):
+        added.append(cluster.add_node(node_ip_address="127.0.0.1", num_gpus=1))  # Ray takes our word for it.
+
+    added = []
+    assert gpus_given("auto") == 0
+    monkeypatch.setattr(ray_runner.logging.getLogger("cabriola"), "warning", scale_up)
+    try:
+        assert [gpus_given(device) for device in ("cuda", "auto", "cpu")] == [1, 1, 0]
+    finally:
+        for node in added:
+            cluster.remove_node(node)
+    assert len(added) == 1
+
+
+def test_a_ray_client_address(cluster):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    options = ["--address", cluster.address, "--host", "127.0.0.1", "--port", str(port), "--mode", "legacy"]
+    with subprocess.Popen([sys.executable, "-m", "ray.util.client.server", *options]) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.2)
+            remote = tournament(GOATS, ["random", "greedy"], 8, ray=f"ray://127.0.0.1:{port}")
+        finally:
+            server.kill()
+    assert remote == tournament(GOATS, ["random", "greedy"], 8, workers=1)
+
+
+def test_a_ray_client_address_names_the_missing_package(monkeypatch):
+    monkeypatch.setitem(sys.modules, "grpc", None)
+    with pytest.raises(ImportError, match=r"ray\[client\]"):
+        tournament(GOATS, ["random", "greedy"], ray="ray://127.0.0.1:1")
 
 
 def test_a_wrong_address_is_refused_and_starts_no_cluster():
