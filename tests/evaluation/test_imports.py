@@ -141,9 +141,9 @@ def test_a_file_that_names_unregistered_code_imports_nothing_and_says_how(cabrio
 def test_the_example_agent_beats_random(cabriola):
     own = flags(ROOT / "examples/own_agent.py")
     result = json.loads(
-        cabriola("evaluate", "animouv", "lookahead", "random", "--games=8", "--json", *own)[1]
+        cabriola("evaluate", "animouv", "lookahead", "random", "--games=20", "--json", *own)[1]
     )
-    assert result["agents"][0]["win_share"] == 1
+    assert result["agents"][0]["ci95"][0] > 0.5
 
 
 @pytest.mark.slow

@@ -112,7 +112,7 @@ def test_grid_values_may_hold_colons_and_commas():
         (["--grid", "seed=1,2"], "--seeds"),
         (["--grid", "ppo.gamma=0.9,2"], "ppo.gamma"),
         (["--grid", "ppo.gamma=0.9,9e-1"], "same config"),
-        (["--grid", "network.hidden=[8],[0]"], "network"),
+        (["--grid", "network.hidden=[8],[0]"], "as overridden: network: "),
         (["--grid", "reward=score,outcome", "--seeds", 501], "past the limit of 1,000"),
         (["--set", "evaluation.opponents=[]"], "nothing to compare"),
     ],

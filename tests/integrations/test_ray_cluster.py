@@ -123,7 +123,7 @@ def test_sweep(cluster, tmp_path, monkeypatch, killed):
         kill_when_at_work(cluster, tmp_path / "nodes")
     remote = sweep(config, grid, 2, out="ray", ray=cluster.address)
     for here, there in zip(local.variants, remote.variants, strict=True):
-        assert here.curves == there.curves
+        assert here.curves["random"] and here.curves == there.curves
         for one, other in zip(here.runs, there.runs, strict=True):
             for name in ("final.safetensors", "config.yaml"):
                 assert (one.folder / name).read_bytes() == (other.folder / name).read_bytes()
