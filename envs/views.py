@@ -18,6 +18,7 @@ _ADVICE = {
     "max_episode_steps": _ONE_LEARNER,
     "max_cycles": "Every game ends by its own rules.",
     "autoreset_mode": "Only gymnasium.make_vec takes it.",
+    "disable_env_checker": 'gymnasium.make takes it, and make_vec does with vectorization_mode="sync".',
     "use_sde": "Use sb3-contrib's MaskablePPO.",
 }
 

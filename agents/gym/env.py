@@ -11,7 +11,7 @@ from gymnasium import spaces
 from cabriola.agents.gym.learner import LearnerBatch, Opponents
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
 from cabriola.envs import Game, State
-from cabriola.envs.checks import MissingExtraError, whole_number
+from cabriola.envs.checks import MAX_SEED, MissingExtraError, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer, render_modes
 from cabriola.envs.jit import Array
 from cabriola.envs.views import IndependentCopies, game_for_view
@@ -112,8 +112,9 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
 
         `seed` decides the deal, the seat and the opponents' choices. `options` is not used.
         """
+        seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
         self._games.reset(seed)
-        super().reset(seed=None if seed is None else int(seed))
+        super().reset(seed=seed)
         if self.render_mode == "human":
             self.render()
         return self._games.observations()[0], self._games.infos()[0]

@@ -181,6 +181,12 @@ def test_the_vectors_observation_wrappers_work_with_next_step():
     assert envs.step(first_legal(info["action_mask"]))[0].min() < 0
 
 
+@pytest.mark.parametrize("seed", [[1], -1, 0.5])
+def test_a_bad_seed_is_named(seed):
+    with pytest.raises(ValueError, match="seed must be a whole number"):
+        gymnasium.make(env_id("animouv")).reset(seed=seed)
+
+
 def test_it_must_be_reset_first():
     env = gymnasium.make(env_id("animouv"), render_mode="ansi")
     for call in (lambda: env.step(0), env.render):
