@@ -48,7 +48,7 @@ def game_for_view(view: Callable[..., Any], game: Game | str, options: Mapping[s
 
 
 class IndependentCopies:
-    """Makes `copy.copy` deep, since a shallow copy of an environment would play the original's game."""
+    """Makes `copy.copy` deep, since a shallow copy would share the original's game or weights."""
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)

@@ -20,7 +20,7 @@ from cabriola.agents.sb3.observations import check_spaces, look_changed
 from cabriola.agents.sb3.policy import LegalMovePolicy
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
-from cabriola.envs.views import game_for_view
+from cabriola.envs.views import IndependentCopies, game_for_view
 
 
 class _Memory(NamedTuple):
@@ -30,7 +30,7 @@ class _Memory(NamedTuple):
     logits: Array
 
 
-class SB3Agent(Agent):
+class SB3Agent(IndependentCopies, Agent):
     """Plays a `MaskablePPO`, `RecurrentPPO`, `PPO` or `A2C` model, among the legal moves only.
 
     Args:
@@ -39,6 +39,8 @@ class SB3Agent(Agent):
         seed: Starts the agent's own random stream, from which it samples moves.
         deterministic: Whether to play the likeliest move instead.
         options: The game's options.
+
+    It follows the model as that trains on. A copy keeps the weights that it was made with.
     """
 
     game: Game
@@ -58,7 +60,7 @@ class SB3Agent(Agent):
         check_spaces("the model", policy.observation_space, policy.action_space, self.game)
         self.policy, self.deterministic, self.name = policy, deterministic, type(model).__name__
         self._normalizer = model.get_vec_normalize_env()
-        if isinstance(policy, LegalMovePolicy) and getattr(policy.network, "memory_size", 0) > 0:
+        if isinstance(policy, LegalMovePolicy) and policy.network.memory_size:
             self._network_agent = NetworkAgent(self.game, policy.network)
         if problem := self._missing_wrapper(model):
             warnings.warn(f"The model may play badly: {problem}.", stacklevel=2)

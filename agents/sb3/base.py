@@ -35,12 +35,12 @@ class BatchVecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """The attribute `attr_name`, once for each game."""
-        return [getattr(self, attr_name) for _ in self._rows(indices)]
+        return [getattr(self, attr_name) for _ in self._selected_games(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Set an attribute of your own, which all games share. Raise where that would have no effect."""
         refuse_if_ignored(self, attr_name)
-        if len(set(self._rows(indices))) < self.num_envs:
+        if len(set(self._selected_games(indices))) < self.num_envs:
             raise ValueError(f"{attr_name} is the same in all games of a batch, so set it for all at once")
         setattr(self, attr_name, value)
 
@@ -48,7 +48,7 @@ class BatchVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """Call `action_masks`, `get_wrapper_attr` or `set_wrapper_attr` for each game, with `args`."""
-        rows = self._rows(indices)
+        rows = self._selected_games(indices)
         if method_name == "action_masks":
             masks = self.action_masks()
             return [masks[row] for row in rows]
@@ -61,12 +61,12 @@ class BatchVecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """False for each game, whatever the `wrapper_class`."""
-        return [False for _ in self._rows(indices)]
+        return [False for _ in self._selected_games(indices)]
 
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
+    def _selected_games(self, indices: VecEnvIndices) -> Sequence[int]:
         rows = range(self.num_envs)
         if indices is None:
             return rows

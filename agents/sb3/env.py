@@ -92,12 +92,12 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
         if attr_name not in SETTINGS:
             return super().get_attr(attr_name, indices)
         values = self._games.setting(attr_name)
-        return [values[row] for row in self._rows(indices)]
+        return [values[row] for row in self._selected_games(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Set `opponent`, `seat`, `reward` or `illegal`, in all games or those that `indices` lists."""
         if attr_name in SETTINGS:
-            self._games.change(attr_name, dict.fromkeys(self._rows(indices), value))
+            self._games.change(attr_name, dict.fromkeys(self._selected_games(indices), value))
         else:
             super().set_attr(attr_name, value, indices)
 

@@ -1,7 +1,6 @@
 """Telling a game's own observations from those that a wrapper has changed."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -14,28 +13,6 @@ _SAMPLED_GAMES = _SAMPLED_STEPS = 32
 _ROWS_INSPECTED = 16
 
 
-class Sample(NamedTuple):
-    """What random play shows of a game's observations."""
-
-    observation: Array
-    action_mask: Array
-    """With `observation`, one true position, as a batch of one."""
-    flags: Array
-    """The places that held a 1, and never a fraction."""
-
-
-@functools.lru_cache(maxsize=16)
-def sample_of(game: Game) -> Sample:
-    """Play `game` briefly at random, from a fixed seed."""
-    batch = BatchEnv(game, _SAMPLED_GAMES)
-    batch.reset()
-    seen = np.concatenate(
-        [batch.step(batch.random_actions()).observation.copy() for _ in range(_SAMPLED_STEPS)]
-    )
-    flags = np.flatnonzero(np.isin(seen, (0, 1)).all(axis=0) & seen.any(axis=0))
-    return Sample(batch.current.observation[:1].copy(), batch.current.action_mask[:1].copy(), flags)
-
-
 def look_changed(game: Game, observations: Array) -> bool:
     """Whether a batch of `observations` has been normalised, scaled or made noisy.
 
@@ -43,9 +20,19 @@ def look_changed(game: Game, observations: Array) -> bool:
     """
     if observations.min(initial=0) < 0 or observations.max(initial=0) > 1:
         return True
-    flags = observations[:_ROWS_INSPECTED, sample_of(game).flags]
+    flags = observations[:_ROWS_INSPECTED, _flags(game)]
     # A rare count may pass for a flag in the sample, so it takes a majority.
     return bool(np.count_nonzero(flags == 1) < np.count_nonzero(flags) / 2)
+
+
+@functools.lru_cache(maxsize=16)
+def _flags(game: Game) -> Array:
+    """The places in an observation that hold a 1 in brief random play, and never a fraction."""
+    batch = BatchEnv(game, _SAMPLED_GAMES)
+    batch.reset()
+    steps = (batch.step(batch.random_actions()) for _ in range(_SAMPLED_STEPS))
+    seen = np.concatenate([step.observation.copy() for step in steps])
+    return np.flatnonzero(np.isin(seen, (0, 1)).all(axis=0) & seen.any(axis=0))
 
 
 def check_spaces(owner: str, observation_space: spaces.Space, action_space: spaces.Space, game: Game) -> None:

@@ -1,6 +1,5 @@
 """Our networks as a policy for sb3-contrib's `MaskablePPO`."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,7 +15,7 @@ from torch import Tensor
 
 from cabriola.agents.networks.modules import Inputs, build_network
 from cabriola.agents.sb3.internals import SavesItsArguments
-from cabriola.agents.sb3.observations import check_spaces, look_changed, sample_of
+from cabriola.agents.sb3.observations import check_spaces, look_changed
 from cabriola.envs import Game
 from cabriola.envs.moves import implied_masks
 from cabriola.envs.views import game_for_view
@@ -62,10 +61,10 @@ class LegalMovePolicy(SavesItsArguments, MaskableActorCriticPolicy):
         return actions, values[:, None], distribution.log_prob(actions)
 
     def evaluate_actions(
-        self, obs: Tensor | Inputs, actions: Tensor, action_masks: Any = None
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Each row's value, the log-probability of its entry in `actions`, and its policy's entropy."""
-        inputs = obs if isinstance(obs, Inputs) else self._inputs(obs, action_masks)
+        inputs = self._inputs(obs, action_masks)
         log_probabilities, values = self.network(*inputs)
         chosen = (inputs.action == actions.index_select(0, inputs.owner)).nonzero().squeeze(1)
         entropy_terms = -log_probabilities.exp() * log_probabilities
@@ -90,21 +89,17 @@ class LegalMovePolicy(SavesItsArguments, MaskableActorCriticPolicy):
             "network": self.network.spec,
         }
 
-    @functools.cached_property
-    def _reads_move_features(self) -> bool:
-        sample = sample_of(self.network.game)
-        return self.network.list_moves(sample.observation, sample.action_mask).features.shape[1] > 0
-
     def _inputs(self, obs: Tensor, masks: Any) -> Inputs:
-        if getattr(self.network, "memory_size", 0):
+        if self.network.memory_size:
             raise ValueError(
                 "this network has memory, which MaskablePPO cannot carry from one step to the next. "
                 "Train it with cabriola.training.train, and play it through SB3Agent or load_agent"
             )
         game, observation = self.network.game, obs.cpu().numpy()
-        if self._reads_move_features and look_changed(game, observation):
+        reads_move_features = self.network.feature_set is not None
+        if reads_move_features and look_changed(game, observation):
             raise ValueError(f"these are not observations of {game!r}. {_NEEDS_TRUE_OBSERVATIONS}")
-        if masks is None and self._reads_move_features:
+        if masks is None and reads_move_features:
             masks = implied_masks(game, observation)
         elif masks is None:
             masks = np.ones((len(observation), game.num_distinct_actions()), np.int8)

@@ -19,6 +19,7 @@ from stable_baselines3.common.policies import BaseModel
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from cabriola.agents import FunctionAgent
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.sb3 import LearnerVecEnv, LegalMovePolicy, SB3Agent
 from cabriola.agents.sb3.observations import look_changed
 from cabriola.envs import BatchEnv, load_game
@@ -155,6 +156,7 @@ def test_copies_of_agents_play_on_alike_and_apart():
         twins = [copy.copy(agent), copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))]
         expected = [agent.act(state) for _ in range(20)]
         assert len(set(expected)) > 1 or isinstance(agent, FunctionAgent)
+        torch.nn.init.normal_(model.policy.action_net.bias, std=50)
         assert all([twin.act(state) for _ in range(20)] == expected for twin in twins)
 
 
@@ -277,6 +279,31 @@ def test_a_recurrent_model_plays_as_its_own_predict_does():
         policies = [agent.action_probabilities(batch.state(row)) for row in range(3)]
         assert best.act_batch(batch).tolist() == [max(policy, key=policy.get) for policy in policies]
         batch.step(batch.random_actions())
+
+
+def test_our_network_with_memory_plays_but_is_not_trained_by_the_stock_algorithm():
+    game, keywords = load_game("goat_n_goat"), {"game": "goat_n_goat", "network": {"name": "recurrent"}}
+    model = MaskablePPO(LegalMovePolicy, LearnerVecEnv(game, 2), policy_kwargs=keywords, **SMALL)
+    state = mid_game(game)
+    for call in (lambda: model.learn(1), lambda: model.predict(state.observation_tensor())):
+        with pytest.raises(ValueError, match="has memory, which MaskablePPO cannot carry"):
+            call()
+
+    for parameter in model.policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.1)
+    agent, expected = SB3Agent(model, game, seed=3), NetworkAgent(game, model.policy.network, seed=3)
+    batch = BatchEnv(game, 8)
+    batch.reset()
+    for _ in range(10):
+        actions = copy.copy(agent).act_batch(batch).tolist()
+        assert actions == agent.act_batch(batch).tolist() == expected.act_batch(batch).tolist()
+        batch.step(actions)
+    policy = expected.action_probabilities(state)
+    assert agent.action_probabilities(state) == policy
+    assert (
+        SB3Agent(model, game, deterministic=True).action_probabilities(state)[max(policy, key=policy.get)]
+        == 1
+    )
 
 
 # The private parts of Stable-Baselines3
