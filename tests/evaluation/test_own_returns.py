@@ -9,8 +9,8 @@ import pytest
 from third_game.pokers import KuhnPoker
 
 from cabriola.agents import Agent, load_agent
-from cabriola.envs import load_game
-from cabriola.training import evaluate, tournament
+from cabriola.envs import load_game, registry
+from cabriola.training import evaluate, exploit, sweep, tournament
 from cabriola.training.evaluation.standings import Outcomes, summarise
 from cabriola.training.experiments import exploit_results
 from cabriola.training.experiments.exploit_results import Response, measure_response, summarise_responses
@@ -139,3 +139,16 @@ def test_a_sweep_shows_returns_first(kuhn):
     figures = {"curves", "curves-1-a-b-mean_return", "curves-1-a-b-win_share"}
     for kind in ("svg", "pdf"):
         assert {path.stem for path in Path("s").glob(f"*.{kind}")} == figures
+
+
+@pytest.mark.slow
+def test_real_runs_bring_their_returns_to_a_sweep_and_a_best_response(tiny, monkeypatch):
+    monkeypatch.setitem(registry._GAMES, "kuhnpoker", KuhnPoker)
+    config = tiny | {"game": "kuhn_poker", "total_steps": 256}
+    run = sweep(config, seeds=1, workers=1).variants[0].runs[0]
+    with (run.folder / "progress.csv").open() as file:
+        *_, last = csv.DictReader(file)
+    assert run.mean_returns == {"random": float(last["eval/mean_return/random"])}
+    # It folds to every bet, so a response that bets half the time gains about half a chip a game.
+    result = exploit(Bets(), config=config, games=400)
+    assert result.fair_return == 0 < 0.2 < result.return_ci95[0] < result.mean_return < 1
