@@ -1,6 +1,7 @@
 """Masked self-play PPO in one file, straight on `BatchEnv`. Copy it and change anything.
 
-python examples/own_loop_ppo.py goat_n_goat
+python examples/own_loop_ppo.py goat_n_goat runs/own_loop.safetensors
+cabriola evaluate goat_n_goat runs/own_loop.safetensors greedy --import examples/own_loop_ppo.py
 """
 
 import sys
@@ -9,8 +10,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from cabriola.agents import FunctionAgent
-from cabriola.envs import BatchEnv, load_game
+from cabriola.agents import register_network, save_checkpoint
+from cabriola.envs import BatchEnv, Game, load_game
 from cabriola.training import evaluate
 
 
@@ -33,15 +34,22 @@ class Config:
 
 
 class Policy(nn.Module):
-    def __init__(self, size: int, actions: int):
+    def __init__(self, game: Game):
         super().__init__()
+        size, actions = game.observation_tensor_shape()[0], game.num_distinct_actions()
         self.actor = nn.Sequential(nn.Linear(size, 128), nn.ReLU(), nn.Linear(128, actions))
         self.critic = nn.Sequential(nn.Linear(size, 64), nn.ReLU(), nn.Linear(64, 1))
 
-    def forward(self, observation: Tensor, mask: Tensor) -> tuple[torch.distributions.Categorical, Tensor]:
-        logits = self.actor(observation).masked_fill(mask == 0, -1e8)
-        moves = torch.distributions.Categorical(logits=logits, validate_args=False)
-        return moves, self.critic(observation).squeeze(-1)
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        return self.actor(observation), self.critic(observation).squeeze(-1)
+
+    def masked(self, observation: Tensor, mask: Tensor) -> tuple[torch.distributions.Categorical, Tensor]:
+        logits, value = self(observation)
+        logits = logits.masked_fill(mask == 0, -1e8)
+        return torch.distributions.Categorical(logits=logits, validate_args=False), value
+
+
+register_network("own_loop", Policy)  # So that its checkpoints load.
 
 
 def seat_advantages(
@@ -57,8 +65,8 @@ def seat_advantages(
         alive, mover = ~done[t, :, None], (games, player[t])
         next_value, next_advantage = next_value * alive, next_advantage * alive
         earned = earned * alive + reward[t]
-        surprise = earned[mover] + config.gamma * next_value[mover] - value[t]
-        advantages[t] = surprise + config.gamma * config.gae_lambda * next_advantage[mover]
+        td_error = earned[mover] + config.gamma * next_value[mover] - value[t]
+        advantages[t] = td_error + config.gamma * config.gae_lambda * next_advantage[mover]
         next_value[mover], next_advantage[mover], earned[mover] = value[t], advantages[t], 0
     return advantages
 
@@ -67,7 +75,7 @@ def train(config: Config) -> Policy:
     torch.manual_seed(config.seed)
     game = load_game(config.game)
     batch = BatchEnv(game, config.num_envs, seed=config.seed, reward="shaped")
-    policy = Policy(game.observation_tensor_shape()[0], game.num_distinct_actions())
+    policy = Policy(game)
     optimizer = torch.optim.Adam(policy.parameters(), config.learning_rate, eps=1e-5)
 
     step = batch.reset()
@@ -77,7 +85,7 @@ def train(config: Config) -> Policy:
             for _ in range(config.num_steps):
                 # torch.tensor copies, which matters: the next step overwrites these arrays.
                 seen, mask, player = map(torch.tensor, (step.observation, step.action_mask, step.player))
-                moves, value = policy(seen, mask)
+                moves, value = policy.masked(seen, mask)
                 action = moves.sample()
                 step = batch.step(action.numpy())
                 reward, done = torch.tensor(step.reward), torch.tensor(step.done)
@@ -93,7 +101,7 @@ def train(config: Config) -> Policy:
         for _ in range(config.epochs):
             for chosen in torch.randperm(len(samples[0])).split(config.minibatch_size):
                 seen, mask, action, old_log_prob, advantage, old_value = (part[chosen] for part in samples)
-                moves, value = policy(seen, mask)
+                moves, value = policy.masked(seen, mask)
                 ratio = (moves.log_prob(action) - old_log_prob).exp()
                 clipped = ratio.clamp(1 - config.clip_range, 1 + config.clip_range)
                 scaled = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
@@ -106,13 +114,11 @@ def train(config: Config) -> Policy:
     return policy
 
 
-def win_share(game: str, policy: Policy, games: int = 200) -> float:
-    @torch.no_grad()
-    def own_ppo(observation, mask):
-        return int(policy(torch.tensor(observation), torch.tensor(mask))[0].sample())
-
-    return evaluate(game, [FunctionAgent(own_ppo), "random"], games).agents[0].win_share
+def save(policy: Policy, game: str, path: str) -> None:
+    save_checkpoint(path, policy, game, "own_loop", reward="shaped")
 
 
 if __name__ == "__main__":
-    print(f"Win share against random: {win_share(sys.argv[1], train(Config(sys.argv[1]))):.0%}")
+    game, path = sys.argv[1:]
+    save(train(Config(game)), game, path)
+    print(evaluate(game, [path, "random"], games=200))

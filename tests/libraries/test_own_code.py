@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 from reference.playing import mid_game
+from stable_baselines3.common.callbacks import BaseCallback
 
-from cabriola.agents import FunctionAgent, load_agent, register_network
+from cabriola.agents import FunctionAgent, load_agent, register_network, save_checkpoint
 from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.envs import BatchEnv, load_game
 from cabriola.training import evaluate, tournament, train
@@ -41,7 +42,7 @@ def test_a_move_scorer_exports(name, example, tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("network", ["move_scorer", "residual"])
+@pytest.mark.parametrize("network", ["move_scorer", "recurrent", "residual"])
 def test_training_on_cuda_gives_a_checkpoint_for_the_cpu(name, network, example, tmp_path):
     example("own_network")
     torch.cuda.reset_peak_memory_stats()
@@ -96,4 +97,102 @@ def test_the_own_loop_runs_on_animouv(example):
 def test_the_own_loop_learns_goat_n_goat(example):
     own = example("own_loop_ppo")
     policy = own["train"](own["Config"]("goat_n_goat", updates=20, num_envs=64))
-    assert own["win_share"]("goat_n_goat", policy, games=40) > 0.75
+    own["save"](policy, "goat_n_goat", "own.safetensors")
+    assert evaluate("goat_n_goat", ["own.safetensors", "random"], games=40).agents[0].win_share > 0.75
+
+    state, agent = mid_game(load_game("goat_n_goat")), load_agent("own.safetensors", "goat_n_goat")
+    moves, value = policy.masked(*map(torch.tensor, (state.observation_tensor(), state.legal_actions_mask())))
+    expected = {action: moves.probs[action].item() for action in state.legal_actions()}
+    assert agent.action_probabilities(state) == pytest.approx(expected, abs=1e-5)
+    assert (agent.value(state), agent.network.reward) == (pytest.approx(value.item(), abs=1e-5), "shaped")
+
+
+def test_saving_checks_the_module_and_spares_other_files(example, tmp_path):
+    game, path = load_game("goat_n_goat"), tmp_path / "mine.safetensors"
+    policy = example("own_loop_ppo")["Policy"](game)
+    for arguments, message in [
+        ((policy, game), "the name given to register_network"),
+        ((policy, game, "nobody"), "unknown network"),
+        ((policy, "animouv", "own_loop"), "do not fit its network"),
+        ((policy, game, {"name": "own_loop", "width": 3}), "does not take these options"),
+        ((policy.state_dict(), game, "own_loop"), "takes a torch module"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            save_checkpoint(path, *arguments)
+    assert not path.exists()
+    path.write_text("notes")
+    with pytest.raises(ValueError, match="not a checkpoint, so it is left alone"):
+        save_checkpoint(path, policy, game, "own_loop")
+    assert path.read_text() == "notes"
+
+
+def short_run(folder, changes, **arguments):
+    ppo = {"num_envs": 64, "n_steps": 32, "batch_size": 256, "n_epochs": 1, "learning_rate": 1e-2}
+    config = {
+        "game": "goat_n_goat",
+        "total_steps": 30_000,
+        "threads": 1,
+        "network": {"hidden": [16]},
+        "ppo": ppo,
+    }
+    return train(config | {"evaluation": {"opponents": []}}, folder, overrides=changes, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("file", "changes", "metric"),
+    [
+        ("own_learner", {"learner": {"name": "magnet", "weight": "5e-2"}}, "train/magnet_kl"),
+        ("own_learner", {"learner": "filtered", "learner.share": 0.5}, "train/threshold"),
+        ("own_move_scorer", {"network": "bilinear", "ppo.hidden_cards_coef": 0.1}, "train/hidden_cards_loss"),
+    ],
+)
+def test_an_own_method_learns_and_logs(file, changes, metric, example, tmp_path):
+    example(file)
+    logged = []
+    tracker = example("own_logger")["Tracker"](lambda metrics, step: logged.append(metrics[metric]))
+    checkpoint = short_run(tmp_path / "run", changes, log_outputs=[tracker])
+    assert min(logged) > 0
+    assert evaluate("goat_n_goat", [checkpoint, "random"], games=40).agents[0].win_share > 0.8
+
+
+def test_an_own_learner_resumes_exactly_with_its_extras(example, tmp_path):
+    class Stop(BaseCallback):
+        def _on_step(self):
+            return self.num_timesteps < 3000
+
+    example("own_learner")
+    changes = {"learner": {"name": "magnet", "weight": 1}, "total_steps": 8000}
+    unbroken = short_run(tmp_path / "unbroken", changes).read_bytes()
+    assert short_run(tmp_path / "broken", changes, callback=Stop()).read_bytes() != unbroken
+    assert short_run(tmp_path / "broken", changes, resume=True).read_bytes() == unbroken
+
+
+@pytest.mark.parametrize(
+    ("learner", "message"),
+    [
+        ("magnit", r"learner.name: unknown learner.*--import"),
+        ({"name": "magnet", "wait": 1}, "learner: .*wait"),
+    ],
+)
+def test_a_wrong_learner_is_refused_before_a_folder_is_made(learner, message, example, tmp_path):
+    example("own_learner")
+    with pytest.raises(ValueError, match=message):
+        short_run(tmp_path / "run", {"learner": learner})
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_users_network_wins_over_a_later_name_of_ours(example, tmp_path, monkeypatch):
+    monkeypatch.setitem(USER_NETWORKS, "recurrent", None)  # So that the registration is undone.
+    register_network("recurrent", example("own_network")["Residual"])
+    checkpoint = short_run(tmp_path / "run", {"network": "recurrent", "total_steps": 1})
+    assert type(load_agent(checkpoint, "goat_n_goat").network.module).__name__ == "Residual"
+    del USER_NETWORKS["recurrent"]
+    with pytest.raises(ValueError, match="If 'recurrent' is your own network, register it"):
+        load_agent(checkpoint, "goat_n_goat")
+
+
+def test_a_recurrent_network_exports_with_an_empty_memory(name, example, tmp_path):
+    checkpoint = train({"game": name, "network": "recurrent"}, tmp_path / "run", overrides=TINY)
+    assert_exported_program_agrees(
+        checkpoint, name, tmp_path / "network.pt2", example("own_network")["export"]
+    )
