@@ -45,7 +45,7 @@ class Agent:
 
     def reseed(self, seed: int | None) -> None:
         """Restart the agent's randomness from `seed`, and drop the memories that it has cached."""
-        self.rng = np.random.default_rng(spread_seed(seed, 1))
+        object.__setattr__(self, "rng", np.random.default_rng(spread_seed(seed, 1)))  # It may be frozen.
         self._history_cache.clear()
 
     def remember(self, memory: Any, state: State) -> Any:

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import TextIO
 
-_UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-_ENCODINGS = [*_UNICODE, "cp1252", "latin_1"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_NARROW = ["ascii", "utf_8", "cp1252", "latin_1"]
 """With more code pages, Windows-1252 is taken for one of them. A comment in another passes as Latin-1."""
 _SAMPLE_BYTES = 65_536
 
@@ -33,9 +33,11 @@ def open_text(path: Path) -> TextIO:
 def _encoding_of(content: bytes) -> str:
     import charset_normalizer
 
+    # Only the wide encodings have zero bytes. A short file in Shift-JIS would otherwise pass for UTF-16.
+    encodings = _WIDE + _NARROW if b"\0" in content else _NARROW
     # Settings and moves are not prose, so neither a low score nor a likely language may count.
     match = charset_normalizer.from_bytes(
-        content, threshold=10, language_threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        content, threshold=10, language_threshold=1, cp_isolation=encodings, preemptive_behaviour=False
     ).best()
     if match is None:
         raise ValueError("this is not a text file")

@@ -1,5 +1,6 @@
 """Memory is a function of what a seat has seen. Whatever is stored is only a cache."""
 
+import dataclasses
 import random
 
 import numpy as np
@@ -158,3 +159,16 @@ def test_a_users_agent_has_one_memory_for_each_game_and_seat(game):
     assert [agent.memory(state) for state in states] == expected
     assert agent.calls == len(states)
     assert [agent.memory(state) for state in states[::-1]] == expected[::-1]
+
+
+def test_a_frozen_dataclass_is_an_agent_with_a_seed_and_a_memory():
+    @dataclasses.dataclass(frozen=True)
+    class Frozen(Agent):
+        def remember(self, memory, state):
+            return (memory or 0) + 1
+
+        def act(self, state):
+            return int(self.rng.choice(state.legal_actions()[: self.memory(state)]))
+
+    agent = Frozen()
+    assert len({evaluate("goat_n_goat", [agent, "random"], 4).agents[0].mean_score for _ in range(2)}) == 1

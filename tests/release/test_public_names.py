@@ -79,7 +79,8 @@ def test_arguments_keep_their_names_order_and_defaults(name):
     now.bind(*only_positional, **{key: key for key in named if key not in only_positional})
     now.bind(*required)
     by_position = now.bind(*positional).arguments
-    if not name.endswith("action_to_string"):  # As in OpenSpiel, a player may come before the action.
+    # As in OpenSpiel, a player may come first in these two. The tests below call their released forms.
+    if not name.endswith(("action_to_string", "string_to_action")):
         assert [key for key in positional if key not in only_positional and by_position.get(key) != key] == []
     for key, (_, default) in named.items():
         assert not default or now.parameters[key].default == default[0]

@@ -56,6 +56,13 @@ def test_an_sb3_zip_predicts_the_same(name, game):
         assert probabilities == pytest.approx(expected, abs=2e-6)
 
 
+def test_a_zip_from_a_callback_learns_on():
+    model = MaskablePPO.load(FIXTURES / "checkpoint_callback.zip", env=LearnerVecEnv("animouv", 2))
+    before = [weights.detach().clone() for weights in model.policy.parameters()]
+    model.learn(16)
+    assert any(not old.equal(new) for old, new in zip(before, model.policy.parameters(), strict=True))
+
+
 def test_a_maskable_ppo_zip_learns_on():
     model = MaskablePPO.load(FIXTURES / "maskable_ppo.zip", env=LearnerVecEnv("goat_n_goat", 2))
     before = [weights.detach().clone() for weights in model.policy.parameters()]

@@ -95,7 +95,6 @@ def test_values_read_rightly_beside_a_comment_in_any_encoding(suffix, encoding, 
     assert read_settings(written(tmp_path, suffix, text, encoding)) == {**CLEAN, "name": value}
 
 
-@pytest.mark.xfail(strict=True, reason="with so little ASCII, the bytes pass for UTF-16 without a mark")
 def test_a_tiny_file_may_have_a_comment_in_shift_jis(tmp_path):
     path = written(tmp_path, "yaml", "# 学習の設定です\ngame: animouv\n\n", "shift_jis")
     assert read_settings(path) == {"game": "animouv"}
@@ -193,7 +192,7 @@ def test_paths_start_from_the_file_or_for_overrides_from_the_working_directory(t
         pytest.param("yaml", "a: " + "[" * 17 + "]" * 17, "limit of 16 levels", id="nested"),
         pytest.param("yaml", "a: " + "[" * 40_000 + "]" * 40_000, "limit of 16 levels", id="deep-yaml"),
         pytest.param("json", '"a": ' + "[" * 40_000 + "]" * 40_000, "limit of 16 levels", id="deep-json"),
-        pytest.param("toml", "abcd." * 19_000 + "a = 1", "limit of 16 levels", id="deep-toml"),
+        pytest.param("toml", "a." * 40_000 + "a = 1", "limit of 16 levels", id="deep-toml"),
         pytest.param("yaml", "a: &a [*a]", "limit of 16 levels", id="loop"),
         pytest.param(
             "yaml",

@@ -1,5 +1,7 @@
 """Giving an agent a seed for one match."""
 
+import numpy as np
+
 from cabriola.agents import Agent
 from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
@@ -18,11 +20,17 @@ class SeededAgent(Agent):
         agent.reseed(seed)
         # An agent that keeps another kind of generator there, such as `random.Random`, plays on with it.
         self.rng = agent.rng if isinstance(agent.rng, type(before)) else before
-        agent.rng = before
+        self._swap_in(before)
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
-        before, self.agent.rng = self.agent.rng, self.rng
+        before = self._swap_in(self.rng)
         try:
             return self.agent.act_batch(batch, games)
         finally:
-            self.rng, self.agent.rng = self.agent.rng, before
+            self.rng = self._swap_in(before)
+
+    def _swap_in(self, rng: np.random.Generator) -> np.random.Generator:
+        """Give the agent a generator, and return the one that it had. It may be a frozen dataclass."""
+        had = self.agent.rng
+        object.__setattr__(self.agent, "rng", rng)
+        return had

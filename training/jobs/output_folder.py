@@ -10,6 +10,7 @@ from typing import Any
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.folders import contents, locked, remove_partial_files
 from cabriola.envs.files.formats import check_format, check_version, format_name
+from cabriola.envs.files.text import decode
 from cabriola.envs.registry import game_class
 
 VERSION = 1
@@ -83,9 +84,9 @@ def job_store(folder: Path | None) -> Iterator[JobStore]:
 
 def _read_settings(folder: Path, kind: str) -> dict[str, Any]:
     try:
-        stored = json.loads((folder / SETTINGS).read_bytes())
-    except (ValueError, RecursionError):
-        stored = None
+        stored = json.loads(decode((folder / SETTINGS).read_bytes()))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{folder / SETTINGS} is not valid JSON ({error}); choose an empty folder") from None
     check_format(folder / SETTINGS, stored, kind, VERSION)
     return stored
 

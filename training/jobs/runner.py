@@ -13,6 +13,7 @@ import cloudpickle
 import joblib
 
 from cabriola.envs.checks import whole_number
+from cabriola.envs.files.atomic import remove_open_partial_files
 from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
 
 Key = TypeVar("Key")
@@ -89,6 +90,7 @@ def _exit_with_parent() -> None:
     def watch(parent: int) -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
+        remove_open_partial_files()
         os._exit(1)
 
     threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
