@@ -21,6 +21,7 @@ from cabriola.agents.registry import USER_AGENTS
 from cabriola.envs import registry
 from cabriola.scripts.main import app
 from cabriola.training import tournament
+from cabriola.training.config.learners import USER_LEARNERS, user_learner
 from cabriola.training.jobs import imports
 from cabriola.training.jobs.own_code import pack_own_code
 from cabriola.training.jobs.runner import job_runner
@@ -178,11 +179,13 @@ def test_workers_get_imported_code_for_a_tournament_and_a_sweep(cabriola, tiny):
         "sweep", write("c.json", json.dumps(config)), "--seeds=2", "--workers=2", "--json", *own
     )
     assert status == 0
-    assert [run["steps"] >= 256 for run in json.loads(output)["variants"][0]["runs"]] == [True, True]
+    folders = [run["folder"] for run in json.loads(output)["variants"][0]["runs"]]
+    modules = [load_agent(folder, "goat_n_goat").network.module for folder in folders]
+    assert [type(module).__name__ for module in modules] == ["Residual", "Residual"]
 
 
 @pytest.mark.slow
-def test_workers_get_a_scripts_registrations_and_name_one_that_cannot_travel():
+def test_workers_get_a_scripts_registrations_and_name_one_that_cannot_travel(monkeypatch):
     lock = threading.Lock()
     register_agent("portable", lambda game, seed: load_agent("greedy", game, seed))
     register_agent("locked", lambda game, seed: lock and load_agent("greedy", game, seed))
@@ -193,5 +196,7 @@ def test_workers_get_a_scripts_registrations_and_name_one_that_cannot_travel():
     with job_runner(2, None) as run:
         processes, names = zip(*dict(run(jobs("portable"))).values(), strict=True)
         assert names == ("portable", "portable") and os.getpid() not in processes
+        monkeypatch.setitem(USER_LEARNERS, "mine", type("Mine", (), {}))
+        assert dict(run(dict.fromkeys("ab", lambda: user_learner("mine").__name__)))["a"] == "Mine"
         with pytest.raises(ValueError, match=r"the agent 'locked' cannot be sent.*cannot pickle"):
             dict(run(jobs("locked")))
