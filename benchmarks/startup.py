@@ -37,7 +37,7 @@ def startup(effort: float) -> Tables:
         with tempfile.TemporaryDirectory() as cache:
             settings = {"NUMBA_CACHE_DIR": cache}
             seconds, cold = _first_steps(name, PLAYERS[0], settings)
-            cached = [path.name for path in Path(cache).rglob("*.nbi")]
+            cached = [path.name for path in Path(cache).rglob("*.kernel")]
             games = {game for game in TITLES if any(game in file for file in cached)}
             checks = {"says it is compiling": "compiling" in cold.stderr, "only this game": games == {name}}
             rows.append(_row(f"{title}, cold cache", seconds, checks))

@@ -1,10 +1,14 @@
 import importlib
 import json
+import math
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from cabriola.agents import load_agent
 from cabriola.envs import aec_env, load_game
+from cabriola.training import exploit, sweep, train
 
 ROOT = Path(__file__).parents[1]
 
@@ -67,3 +71,34 @@ def test_publishing_stores_every_table_and_draws_the_plot(harness, tmp_path, mon
 def test_cells_keep_counts_exact_and_round_measurements(harness):
     cells = map(harness("tables").cell, [1_234_567, 1_234_567.0, -0.012345, 99.96, 0.0, None, "text"])
     assert list(cells) == ["1,234,567", "1,230,000", "-0.0123", "100", "0", "", "text"]
+
+
+@pytest.mark.slow
+def test_the_scripts_that_train_fill_the_stored_tables_columns(harness, tmp_path, monkeypatch):
+    """Each has its real calls, with a budget of one update."""
+    ablation, learning, responses, tables = map(harness, ("ablation", "learning", "best_responses", "tables"))
+    short = {"total_steps": 1, "ppo.num_envs": 4, "ppo.n_steps": 16, "evaluation.games": 2, "threads": 1}
+    monkeypatch.setattr(responses, "train", partial(train, overrides=short))
+    monkeypatch.setattr(
+        responses,
+        "exploit",
+        lambda *words, minutes=None, **keys: exploit(*words, **keys, overrides=short, games=2),
+    )
+    grid = {key: values[:1] for key, values in ablation.GRID.items()}
+    swept = sweep("goat_n_goat-quick", grid, 2, overrides=short, out=tmp_path / "sweep", workers=1)
+    monkeypatch.setattr(harness("ladder"), "STALL_GAMES", 4)
+    measured = {
+        "ablation": [ablation.row(variant) for variant in swept.variants],
+        "responses_to_shipped": responses.shipped("goat_n_goat", tmp_path / "shipped"),
+        "responses_to_weak": responses.weak("goat_n_goat", tmp_path / "weak"),
+        "stalls": [harness("ladder").stall_row(2, "greedy")],
+    }
+    for name, rows in measured.items():
+        assert list(rows[0]) == list(tables.read(name)[0]), name
+
+    watch = learning.Stopwatch(tmp_path, limit=math.inf)
+    final = train("goat_n_goat-quick", tmp_path / "run", overrides=short, callback=watch)
+    kept, trained = (
+        load_agent(path, "goat_n_goat").network for path in (watch.moments[-1].checkpoint, final)
+    )
+    assert all(a.equal(b) for a, b in zip(kept.parameters(), trained.parameters(), strict=True))
