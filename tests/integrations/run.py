@@ -32,12 +32,14 @@ def tested(*names):
     return [line for line in TESTED if line.partition("==")[0] in names]
 
 
+def declared(*extras):
+    optional = PROJECT["optional-dependencies"]
+    return PROJECT["dependencies"] + [line for extra in extras for line in optional[extra]]
+
+
 def floors(*extras):
     """The oldest version that pyproject.toml allows of each dependency."""
-    declared = PROJECT["dependencies"] + [
-        r for extra in extras for r in PROJECT["optional-dependencies"][extra]
-    ]
-    return [line.replace(">=", "==") for line in declared]
+    return [line.replace(">=", "==") for line in declared(*extras)]
 
 
 TORCH_AND_NUMBA = tested("torch", "numba")
@@ -54,9 +56,11 @@ ENVIRONMENTS = {
     "tianshou": Environment(["tianshou==2.1.0", *TORCH_AND_NUMBA], ["integrations/test_tianshou.py"]),
     "torchrl": Environment(["torchrl==0.15.0", *TORCH_AND_NUMBA], ["integrations/test_torchrl.py"]),
     "oldest": Environment(
-        floors("train", "openspiel"), [*VERSION_TESTS, "libraries/test_openspiel.py"], own_kernels=True
+        floors("train", "openspiel", "render"),
+        [*VERSION_TESTS, "libraries/test_openspiel.py"],
+        own_kernels=True,
     ),
-    "newest": Environment([], VERSION_TESTS, "train", python="3.13", own_kernels=True),
+    "newest": Environment([], VERSION_TESTS, "train,render", python="3.13", own_kernels=True),
     "installs": Environment([], ["integrations/test_installs.py"]),
 }
 
@@ -78,8 +82,7 @@ def build(name, environment):
     python, stamp = folder / "bin" / "python", folder / "requirements.txt"
     project = f".[{environment.extras}]" if environment.extras else "."
     requirements = [*environment.requirements, *tested("pytest", "hypothesis")]
-    declared = PROJECT["dependencies"] + PROJECT["optional-dependencies"].get(environment.extras, [])
-    wanted = "\n".join(requirements + declared)
+    wanted = "\n".join(requirements + declared(*filter(None, environment.extras.split(","))))
     if not python.exists():
         subprocess.run([interpreter(environment.python), "-m", "venv", folder], check=True)
     if not stamp.exists() or stamp.read_text() != wanted:
