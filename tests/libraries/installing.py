@@ -12,6 +12,8 @@ FOLDERS = ["agents", "checkpoints", "configs", "envs", "scripts", "training"]
 USER_SCRIPT = """
 import sys
 
+sys.modules.update(dict.fromkeys(sys.argv[1:]))  # These cannot be imported.
+
 import envs, gymnasium, training
 
 import cabriola.envs
@@ -21,8 +23,8 @@ assert envs.OWNER == training.OWNER == "user"
 for name, title in [("animouv", "Animouv"), ("goat_n_goat", "GoatNGoat")]:
     env = gymnasium.make(f"cabriola.agents:cabriola/{title}-v0", opponent="greedy", illegal="raise")
     env.step(env.reset(seed=0)[1]["action_mask"].argmax())
-assert evaluate("goat_n_goat", ["greedy", "random"], games=2).agents[0].win_share == 1
-assert "torch" not in sys.modules
+assert evaluate("goat_n_goat", ["ppo", "random"], games=2).agents[0].win_share == 1
+assert sys.modules.get("torch") is None
 print(cabriola.envs.__file__)
 """
 
