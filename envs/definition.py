@@ -59,6 +59,8 @@ class GameDefinition(ABC):
     """Goes up when actions, observations or move features change meaning."""
     encoding_options: ClassVar[tuple[str, ...]] = ()
     """The options, besides `players` and `observation`, that a checkpoint must share with the game."""
+    portable_options: ClassVar[tuple[str, ...]] = ()
+    """Those of `encoding_options` that a network need not share if it reads only move features."""
 
     def __init__(self, /, **options: Any) -> None:
         defaults = self.with_defaults({})

@@ -1,6 +1,7 @@
 """Importing this registers every game with OpenSpiel, as `cabriola_` and its name.
 
-OpenSpiel's parameters cannot be lists, so a list is one string with `/` between the items.
+OpenSpiel's parameters cannot be lists, so a list is one string with `/` between the items, and a
+list inside it has `+` between its own.
 """
 
 from collections.abc import Callable

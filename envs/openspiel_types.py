@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import importlib
+import re
+import urllib.parse
 from typing import Any
 
 import numpy as np
@@ -39,11 +41,19 @@ def no_information_state_tensor(game: GameDefinition) -> NotImplementedError:
 
 
 def to_parameters(options: Options) -> Options:
-    """Options as OpenSpiel's parameters, in which a list is one string with `/` between the items."""
+    """Options as OpenSpiel's parameters, in which a list is one string with `/` between the items.
+
+    A list inside a list has `+` between its own. In an item, what would end it is escaped as in a URL.
+    """
+
+    def spelled(item: Any, reserved: str = "%/,=()") -> str:
+        if isinstance(item, list):
+            return "+".join(spelled(part, reserved + "+") for part in item)
+        return re.sub(f"[{reserved}]", lambda found: urllib.parse.quote(found[0], safe=""), str(item))
 
     def joined(items: list[Any]) -> str:
         # Without the slash, OpenSpiel would read a lone number back as a number.
-        return "/".join(map(str, items)) + "/" * (len(items) == 1)
+        return "/".join(map(spelled, items)) + "/" * (len(items) == 1)
 
     return {key: joined(value) if isinstance(value, list) else value for key, value in options.items()}
 
@@ -54,11 +64,25 @@ def to_options(parameters: Options, defaults: Options) -> Options:
     for key, parameter in parameters.items():
         if isinstance(default := defaults.get(key), list):
             try:
-                options[key] = [type(default[0])(item) for item in parameter.removesuffix("/").split("/")]
+                options[key] = [
+                    _read_item(item, default[0]) for item in parameter.removesuffix("/").split("/")
+                ]
             except ValueError:
                 example = to_parameters(defaults)[key]
                 raise ValueError(f"{key} must look like {example!r}, not {brief(parameter)}") from None
     return options
+
+
+def _read_item(text: str, example: Any) -> Any:
+    if not isinstance(example, list):
+        return type(example)(urllib.parse.unquote(text))
+    parts = []
+    for part in text.split("+"):
+        try:
+            parts.append(_read_item(part, example[0]))
+        except ValueError:  # It may be a name for a number, which the game checks.
+            parts.append(urllib.parse.unquote(part))
+    return parts
 
 
 def game_string(game: GameDefinition) -> str:

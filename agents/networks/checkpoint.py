@@ -8,7 +8,7 @@ import numpy as np
 
 from cabriola.agents.networks.compiled import CompiledNetwork, weight_shapes
 from cabriola.agents.networks.model import Model
-from cabriola.agents.networks.registry import call_factory, is_built_in
+from cabriola.agents.networks.registry import MoveScorerFactory, call_factory, is_built_in, network_factory
 from cabriola.agents.networks.tensor_files import read_floats, read_header, read_tensors, write_tensors
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, require_extra
@@ -23,6 +23,7 @@ VERSION = 1
 MAX_BYTES = 2**30
 
 _KIND = "checkpoint"
+_LONGEST_OPTION = 120
 _HEADER_TYPES = {
     "game": str,
     "options": dict,
@@ -126,14 +127,25 @@ def _own_game(path: Path, header: Mapping[str, Any], game: Game) -> Game:
         )
     stored, options = game.with_defaults(header["options"]), game.get_parameters()
     for key in ("players", *game.encoding_options):
-        if stored[key] != options[key]:
-            raise ValueError(f"{path} is for {key}={brief(stored[key])}, not {options[key]!r}")
+        if stored[key] == options[key] or (key in game.portable_options and _reads_features(header, game)):
+            continue
+        if len(repr(options[key])) > _LONGEST_OPTION:
+            raise ValueError(f"{path} was trained with another value of the option {key}")
+        raise ValueError(f"{path} is for {key}={brief(stored[key])}, not {options[key]!r}")
     if stored["observation"] == options["observation"]:
         return game
     try:
         return as_game(game, observation=stored["observation"])
     except ValueError as error:
         raise ValueError(f"{path} has damaged metadata: {error}") from None
+
+
+def _reads_features(header: Mapping[str, Any], game: Game) -> bool:
+    """Whether the checkpoint's network sees move features alone, and never the observation."""
+    spec = header["network"]
+    if is_built_in(spec):
+        return call_factory(game, spec).feature_set is not None
+    return isinstance(network_factory(spec["name"]), MoveScorerFactory)
 
 
 def _check_shapes(

@@ -1,7 +1,7 @@
 """Animouv, by Martin Nedergaard Andersen (Djeco, 2016): line up the three animals on your secret card."""
 
 import functools
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,9 +9,17 @@ from cabriola.envs.animouv import knowledge, notation, observation, rewards, rul
 from cabriola.envs.animouv.drawing.picture import AnimouvPicture
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
 from cabriola.envs.animouv.heuristics import events, features, scripted, search
+from cabriola.envs.animouv.options import (
+    DEFAULT_ANIMALS,
+    DEFAULT_BOARD,
+    DEFAULT_CARDS,
+    checked_animals,
+    checked_board,
+    checked_cards,
+)
 from cabriola.envs.animouv.rewards import SHAPING_PER_STEP
 from cabriola.envs.animouv.state import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
-from cabriola.envs.checks import brief, whole_number
+from cabriola.envs.checks import boolean, brief, whole_number
 from cabriola.envs.game import Game, Options
 from cabriola.envs.jit import Array, Record
 from cabriola.envs.jit.bits import bit, bit_at
@@ -29,10 +37,13 @@ class Animouv(Game):
     title = "Animouv"
     defaults: ClassVar[Options] = {
         "players": 2,
-        "board": ["......", ".####.", ".#..#.", ".#..#.", ".####.", "......"],
+        "board": DEFAULT_BOARD,
         "stall_limit": 100,
+        "lock_last_moved": False,
+        "cards": DEFAULT_CARDS,
+        "animals": DEFAULT_ANIMALS,
     }
-    encoding_options = ("board",)
+    encoding_options = portable_options = ("board", "cards")
     picture = AnimouvPicture
     state_type = STATE
     rules = Rules(
@@ -46,7 +57,12 @@ class Animouv(Game):
         knowledge.redeal,
     )
     foresight = SearchHeuristics(scripted.greedy, search.estimate, search.spread, search.guess_hidden)
-    scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
+    scripted: ClassVar = {
+        "greedy": scripted.greedy,
+        "expert": scripted.expert,
+        "undoer": scripted.undoer,
+        "blind": scripted.blind,
+    }
     move_features = MoveFeatures(
         features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe
     )
@@ -61,10 +77,14 @@ class Animouv(Game):
         return CARDS * self._options["stall_limit"]
 
     def check_options(self, options: Options) -> Options:
+        animals = checked_animals(options["animals"])
         return {
             "players": whole_number("players", options["players"], 2, MAX_PLAYERS),
-            "board": _checked_board(options["board"]),
+            "board": checked_board(options["board"]),
             "stall_limit": whole_number("stall_limit", options["stall_limit"], 1, 10_000),
+            "lock_last_moved": boolean("lock_last_moved", options["lock_last_moved"]),
+            "cards": checked_cards(options["cards"], animals),
+            "animals": animals,
         }
 
     def lay_out_observation(self, options: Options) -> ObservationLayout:
@@ -77,6 +97,9 @@ class Animouv(Game):
         s.players, s.stall_limit = options["players"], options["stall_limit"]
         s.rows, s.columns = len(options["board"]), len(options["board"][0])
         s.full = options["observation"] == "full"
+        s.lock_last_moved, s.deck[:] = options["lock_last_moved"], options["cards"]
+        for card, animals in enumerate(options["cards"]):
+            s.cards_showing[animals] |= bit(card)
         for row, marks in enumerate(options["board"]):
             for column, mark in enumerate(marks):
                 s.board |= bit(row * MAX_SIDE + column)
@@ -96,16 +119,18 @@ class Animouv(Game):
     def outcome_text(self, outcome: int, position: int) -> str:
         if position >= ANIMALS:
             return f"card {outcome}"
-        return notation.ANIMAL_NAMES[outcome] if outcome < ANIMALS else f"animal {outcome}"
+        return self.animal_names[outcome] if outcome < ANIMALS else f"animal {outcome}"
 
     def normal_text(self, text: str) -> str:
-        return "".join(text.casefold().replace("-", " ").split())
+        return notation.normal_text(text)
 
     def why_illegal(self, s: Record, action: int) -> str:
         origin, target = self._cells(action)
         start, end = notation.cell_name(origin), notation.cell_name(target)
         if not bit_at(s.occupied, origin):
             return f"there is no token on {start}"
+        if (locked := notation.locked_animal(s)) is not None and s.cell[locked] == origin:
+            return f"the {self.animal_names[locked]} on {start} has just moved, so it is locked for this turn"
         if bit_at(s.occupied, target):
             return "a move may not end where it began" if origin == target else f"{end} is not free"
         return f"no step or chain of jumps leads from {start} to {end}"
@@ -125,10 +150,15 @@ class Animouv(Game):
         return {FIRST_FEATURES: self.move_features, "events": events.event_features(self.num_players())}
 
     def table_text(self, s: Record, seat: int | None) -> str:
-        return notation.table_text(s, seat)
+        return notation.table_text(s, seat, self.animal_names)
 
     def ending(self, s: Record) -> str:
         return "completed" if s.won == ALL_CARDS else "stalled"
+
+    @functools.cached_property
+    def animal_names(self) -> tuple[str, ...]:
+        """The option `animals`."""
+        return tuple(self._options["animals"])
 
     def move_path(self, state: State, action: int) -> list[int]:
         """The squares of a shortest way to make a legal move, both ends included."""
@@ -164,18 +194,3 @@ class Animouv(Game):
     def _cells(self, action: int) -> tuple[int, int]:
         origin, target = divmod(action, self._squares)
         return notation.cell_of(origin, self._columns), notation.cell_of(target, self._columns)
-
-
-def _checked_board(board: Any) -> list[str]:
-    if not isinstance(board, list | tuple) or not all(isinstance(row, str) for row in board):
-        raise ValueError(f"board must be a list of strings, one a row, not {brief(board)}")
-    if not 4 <= len(board) <= MAX_SIDE or not 4 <= len(board[0]) <= MAX_SIDE:
-        raise ValueError(f"board must have 4 to {MAX_SIDE} squares a side, unlike {brief(board)}")
-    if any(len(row) != len(board[0]) for row in board):
-        raise ValueError("board must be a rectangle, but its rows differ in length")
-    marks = "".join(board)
-    if strays := set(marks) - {"#", "."}:
-        raise ValueError(f"board may hold only '#' and '.', not {min(strays)!r}")
-    if marks.count("#") != ANIMALS:
-        raise ValueError(f"board must have exactly {ANIMALS} grey squares ('#'), not {marks.count('#')}")
-    return [str(row) for row in board]

@@ -1,4 +1,4 @@
-"""Animouv's cards, and the geometry of lines and jumps.
+"""The geometry of Animouv's lines and jumps.
 
 A set of cells is a bitboard with eight bits a row, whatever the board's size, so that one set of tables
 and shifts serves every board. A *cell* is a bit's index; a *square* is the rules' number in reading order.
@@ -11,6 +11,7 @@ import numpy as np
 
 from cabriola.envs.jit import Array, inline_kernel
 from cabriola.envs.jit.bits import bit, shift_down, shift_up, signed, wrapping_add
+from cabriola.envs.jit.lanes import Lanes, pack
 
 Cells: TypeAlias = Any
 """One bitboard, or lanes of them."""
@@ -19,30 +20,7 @@ ANIMALS = 12
 CARDS = 24
 ALL_CARDS = (1 << CARDS) - 1
 MAX_SIDE = 8
-
-_PATTERNS = ((0, 1, 3), (0, 4, 9))
-CARD_ANIMALS = np.array(
-    [[(i + gap) % ANIMALS for gap in gaps] for gaps in _PATTERNS for i in range(ANIMALS)], np.uint8
-)
-
-# An animal has each of the three places on the cards of each pattern once: its six *roles*.
-ROLES = 6
-ROLE_GAPS = np.array(_PATTERNS).ravel()
-ROLE_CARDS = np.array(
-    [
-        [role // 3 * ANIMALS + (animal - ROLE_GAPS[role]) % ANIMALS for role in range(ROLES)]
-        for animal in range(ANIMALS)
-    ],
-    np.uint8,
-)
-"""For each animal and role, the card."""
-CARDS_SHOWING = (1 << ROLE_CARDS.astype(np.int64)).sum(axis=1)
-"""For each animal, the set of its cards."""
-PARTNER_ROLES = np.array(
-    [[role // 3 * 3 + (role + i) % 3 for i in (1, 2)] for role in range(ROLES)], np.uint8
-)
-PARTNERS = CARD_ANIMALS[ROLE_CARDS[..., None], PARTNER_ROLES % 3]
-"""For each animal and role, the card's two other animals. Theirs are the `PARTNER_ROLES`."""
+NO_CELL = MAX_SIDE**2
 
 _LINE_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _NOT_FIRST_COLUMN = signed(0xFEFEFEFEFEFEFEFE)
@@ -54,13 +32,31 @@ _SPACED = np.array([row * _GAPS + column for row in range(MAX_SIDE) for column i
 """The cells on a grid so wide that each difference of two stands for one gap in rows and columns."""
 
 
+def _lines() -> list[list[int]]:
+    return [
+        [(row + i * down) * MAX_SIDE + column + i * across for i in range(3)]
+        for row, column, (down, across) in itertools.product(
+            range(MAX_SIDE), range(MAX_SIDE), _LINE_DIRECTIONS
+        )
+        if row + 2 * down < MAX_SIDE and 0 <= column + 2 * across < MAX_SIDE
+    ]
+
+
 def _third_cells() -> Array:
     table = np.zeros((MAX_SIDE**2, MAX_SIDE**2), np.int64)
-    for row, column, (down, across) in itertools.product(range(MAX_SIDE), range(MAX_SIDE), _LINE_DIRECTIONS):
-        if row + 2 * down < MAX_SIDE and 0 <= column + 2 * across < MAX_SIDE:
-            line = [(row + i * down) * MAX_SIDE + column + i * across for i in range(3)]
-            for a, b, c in itertools.permutations(line):
-                table[a, b] |= bit(c)
+    for line in _lines():
+        for a, b, c in itertools.permutations(line):
+            table[a, b] |= bit(c)
+    return table
+
+
+def _lines_through() -> Array:
+    table = np.full((MAX_SIDE**2, 3 * len(_LINE_DIRECTIONS), 2), NO_CELL, np.uint8)
+    found = [0] * MAX_SIDE**2
+    for line in _lines():
+        for place, cell in enumerate(line):
+            table[cell, found[cell]] = line[place - 1], line[place - 2]
+            found[cell] += 1
     return table
 
 
@@ -79,36 +75,39 @@ def _line_distances() -> Array:
         for down, across in _LINE_DIRECTIONS
         for a, b, c in itertools.permutations(range(3))
     ]
-    return np.min(distances, axis=0).reshape(_GAPS**2, _GAPS**2)
+    return np.min(distances, axis=0).ravel()
 
 
 _THIRD_CELLS = _third_cells()
 _LINE_DISTANCES = _line_distances()
 MAX_LINE_DISTANCE = int(_LINE_DISTANCES.max())
+LINES_THROUGH = _lines_through()
+"""For each cell, the two other cells of each line of three through it. `NO_CELL` fills the spare places."""
 
 
 @inline_kernel
 def third_cells(a: int, b: int) -> int:
-    """The cells that make a line of three with the cells `a` and `b`."""
+    """The cells that make a line of three with the cells `a` and `b`. There are at most two."""
     return _THIRD_CELLS[np.uint64(a), np.uint64(b)]
 
 
 @inline_kernel
-def cards_of(animals: int, role: int) -> int:
-    """The set of cards on which a set of animals have a role."""
-    turned = (animals | animals << ANIMALS) >> ROLE_GAPS[role]
-    return (turned & (1 << ANIMALS) - 1) << (role // 3 * ANIMALS)
+def distances_from(a: int, b: int) -> int:
+    """Where `distance_along` finds the line distances of the cells `a` and `b` with any third."""
+    origin = _SPACED[np.uint64(a)] - _GAPS**2 // 2
+    return (_SPACED[np.uint64(b)] - origin) * _GAPS**2 - origin
 
 
 @inline_kernel
-def _gap(origin: int, cell: int) -> int:
-    return _SPACED[np.uint64(cell)] - _SPACED[np.uint64(origin)] + _GAPS**2 // 2
+def distance_along(row: int, c: int) -> int:
+    """`line_distance(a, b, c)`, where `row` is `distances_from(a, b)`."""
+    return int(_LINE_DISTANCES[np.uint64(row + _SPACED[np.uint64(c)])])
 
 
 @inline_kernel
 def line_distance(a: int, b: int, c: int) -> int:
     """The fewest steps that would line up tokens on three cells, were the board empty and endless."""
-    return int(_LINE_DISTANCES[np.uint64(_gap(a, b)), np.uint64(_gap(a, c))])
+    return distance_along(distances_from(a, b), c)
 
 
 @inline_kernel
@@ -147,3 +146,14 @@ def jump_landings(origins: Cells, tokens: Cells, board: int) -> Cells:
     behind |= _behind_runs(origins, tokens, MAX_SIDE, _ANYWHERE, long_runs)
     behind |= _behind_runs(origins, tokens, -MAX_SIDE, _ANYWHERE, long_runs)
     return behind & board & ~tokens
+
+
+@inline_kernel
+def reachable(starts: Lanes, occupied: int, board: int) -> Lanes:
+    """For the token on each lane's one cell, the cells that a step or a chain of jumps leads to."""
+    others = starts ^ occupied  # A token's start is free during its chain.
+    chains, growing = starts, True
+    while growing:
+        longer = chains | jump_landings(chains, others, board)
+        chains, growing = longer, pack(longer != chains) != 0
+    return (chains | neighbours(starts)) & (board & ~occupied)

@@ -16,13 +16,13 @@ from cabriola.envs.rng import below
 def apply_and_remember(s: Record, action: int) -> None:
     """Make a legal move by the rules, and note what it shows the whole table."""
     origin, target = move_ends(s, action)
-    was_ready, was_to_draw = s.ready, s.to_draw
+    was_near, was_ready, was_to_draw = s.near, s.ready, s.to_draw
     closer, farther = changed_distances(s, animal_on(s, origin), target)
     apply_action(s, action)
     s.last_from[s.mover], s.last_to[s.mover] = origin, target
     _count_clue(s, CLOSER, closer)
     _count_clue(s, FARTHER, farther)
-    _count_clue(s, SET_UP, s.ready & ~was_ready)
+    _count_clue(s, SET_UP, s.near & ~was_near)
     _count_clue(s, PASSED_UP, was_ready & ~s.aligned)
     for seat in range(s.players):
         s.ruled_out[seat] |= s.aligned

@@ -1,16 +1,21 @@
 """Animouv in words: the names of squares, animals and moves, and the table as text."""
 
 import string
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ANIMALS, CARD_ANIMALS, MAX_SIDE, jump_landings, neighbours
+from cabriola.envs.animouv.geometry import ANIMALS, MAX_SIDE, jump_landings, neighbours
 from cabriola.envs.animouv.state import NO_CARD, NO_MOVE
 from cabriola.envs.jit import Record, entry_kernel
 from cabriola.envs.jit.bits import bit, bit_at, count_bits, set_bits
 from cabriola.envs.kernels import CHANCE, TERMINAL
 
-ANIMAL_NAMES = ("ant", "bee", "cat", "dog", "elk", "fox", "gnu", "hen", "koi", "owl", "pig", "ram")
+
+def normal_text(text: str) -> str:
+    """One spelling for all the ways to type a move or a name."""
+    return "".join(text.casefold().replace("-", " ").split())
 
 
 def cell_name(cell: int) -> str:
@@ -25,9 +30,20 @@ def cell_of(square: int, columns: int) -> int:
     return row * MAX_SIDE + column
 
 
-def card_name(card: int) -> str:
-    """A card's number and its three animals."""
-    return f"card {card} ({' '.join(ANIMAL_NAMES[animal] for animal in sorted(CARD_ANIMALS[card]))})"
+def card_name(s: Record, card: int, names: Sequence[str]) -> str:
+    """A card's number and its three animals, which are called by `names`."""
+    separator = ", " if any(" " in name for name in names) else " "
+    return f"card {card} ({separator.join(names[animal] for animal in sorted(s.deck[card]))})"
+
+
+def text_width(text: str) -> int:
+    """How many columns `text` fills in a terminal."""
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+
+
+def locked_animal(s: Record) -> int | None:
+    """The animal that may not move in this turn, if there is one."""
+    return set_bits(s.locked)[0] if s.locked and s.player != TERMINAL else None
 
 
 @entry_kernel("animouv")
@@ -60,23 +76,31 @@ def last_path(s: Record) -> list[int]:
     return shortest_path(origin, target, s.occupied ^ bit(target), s.board)
 
 
-def table_text(s: Record, viewer: int | None) -> str:
+def table_text(s: Record, viewer: int | None, names: Sequence[str]) -> str:
     """The table as the seat `viewer` sees it, or with every card shown for `None`."""
-    tokens = {int(s.cell[a]): ANIMAL_NAMES[a] for a in range(ANIMALS) if not bit_at(s.unplaced, a)}
-    lines = ["   " + "   ".join(string.ascii_lowercase[: s.columns])]
+    tokens = {int(s.cell[a]): names[a] for a in range(ANIMALS) if not bit_at(s.unplaced, a)}
+    width = max(map(text_width, names))
+
+    def line(label: object, squares: Iterable[str]) -> str:
+        gaps = ((text, width - text_width(text)) for text in squares)
+        centred = (" " * (gap // 2) + text + " " * (gap - gap // 2) for text, gap in gaps)
+        return f"{label} {' '.join(centred)}".rstrip()
+
+    lines = [line(" ", string.ascii_lowercase[: s.columns])]
     for row in range(s.rows):
-        squares = (tokens.get(row * MAX_SIDE + column, " . ") for column in range(s.columns))
-        lines.append(f"{row + 1} {' '.join(squares)}".rstrip())
+        lines.append(line(row + 1, (tokens.get(row * MAX_SIDE + column, ".") for column in range(s.columns))))
     for seat in range(s.players):
         if s.card[seat] == NO_CARD:
             holding = "no card"
         else:
-            holding = card_name(s.card[seat]) if viewer in (None, seat) else "a hidden card"
+            holding = card_name(s, s.card[seat], names) if viewer in (None, seat) else "a hidden card"
         lines.append(f"seat {seat}: {s.score[seat]} won, holds {holding}")
     lines.append(f"pile {count_bits(s.pile)}, {s.stall} of {s.stall_limit} moves without a card won")
     if s.won:
         lines.append(f"cards won: {' '.join(map(str, set_bits(s.won)))}")
     if path := last_path(s):
         lines.append(f"last move: seat {s.mover}, {' > '.join(map(cell_name, path))}")
+    if (locked := locked_animal(s)) is not None:
+        lines.append(f"locked: {names[locked]} on {cell_name(s.cell[locked])}")
     lines.append({CHANCE: "dealing", TERMINAL: "game over"}.get(s.player, f"seat {s.player} to move"))
     return "\n".join(lines)

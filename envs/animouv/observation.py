@@ -2,16 +2,26 @@
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARD_ANIMALS, CARDS, MAX_SIDE
+from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_SIDE
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
 from cabriola.envs.animouv.progress import completions
 from cabriola.envs.animouv.rules import cell_of, put_token, square_of, update_reach_and_lines
 from cabriola.envs.animouv.state import CLUES, MAX_CLUE, NO_CARD, NO_MOVE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.jit.bits import bit, bit_at, count_bits, lowest_bit, without_lowest_bit
-from cabriola.envs.jit.lanes import floats, load, store, unpack
+from cabriola.envs.jit.bits import (
+    bit,
+    bit_at,
+    count_bits,
+    lowest_bit,
+    shift_down,
+    shift_up,
+    without_lowest_bit,
+)
+from cabriola.envs.jit.lanes import floats, load, pack, store, unpack
 from cabriola.envs.layout import place_of, read_count, seat_after, share
+from cabriola.envs.memory import local_zeros
 
+_CHUNK = 32
 _CLUE_COUNT = CLUES * CARDS
 _CLUE_UNIT = np.float32(1 / MAX_CLUE)
 
@@ -50,7 +60,7 @@ def observe(s: Record, observer: int, out: Array) -> None:
 def _write_my_card(s: Record, card: int, out: Array) -> None:
     out[s.at.my_card + card] = 1
     for place in range(3):
-        square = square_of(s, s.cell[CARD_ANIMALS[card, place]])
+        square = square_of(s, s.cell[s.deck[card, place]])
         out[s.at.my_tokens + square] = 1
         targets = completions(s, card, place) if s.full else 0
         while targets:
@@ -76,7 +86,6 @@ def read_observation(observation: Array, s: Record) -> None:
     for animal in range(ANIMALS):
         square = _hot_index(observation, at.animals + animal * squares, squares)
         put_token(s, animal, cell_of(s, square))
-    update_reach_and_lines(s)
     s.won = _read_cards(observation, at.won)
     s.pile = bit(read_count(observation[at.pile], CARDS)) - 1
     s.stall = read_count(observation[at.stall], s.stall_limit)
@@ -88,10 +97,26 @@ def read_observation(observation: Array, s: Record) -> None:
         s.last_to[seat] = _read_cell(observation, s, 2 * seat + 1)
         if s.full:
             s.ruled_out[seat] = ALL_CARDS & ~_read_cards(observation, at.possible + seat * CARDS)
-            for clue in range(CLUES):
-                start = at.clues + (seat * CLUES + clue) * CARDS
-                for card in range(CARDS):
-                    s.clues[seat, clue, card] = read_count(observation[start + card], MAX_CLUE)
+            _read_clues(observation[at.clues + seat * _CLUE_COUNT :], s.clues[seat])
+    previous = seat_after(_hot_index(observation, at.to_move, s.players), s.players - 1, s.players)
+    s.locked = locked_by(s, previous)
+    update_reach_and_lines(s, ALL_CARDS)
+
+
+@inline_kernel
+def locked_by(s: Record, seat: int) -> int:
+    """The set of animals that is locked if the last move was this seat's."""
+    if not s.lock_last_moved or s.last_from[seat] == s.last_to[seat]:
+        return 0
+    return pack(load(s.cell, ANIMALS) == s.last_to[seat])
+
+
+@inline_kernel
+def _read_clues(values: Array, clues: Array) -> None:
+    counts = local_zeros(_CLUE_COUNT, np.int8)
+    for i in range(_CLUE_COUNT):
+        counts[i] = read_count(values[i], MAX_CLUE)
+    store(load(counts, _CLUE_COUNT), clues, 0)
 
 
 @inline_kernel
@@ -103,15 +128,22 @@ def _read_cell(observation: Array, s: Record, slot: int) -> int:
 
 @inline_kernel
 def _hot_index(observation: Array, start: int, length: int) -> int:
-    found = 0
-    for i in range(length):
-        found = max(found, i if observation[start + i] > 0 else 0)
-    return found
+    """The index of a positive one among up to 64 values, or else 0."""
+    hot = 0
+    if start + _CHUNK * 2 <= len(observation):
+        hot = _positive(observation, start) | shift_up(_positive(observation, start + _CHUNK), _CHUNK)
+        hot &= shift_down(-1, _CHUNK * 2 - length)
+    else:
+        for i in range(length):
+            hot |= shift_up(observation[start + i] > 0, i)
+    return lowest_bit(hot) if hot else 0
+
+
+@inline_kernel
+def _positive(observation: Array, start: int) -> int:
+    return pack(load(observation[start:], _CHUNK) > 0)
 
 
 @inline_kernel
 def _read_cards(observation: Array, start: int) -> int:
-    cards = 0
-    for card in range(CARDS):
-        cards |= int(observation[start + card] > 0) << card
-    return cards
+    return pack(load(observation[start:], CARDS) > 0)

@@ -5,19 +5,7 @@ from typing import Any
 import numpy as np
 
 from cabriola.envs.action_sets import allow_many
-from cabriola.envs.animouv.geometry import (
-    ALL_CARDS,
-    ANIMALS,
-    CARDS,
-    MAX_SIDE,
-    PARTNER_ROLES,
-    PARTNERS,
-    ROLES,
-    cards_of,
-    jump_landings,
-    neighbours,
-    third_cells,
-)
+from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_SIDE, reachable, third_cells
 from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import bit, bit_at, lowest_bit, shift_down, shift_up, without_lowest_bit
@@ -50,7 +38,7 @@ def _place(s: Record, animal: int) -> None:
     s.empty_grey = without_lowest_bit(s.empty_grey)
     s.unplaced ^= bit(animal)
     if not s.unplaced:
-        update_reach_and_lines(s)
+        update_reach_and_lines(s, ALL_CARDS)
 
 
 @inline_kernel
@@ -98,22 +86,40 @@ def animal_on(s: Record, cell: int) -> int:
 
 
 @kernel
-def update_reach_and_lines(s: Record) -> None:
-    """Work out where each token can move, and which cards are aligned or one move from it."""
-    starts = bit(load(s.cell, ANIMALS))
-    others = starts ^ s.occupied  # A token's start is free during its chain.
-    chains, growing = starts, True
-    while growing:
-        longer = chains | jump_landings(chains, others, s.board)
-        chains, growing = longer, pack(longer != chains) != 0
-    reach = (chains | neighbours(starts)) & (s.board & ~s.occupied)
-    store(reach, s.reach, 0)
+def update_reach_and_lines(s: Record, stirred: int) -> None:
+    """Work out where each token can move, and which cards are aligned or one move from it.
 
-    s.aligned = cards_of(pack(starts & load(s.wanted[0], ANIMALS) != 0), 0)
-    s.aligned |= cards_of(pack(starts & load(s.wanted[3], ANIMALS) != 0), 3)
-    s.ready = s.aligned
-    for role in range(ROLES):
-        s.ready |= cards_of(pack(reach & load(s.wanted[role], ANIMALS) != 0), role)
+    `stirred` is the set of cards whose animals have moved since the last call.
+    """
+    store(reachable(bit(load(s.cell, ANIMALS)), s.occupied, s.board), s.reach, 0)
+    aligned = s.aligned & ~stirred
+    while stirred:
+        card, stirred = lowest_bit(stirred), without_lowest_bit(stirred)
+        a, b, c = s.cell[s.deck[card, 0]], s.cell[s.deck[card, 1]], s.cell[s.deck[card, 2]]
+        s.wanted[card, 0], s.wanted[card, 1] = third_cells(b, c), third_cells(a, c)
+        s.wanted[card, 2] = third_cells(a, b)
+        aligned |= shift_up(bit_at(s.wanted[card, 2], c), card)
+    s.aligned = near = aligned
+    for card in range(CARDS):
+        finishes = 0
+        for place in range(3):
+            finishes |= s.reach[s.deck[card, place]] & s.wanted[card, place]
+        near |= shift_up(finishes != 0, card)
+    s.near = near
+    s.ready = ready_without(s, lowest_bit(s.locked)) if s.locked else near
+
+
+@kernel
+def ready_without(s: Record, animal: int) -> int:
+    """The cards that are aligned, or one move from it by a token other than `animal`."""
+    doubtful = s.near & ~s.aligned & s.cards_showing[animal]
+    ready = s.near & ~doubtful
+    while doubtful:
+        card, doubtful = lowest_bit(doubtful), without_lowest_bit(doubtful)
+        for place in range(3):
+            finisher = s.deck[card, place]
+            ready |= shift_up((finisher != animal) & (s.reach[finisher] & s.wanted[card, place] != 0), card)
+    return ready
 
 
 @kernel
@@ -125,6 +131,8 @@ def mark_legal(s: Record, legal: Array) -> None:
         squares |= shift_up(shift_down(reach, row * MAX_SIDE) & one_row, row * s.columns)
     targets = local_zeros(ANIMALS, np.int64)
     store(squares, targets, 0)
+    if s.locked:
+        targets[lowest_bit(s.locked)] = 0
     for animal in range(ANIMALS):
         allow_many(legal, square_of(s, s.cell[animal]) * s.rows * s.columns, targets[animal])
 
@@ -134,10 +142,6 @@ def put_token(s: Record, animal: int, cell: int) -> None:
     """Put an animal that is off the board on a free cell. `update_reach_and_lines` has to follow."""
     s.cell[animal] = cell
     s.occupied |= bit(cell)
-    for role in range(ROLES):
-        b, c = PARTNERS[animal, role, 0], PARTNERS[animal, role, 1]
-        s.wanted[PARTNER_ROLES[role, 0], b] = third_cells(cell, s.cell[c])
-        s.wanted[PARTNER_ROLES[role, 1], c] = third_cells(cell, s.cell[b])
 
 
 @inline_kernel
@@ -145,15 +149,16 @@ def move_token(s: Record, animal: int, target: int) -> None:
     """Move an animal to the free cell `target`. No card is won, and the turn does not pass."""
     s.occupied ^= bit(s.cell[animal])
     put_token(s, animal, target)
-    update_reach_and_lines(s)
+    update_reach_and_lines(s, s.cards_showing[animal])
 
 
 @inline_kernel
 def apply_action(s: Record, action: int) -> None:
     """Make a legal move, award the cards that stand aligned after it, and pass the turn."""
     origin, target = move_ends(s, action)
-    s.mover = s.player
-    move_token(s, animal_on(s, origin), target)
+    animal = animal_on(s, origin)
+    s.mover, s.locked = s.player, shift_up(s.lock_last_moved, animal)
+    move_token(s, animal, target)
     _win_cards(s)
     _advance_turn(s)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ANIMALS, CARDS, ROLES
+from cabriola.envs.animouv.geometry import ANIMALS, CARDS
 from cabriola.envs.jit import record_type
 from cabriola.envs.layout import Part, offsets_type
 
@@ -31,7 +31,7 @@ PARTS = (
     Part(
         "completions",
         (2, "rows", "columns"),
-        "The squares from which, and to which, one of my animals can move to complete my card",
+        "The squares from which, and to which, one of my animals can legally move to complete my card",
         full_only=True,
     ),
     Part(
@@ -57,6 +57,9 @@ STATE = record_type(
     board=np.int64,  # All its cells.
     stall_limit=np.int64,
     full=np.int64,
+    lock_last_moved=np.int64,
+    deck=(np.uint8, (CARDS, 3)),  # The animal in each of a card's three places.
+    cards_showing=(np.int64, ANIMALS),
     # Progress.
     player=np.int64,
     mover=np.int64,  # Who moved last.
@@ -67,14 +70,16 @@ STATE = record_type(
     # Tokens.
     cell=(np.int64, ANIMALS),
     occupied=np.int64,
-    reach=(np.int64, ANIMALS),  # The cells that each token can move to.
-    wanted=(np.int64, (ROLES, ANIMALS)),  # The cells where a token would line up with its two partners.
+    locked=np.int64,  # The set of animals that may not move in this turn.
+    reach=(np.int64, ANIMALS),  # The cells that each token can move to, unless it is locked.
+    wanted=(np.int64, (CARDS, 3)),  # The cells where a place's animal would line up with the two others.
     # Cards. All but `card` are sets of cards.
     card=(np.int64, MAX_PLAYERS),
     pile=np.int64,
     won=np.int64,
     aligned=np.int64,
-    ready=np.int64,  # Aligned, or one move of one of its animals from it.
+    near=np.int64,  # Aligned, or one move of one of its animals from it.
+    ready=np.int64,  # The same, by a move that the lock allows in this turn.
     score=(np.int64, MAX_PLAYERS),
     # Public memory.
     last_from=(np.int64, MAX_PLAYERS),

@@ -9,7 +9,7 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 from reference.playing import mid_game
-from reference.variants import SMALLEST
+from reference.variants import LOPSIDED, SMALLEST
 
 from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
@@ -122,6 +122,7 @@ def test_a_huge_file_is_refused_unread(good):
         (load_game("goat_n_goat"), "is for the game 'animouv', not 'goat_n_goat'"),
         (load_game("animouv", players=3), "is for players=2, not 3"),
         (load_game("animouv", board=SMALLEST), "is for board="),
+        (load_game("animouv", cards=LOPSIDED), "another value of the option cards"),
     ],
 )
 def test_a_checkpoint_for_another_game_says_what_differs(good, game, message):
@@ -130,7 +131,7 @@ def test_a_checkpoint_for_another_game_says_what_differs(good, game, message):
 
 
 def test_an_option_that_leaves_the_encoding_alone_may_differ(good):
-    state = mid_game(load_game("animouv", stall_limit=50))
+    state = mid_game(load_game("animouv", stall_limit=50, lock_last_moved=True))
     assert load_agent(good, state.game).act(state) in state.legal_actions()
 
 

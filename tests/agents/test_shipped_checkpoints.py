@@ -31,7 +31,6 @@ def test_it_beats_expert(name, players):
 
 
 @pytest.mark.parametrize("spec", ["ppo", "search"])
-@pytest.mark.parametrize("options", [{"observation": "basic"}, {"board": ["####", "####", "####", "...."]}])
-def test_options_that_no_checkpoint_fits_get_told_how_to_train_one(spec, options):
+def test_options_that_no_checkpoint_fits_get_told_how_to_train_one(spec):
     with pytest.raises(ValueError, match=r"no shipped checkpoint fits .* `cabriola train CONFIG`"):
-        load_agent(spec, load_game("animouv", **options))
+        load_agent(spec, load_game("animouv", observation="basic"))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from reference.goat_n_goat import GOATS
 from reference.playing import fingerprint, model_of, positions, replayed, view
-from reference.variants import SMALLEST, label
+from reference.variants import LOPSIDED, SCATTERED, SMALLEST, label
 from scipy.stats import chisquare
 
 from cabriola.agents import load_agent
@@ -21,6 +21,8 @@ GAMES = [
     load_game("animouv"),
     load_game("animouv", players=4),
     load_game("animouv", players=3, observation="basic"),
+    load_game("animouv", lock_last_moved=True, cards=LOPSIDED),
+    load_game("animouv", players=3, lock_last_moved=True, cards=SCATTERED),
     load_game("goat_n_goat"),
     load_game("goat_n_goat", players=5, claim_margin=0),
     load_game("goat_n_goat", players=3, observation="basic"),
@@ -112,6 +114,12 @@ def test_hidden_cards_do_not_change_what_an_environment_gives(game, reward):
 @every_game
 @pytest.mark.parametrize("spec", AGENTS)
 def test_hidden_cards_do_not_change_an_agents_probabilities(game, spec):
+    check_agent_is_blind(game, lambda: load_agent(spec, game, seed=0))
+
+
+@pytest.mark.parametrize("game", [game for game in GAMES if game.name == "animouv"], ids=label)
+@pytest.mark.parametrize("spec", ["undoer", "blind"])
+def test_hidden_cards_do_not_change_a_yardsticks_probabilities(game, spec):
     check_agent_is_blind(game, lambda: load_agent(spec, game, seed=0))
 
 

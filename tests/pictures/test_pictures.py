@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from reference.playing import mid_game, positions
+from reference.playing import mid_game, positions, replayed
+from reference.variants import NAMES as ANIMAL_NAMES
 from reference.variants import VARIANTS, label
 
 from cabriola.agents import load_agent
@@ -37,7 +38,8 @@ def test_every_position_is_plain_svg_of_one_size(game):
         svg = state.to_svg(seat)
         sizes.add(ElementTree.fromstring(svg).get("viewBox"))
         assert not any(part in svg for part in ("href", "url(", " id=", "<style", "nan", 'width="-'))
-        assert all(ord(letter) < 0x2300 for letter in svg), "emoji need a system font"
+        ours = set(svg).difference(*game.get_parameters().get("animals", ()))
+        assert all(ord(letter) < 0x2300 for letter in ours), "emoji need a system font"
     assert len(sizes) == 1
 
 
@@ -151,3 +153,13 @@ def test_a_game_without_a_picture_says_so(monkeypatch):
     assert state._repr_svg_() is None
     with pytest.raises(ValueError, match="has no picture"):
         state.to_svg()
+
+
+def test_animouv_shows_the_locked_token_and_the_users_names_as_text():
+    game = load_game("animouv", lock_last_moved=True, animals=ANIMAL_NAMES)
+    state = replayed(game, [*range(12), 0, 1])
+    assert "locked" not in state.to_svg(0)
+    state.apply_action(state.string_to_action("e2-e1"))
+    labels = [part.get("aria-label") for part in having("data-click", state.to_svg(0))]
+    assert [text for text in labels if "locked" in text] == ["<b>&amp; on e1, locked"]
+    assert {"<b>&amp;", "lion", "polar bear"} <= set(words(state.to_svg(0)))

@@ -11,7 +11,8 @@ from pettingzoo.test import render_test
 from reference.playing import mid_game
 
 from cabriola.envs import aec_env, load_game, parallel_env
-from cabriola.envs.animouv.drawing.art import TOKENS
+from cabriola.envs.animouv.drawing.art import token
+from cabriola.envs.animouv.options import DEFAULT_ANIMALS
 from cabriola.envs.drawing import svg
 from cabriola.envs.drawing.renderer import rasterise, to_rgb
 from cabriola.envs.goat_n_goat.drawing import art
@@ -73,7 +74,10 @@ def test_text_is_drawn_without_the_systems_fonts():
 
 @pytest.mark.parametrize(
     "drawings",
-    [[svg.at(50, 50, token) for token in TOKENS], [svg.at(50, 50, art.emblem(c), scale=4) for c in range(3)]],
+    [
+        [svg.at(50, 50, token(*animal)) for animal in enumerate(DEFAULT_ANIMALS)],
+        [svg.at(50, 50, art.emblem(c), scale=4) for c in range(3)],
+    ],
     ids=["animals", "goat colours"],
 )
 def test_outlines_alone_tell_things_apart(drawings):

@@ -43,12 +43,14 @@ def distance_to_line(*squares):
 
 
 class AnimouvModel(Model):
-    def __init__(self, players, board, stall_limit, observation):
+    def __init__(self, players, board, stall_limit, lock_last_moved, cards, animals, observation):
         super().__init__(players, observation)
         self.shape = len(board), len(board[0])
         self.board = set(np.ndindex(self.shape))
         self.grey = [(row, column) for row, column in sorted(self.board) if board[row][column] == "#"]
         self.stall_limit, self.stall = stall_limit, 0
+        self.cards, self.names = cards, animals
+        self.locks, self.locked = lock_last_moved, None
         self.at = {}
         self.pile = set(range(24))
         self.card, self.drawn_at = [None] * players, {}
@@ -87,7 +89,8 @@ class AnimouvModel(Model):
             self.reached.add("aligned when drawn")
 
     def moves(self):
-        return {f"{name(self.at[animal])}-{name(end)}" for animal in self.at for end in self.reach[animal]}
+        free = self.at.keys() - {self.locked}
+        return {f"{name(self.at[animal])}-{name(end)}" for animal in free for end in self.reach[animal]}
 
     def hops(self, square, others):
         """Where one step leads, and where one jump does."""
@@ -113,24 +116,29 @@ class AnimouvModel(Model):
 
     def survey(self):
         self.reach = {animal: self.distances(square) for animal, square in self.at.items()}
+        self.near = [self.aligned(card) or bool(self.finishes(card)) for card in range(24)]
         self.ready = [self.aligned(card) or bool(self.completions(card)) for card in range(24)]
+        if self.near != self.ready:
+            self.reached.add("only the locked token could finish")
 
     def aligned(self, card):
-        return in_line(self.at[animal] for animal in CARDS[card])
+        return in_line(self.at[animal] for animal in self.cards[card])
 
     def after(self, move):
         start, end = squares_of(move)
         return {animal: end if square == start else square for animal, square in self.at.items()}
 
     def play(self, move):
-        mover, was_ready = self.turn, self.ready
+        mover, was_near, was_ready = self.turn, self.near, self.ready
         gains = [self.gain(card, move) for card in range(24)]
         self.at = self.after(move)
+        if self.locks:
+            (self.locked,) = (animal for animal, square in self.at.items() if square == squares_of(move)[1])
         self.survey()
         self.last_move[mover] = squares_of(move)
         aligned = {card for card in range(24) if self.aligned(card)}
         for card, gain in enumerate(gains):
-            set_up = self.ready[card] and not was_ready[card]
+            set_up = self.near[card] and not was_near[card]
             passed_up = was_ready[card] and card not in aligned
             self.clues[mover, :, card] += [gain > 0, gain < 0, set_up, passed_up]
         for seat in self.seats:
@@ -143,6 +151,7 @@ class AnimouvModel(Model):
         self.drawers = winners[: len(self.pile)]
         branches = {
             "several winners": len(winners) > 1,
+            "locked by a winning move": winners and self.locks,
             "won off turn": set(winners) - {mover},
             "empty pile": winners and not self.pile,
             "too few cards for the winners": 0 < len(self.pile) < len(winners),
@@ -158,7 +167,7 @@ class AnimouvModel(Model):
     # What a seat sees
 
     def gain(self, card, move):
-        before, after = ([at[animal] for animal in CARDS[card]] for at in (self.at, self.after(move)))
+        before, after = ([at[animal] for animal in self.cards[card]] for at in (self.at, self.after(move)))
         return distance_to_line(*before) - distance_to_line(*after)
 
     def shaping(self, move):
@@ -170,10 +179,14 @@ class AnimouvModel(Model):
         return {s: [self.drawn_at[s]] for s in self.seats if s != viewer and self.card[s] is not None}
 
     def completions(self, card):
-        """The moves of the card's own animals that align it."""
+        """The legal moves of the card's own animals that align it."""
+        return [(start, end) for start, end in self.finishes(card) if start != self.at.get(self.locked)]
+
+    def finishes(self, card):
+        """The same, were no token locked."""
         found = []
-        for animal in CARDS[card]:
-            rest = [self.at[other] for other in CARDS[card] if other != animal]
+        for animal in self.cards[card]:
+            rest = [self.at[other] for other in self.cards[card] if other != animal]
             found += [(self.at[animal], end) for end in self.reach[animal] if in_line([*rest, end])]
         return found
 
@@ -201,7 +214,7 @@ class AnimouvModel(Model):
             "animals": marks((12, *self.shape), [(animal, *square) for animal, square in self.at.items()]),
             "occupied": marks(self.shape, self.at.values()),
             "my_card": marks(24, mine),
-            "my_tokens": marks(self.shape, [self.at[animal] for card in mine for animal in CARDS[card]]),
+            "my_tokens": marks(self.shape, [self.at[animal] for card in mine for animal in self.cards[card]]),
             "won": marks(24, itertools.chain(*self.won)),
             "scores": [len(self.won[seat]) / 24 for seat in order],
             "holding": [self.card[seat] is not None for seat in order],

@@ -1,7 +1,10 @@
 """The twelve animals as tokens, each 100 across and centred on the origin. No two share an outline."""
 
-from cabriola.envs.animouv.notation import ANIMAL_NAMES
-from cabriola.envs.drawing.svg import INK, circle, ellipse, group, mirrored, path
+import functools
+import textwrap
+
+from cabriola.envs.animouv.notation import normal_text, text_width
+from cabriola.envs.drawing.svg import INK, circle, ellipse, group, mirrored, path, text
 
 _CREAM = "#fffaf0"
 _PINK = "#f3a5ae"
@@ -175,7 +178,30 @@ _DRAWINGS = {
     "ram": ("#e58f8a", _RAM),
 }
 
-TOKENS = tuple(
-    group(circle(0, 0, 49, ground, stroke_opacity=0.35), *shapes, stroke=INK, stroke_width=2.2)
-    for ground, shapes in map(_DRAWINGS.__getitem__, ANIMAL_NAMES)
-)
+_GROUNDS = [ground for ground, _ in _DRAWINGS.values()]
+_NAME_WIDTH = 80
+
+
+@functools.lru_cache(256)
+def token(animal: int, name: str) -> str:
+    """The token of an animal with this number and name. One that has no drawing here shows its name."""
+    if normal_text(name) in _DRAWINGS:
+        ground, shapes = _DRAWINGS[normal_text(name)]
+        return group(circle(0, 0, 49, ground, stroke_opacity=0.35), *shapes, stroke=INK, stroke_width=2.2)
+    lines = textwrap.wrap(name, 8)
+    if len(lines) > 3:
+        lines = textwrap.wrap(name, 12)
+    size = min(fitting_size(max(lines, key=text_width), _NAME_WIDTH, 32), 58 / len(lines))
+    top = size * (0.35 - 0.55 * (len(lines) - 1))
+    written = (
+        text(0, top + 1.1 * size * i, line, size, INK, "middle", bold=True) for i, line in enumerate(lines)
+    )
+    return circle(0, 0, 49, _GROUNDS[animal], stroke=INK, stroke_width=2.2, stroke_opacity=0.35) + "".join(
+        written
+    )
+
+
+def fitting_size(words: str, width: float, largest: float) -> float:
+    """The font size, up to `largest`, at which `words` are about `width` wide at most."""
+    ems = 0.6 * text_width(words) + 0.3 * sum(letter.isupper() or letter in "mw@%" for letter in words)
+    return min(largest, width / max(ems, 1))

@@ -7,11 +7,11 @@ import string
 
 import numpy as np
 
-from cabriola.envs.animouv.drawing.art import TOKENS
-from cabriola.envs.animouv.geometry import ANIMALS, CARD_ANIMALS, CARDS, MAX_SIDE
+from cabriola.envs.animouv.drawing.art import fitting_size, token
+from cabriola.envs.animouv.geometry import ANIMALS, CARDS, MAX_SIDE
 from cabriola.envs.animouv.heuristics.belief import TRUSTING, write_belief
 from cabriola.envs.animouv.knowledge import possible_cards
-from cabriola.envs.animouv.notation import ANIMAL_NAMES, cell_name, last_path
+from cabriola.envs.animouv.notation import cell_name, last_path, locked_animal
 from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.drawing import svg
 from cabriola.envs.drawing.picture import PANEL_WIDTH, Gesture, Panel, Picture
@@ -23,6 +23,7 @@ _GAP = 8
 _COUNTERS = 56
 _CARD_WIDTH, _CARD_HEIGHT = 300, 120
 _LIKELIEST = 4
+_LONGEST_CAPTION = 13
 
 _SQUARE, _GREY_SQUARE, _FRAME = "#f4ead2", "#cfcabf", "#b9a27c"
 
@@ -36,7 +37,7 @@ class AnimouvPicture(Picture):
     def last_move(self) -> str:
         if not (cells := self._path):
             return ""
-        animal = ANIMAL_NAMES[self._animals[cells[-1]]]
+        animal = self._names[self._animals[cells[-1]]]
         words = f"Seat {self.s.mover} moved the {animal}: {'-'.join(map(cell_name, cells))}"
         if self._just_won:
             words += f", a card for seat {' and '.join(map(str, self._just_won))}"
@@ -44,18 +45,20 @@ class AnimouvPicture(Picture):
 
     def instruction(self) -> str:
         aim = "Line up the starred animals. " if self.s.card[self.s.player] != NO_CARD else ""
-        return f"{aim}Click any animal, then a square."
+        but = "" if locked_animal(self.s) is None else " but the locked one"
+        return f"{aim}Click any animal{but}, then a square."
 
     def gesture(self, action: int) -> Gesture:
         return Gesture(self.state.game.action_text(action).split("-"))
 
     def rules_summary(self) -> dict[str, str]:
+        lock = " The animal that has just moved is locked for one turn." * bool(self.s.lock_last_moved)
         return {
             "Aim": "Your secret card shows three animals. Get them onto three squares in a line, across, "
             "down or diagonally, in any order. Whoever wins the most cards wins the game.",
             "Your turn": "Move any one animal, on your card or not, along a row or a column. It either steps "
             "to the next square, or jumps over an unbroken run of animals to the free square behind it. "
-            "After a jump it may turn and jump again. Nothing is captured, and you cannot pass.",
+            "After a jump it may turn and jump again. Nothing is captured, and you cannot pass." + lock,
             "Winning a card": "After every move, whoever made it, each player whose animals are in line "
             "wins that card and draws another. So watch what the others are building.",
             "The end": f"The game ends when all {CARDS} cards are won, or after {self.s.stall_limit} moves "
@@ -70,13 +73,20 @@ class AnimouvPicture(Picture):
         for seat in holders:
             belief = np.zeros(CARDS, np.float32)
             _believe(self.state.record, seat, self.viewer, belief)
-            drawn.append(svg.at(0, height, _guesses(seat, belief)))
+            drawn.append(svg.at(0, height, self._guesses(seat, belief)))
             height += 28 + 40 * min(_LIKELIEST, int(np.count_nonzero(belief)))
         return (
             svg.document(300, height, *drawn, label="The others' likeliest cards"),
             "Worked out from the public moves and your own card, as the agents do it. It assumes that "
             "each seat works towards its card, so a bluff misleads it.",
         )
+
+    @functools.cached_property
+    def _names(self) -> tuple[str, ...]:
+        return self.state.game.animal_names
+
+    def _token(self, animal: int) -> str:
+        return token(int(animal), self._names[animal])
 
     # The board
 
@@ -139,19 +149,22 @@ class AnimouvPicture(Picture):
         name, animal = cell_name(cell), self._animals.get(cell)
         if animal is None:
             return svg.at(*_centre(cell), svg.clickable(name, name, (-43, -43, 86, 86, 43)))
-        token = svg.at(0, 0, TOKENS[animal], scale=0.86)
+        drawn = svg.at(0, 0, self._token(animal), scale=0.86)
         own_card = NO_CARD if self.viewer is None else self.s.card[self.viewer]
-        if own_card != NO_CARD and animal in CARD_ANIMALS[own_card]:
-            token += svg.at(33, -33, _STAR)
+        if own_card != NO_CARD and animal in self.s.deck[own_card]:
+            drawn += svg.at(33, -33, _STAR)
+        locked = animal == locked_animal(self.s)
+        if locked:
+            drawn += svg.at(-32, 32, _PADLOCK)
         if [cell] == self._path[-1:]:
             ring = svg.circle(0, 0, 44, "none", stroke=svg.ACCENT, stroke_width=6)
             here_x, here_y = _centre(cell)
-            token = svg.arriving([(x - here_x, y - here_y) for x, y in map(_centre, self._path)], ring, token)
-        label = f"{ANIMAL_NAMES[animal]} on {name}"
-        return svg.at(*_centre(cell), svg.clickable(name, label, (-45, -45, 90, 90, 45), token))
+            drawn = svg.arriving([(x - here_x, y - here_y) for x, y in map(_centre, self._path)], ring, drawn)
+        label = f"{self._names[animal]} on {name}{', locked' * locked}"
+        return svg.at(*_centre(cell), svg.clickable(name, label, (-45, -45, 90, 90, 45), drawn))
 
     def _winning_line(self, card: int) -> str:
-        (x0, y0), _, (x1, y1) = sorted(_centre(int(self.s.cell[animal])) for animal in CARD_ANIMALS[card])
+        (x0, y0), _, (x1, y1) = sorted(_centre(int(self.s.cell[animal])) for animal in self.s.deck[card])
         return svg.path(f"M{x0} {y0} {x1} {y1}", stroke=svg.GOLD, stroke_width=102)
 
     def _trail(self) -> str:
@@ -187,7 +200,7 @@ class AnimouvPicture(Picture):
     def _seat(self, seat: int, height: float) -> str:
         scale = min((height - 16) / _CARD_HEIGHT, 0.86)
         card = self.s.card[seat]
-        drawn = _NO_CARD if card == NO_CARD else _card(card) if self.sees(seat) else _CARD_BACK
+        drawn = _NO_CARD if card == NO_CARD else self._card(card) if self.sees(seat) else _CARD_BACK
         parts = [
             self.seat_box(seat, height),
             svg.text(12, height - 30, str(self.s.score[seat]), 34, bold=True),
@@ -201,8 +214,41 @@ class AnimouvPicture(Picture):
         ]
         if seat in self._just_won:
             parts.append(svg.rect(66, height - 56, 122, 44, svg.GOLD, 22))
-            parts.append(svg.at(71, height - 51, _trio(self._just_won[seat], 38), scale=0.96))
+            parts.append(svg.at(71, height - 51, self._trio(self._just_won[seat], 38), scale=0.96))
         return "".join(parts)
+
+    # The cards
+
+    def _guesses(self, seat: int, belief: Array) -> str:
+        possible = int(np.count_nonzero(belief))
+        parts = [
+            svg.text(0, 16, f"Seat {seat}", 14, bold=True),
+            svg.text(300, 16, f"{possible} possible card{'s' * (possible > 1)}", 13, svg.MUTED, "end"),
+        ]
+        for rank, card in enumerate(np.argsort(-belief, kind="stable")[: min(_LIKELIEST, possible)]):
+            bar = svg.rect(122, 13, 132, 10, svg.EDGE, 5) + svg.rect(
+                122, 13, 132 * belief[card], 10, svg.SLATE, 5
+            )
+            share = svg.text(300, 23, f"{belief[card]:.0%}", 14, anchor="end")
+            label = " ".join(self._names[animal] for animal in self.s.deck[card])
+            parts.append(
+                svg.at(0, 24 + 40 * rank, svg.group(self._trio(card, 38), aria_label=label), bar, share)
+            )
+        return "".join(parts)
+
+    def _trio(self, card: int, pitch: float) -> str:
+        return "".join(
+            svg.at((place + 0.5) * pitch, pitch / 2 - 1, self._token(animal), scale=(pitch - 2) / 100)
+            for place, animal in enumerate(self.s.deck[card])
+        )
+
+    def _card(self, card: int) -> str:
+        names = (
+            svg.text(56 + 94 * place, 113, name, fitting_size(name, 90, 18), svg.MUTED, "middle")
+            for place, name in enumerate(_shortened(self._names[animal]) for animal in self.s.deck[card])
+        )
+        ground = svg.rect(0, 0, _CARD_WIDTH, _CARD_HEIGHT, _SQUARE, 12, stroke=_FRAME, stroke_width=2)
+        return ground + svg.at(9, 5, self._trio(card, 94)) + "".join(names)
 
 
 @entry_kernel("animouv")
@@ -210,20 +256,8 @@ def _believe(record: Array, seat: int, viewer: int, out: Array) -> None:
     write_belief(record[0], seat, possible_cards(record[0], seat, viewer), TRUSTING, out)
 
 
-def _guesses(seat: int, belief: Array) -> str:
-    possible = int(np.count_nonzero(belief))
-    parts = [
-        svg.text(0, 16, f"Seat {seat}", 14, bold=True),
-        svg.text(300, 16, f"{possible} possible card{'s' * (possible > 1)}", 13, svg.MUTED, "end"),
-    ]
-    for rank, card in enumerate(np.argsort(-belief, kind="stable")[: min(_LIKELIEST, possible)]):
-        bar = svg.rect(122, 13, 132, 10, svg.EDGE, 5) + svg.rect(
-            122, 13, 132 * belief[card], 10, svg.SLATE, 5
-        )
-        share = svg.text(300, 23, f"{belief[card]:.0%}", 14, anchor="end")
-        label = " ".join(ANIMAL_NAMES[animal] for animal in CARD_ANIMALS[card])
-        parts.append(svg.at(0, 24 + 40 * rank, svg.group(_trio(card, 38), aria_label=label), bar, share))
-    return "".join(parts)
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_CAPTION else f"{name[: _LONGEST_CAPTION - 1]}…"
 
 
 def _centre(cell: int) -> tuple[int, int]:
@@ -243,22 +277,6 @@ def _hop(start: tuple[int, int], end: tuple[int, int], short_by: float) -> str:
     return "M{}Q{} {}M{} {} {}".format(*points)
 
 
-def _trio(card: int, pitch: float) -> str:
-    return "".join(
-        svg.at((place + 0.5) * pitch, pitch / 2 - 1, TOKENS[animal], scale=(pitch - 2) / 100)
-        for place, animal in enumerate(CARD_ANIMALS[card])
-    )
-
-
-def _card(card: int) -> str:
-    names = (
-        svg.text(56 + 94 * place, 113, ANIMAL_NAMES[animal], 18, svg.MUTED, "middle")
-        for place, animal in enumerate(CARD_ANIMALS[card])
-    )
-    ground = svg.rect(0, 0, _CARD_WIDTH, _CARD_HEIGHT, _SQUARE, 12, stroke=_FRAME, stroke_width=2)
-    return ground + svg.at(9, 5, _trio(card, 94)) + "".join(names)
-
-
 def _meter(x: float, label: str, count: int, limit: int) -> str:
     width = PANEL_WIDTH / 2 - _GAP
     return svg.at(
@@ -276,6 +294,11 @@ _STAR = svg.path(
     svg.GOLD,
     stroke=svg.INK,
     stroke_width=2,
+)
+_PADLOCK = (
+    svg.circle(0, 0, 18, svg.ACCENT, stroke=svg.WHITE, stroke_width=2.5)
+    + svg.path("M-5 -2V-6A5 5 0 0 1 5 -6V-2", stroke=svg.WHITE, stroke_width=3)
+    + svg.rect(-9, -3, 18, 13, svg.WHITE, 2.5)
 )
 _NO_CARD = svg.rect(
     0, 0, _CARD_WIDTH, _CARD_HEIGHT, "none", 12, stroke=svg.EDGE, stroke_width=2, stroke_dasharray="8 8"

@@ -11,7 +11,7 @@ import numpy as np
 from cabriola.envs.animouv.geometry import CARDS
 from cabriola.envs.animouv.state import CLUES
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.jit.bits import bit_at
+from cabriola.envs.jit.bits import lowest_bit, without_lowest_bit
 from cabriola.envs.jit.lanes import Lanes, floats, load, store, total, unpack
 from cabriola.envs.memory import local_zeros
 
@@ -33,13 +33,15 @@ def write_belief(s: Record, seat: int, cards: int, weights: Array, out: Array) -
     for clue in range(1, CLUES):
         log_odds += floats(load(s.clues[seat, clue], CARDS)) * weights[clue]
     store(log_odds, out, 0)
-    highest = np.float32(-1e9)
-    for card in range(CARDS):
-        highest = max(highest, out[card] if bit_at(cards, card) else highest)
-    for card in range(CARDS):
+    highest, left = np.float32(-1e9), cards
+    while left:
+        highest, left = max(highest, out[lowest_bit(left)]), without_lowest_bit(left)
+    left = cards
+    while left:
+        card, left = lowest_bit(left), without_lowest_bit(left)
         # The floor keeps every possible card in mind, and keeps slow subnormal numbers out.
-        out[card] = math.exp(min(max(out[card] - highest, np.float32(-20)), np.float32(0)))
-    odds = load(out, CARDS) * floats(unpack(cards, CARDS))
+        out[card] = math.exp(max(out[card] - highest, np.float32(-20)))
+    odds = load(out, CARDS) * floats(unpack(cards, CARDS)) + 0  # Adding turns -0 into 0.
     store(odds * (1 / (total(odds) + TINY)), out, 0)
 
 
@@ -58,6 +60,6 @@ def chance_of(belief: Lanes, cards: int) -> np.float32:
 
 
 @inline_kernel
-def reweighed(belief: Lanes, cards: int, factor: float) -> Lanes:
-    """The odds after those of some cards are multiplied by a factor."""
-    return belief * (floats(unpack(cards, CARDS)) * (factor - 1) + 1)
+def factor_on(cards: int, factor: float) -> Lanes:
+    """What multiplies the odds of some cards by a factor, and leaves the others alone."""
+    return floats(unpack(cards, CARDS)) * (factor - 1) + 1

@@ -4,15 +4,22 @@ import math
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ANIMALS, CARD_ANIMALS, CARDS, CARDS_SHOWING, third_cells
-from cabriola.envs.animouv.heuristics.belief import TINY, TRUSTING, WARY, belief_about, chance_of, reweighed
+from cabriola.envs.animouv.geometry import ANIMALS, CARDS, line_distance, third_cells
+from cabriola.envs.animouv.heuristics.belief import TINY, TRUSTING, WARY, belief_about, chance_of, factor_on
+from cabriola.envs.animouv.heuristics.lookahead import (
+    LOOKAHEAD,
+    MOVES_AT_ONCE,
+    cards_after,
+    compare_distances,
+    look_ahead,
+    ways_to_reach,
+)
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
-from cabriola.envs.animouv.progress import card_distance, changed_distances, completions, try_move
-from cabriola.envs.animouv.rules import animal_on, move_ends
+from cabriola.envs.animouv.progress import card_distance, cells_after
 from cabriola.envs.animouv.state import CLOSER, FARTHER, NO_CARD, PASSED_UP, SET_UP
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
 from cabriola.envs.jit.bits import bit, bit_at, count_bits
-from cabriola.envs.jit.lanes import Lanes, load, store, total
+from cabriola.envs.jit.lanes import Lanes, load, store, total, unpack
 from cabriola.envs.layout import seat_after
 from cabriola.envs.memory import local_zeros
 
@@ -52,6 +59,11 @@ MOVE_SIZE = 24
     PROGRESS,
 ) = range(MOVE_SIZE)
 
+# Longer rows also get the sets of cards that a move leaves for the next seat to complete, that it completes,
+# and that it brings closer to a line.
+CARD_SETS = 3
+THREATS, GIFTS, HELPED = range(MOVE_SIZE, MOVE_SIZE + CARD_SETS)
+
 _BELIEF = (np.float32, CARDS)
 BELIEFS = record_type(
     about_me=_BELIEF,  # What the others believe.
@@ -68,12 +80,11 @@ _ODDS = np.exp(TRUSTING)
 
 @kernel
 def describe(s: Record, trial: Record, actions: Array, position: Array, moves: Array) -> None:
-    """Write the features of the position, and a row of `moves` for each action. `trial` is scratch."""
+    """Write the features of the position, and a row of `moves` for each action."""
     beliefs = local_zeros(1, BELIEFS)[0]
     form_beliefs(s, beliefs)
     describe_position(s, beliefs, position)
-    for i in range(len(actions)):
-        describe_move(s, trial, beliefs, actions[i], moves[i])
+    describe_moves(s, beliefs, actions, moves)
 
 
 @inline_kernel
@@ -112,69 +123,116 @@ def describe_position(s: Record, beliefs: Record, out: Array) -> None:
     out[2], out[3] = cards_left / CARDS, s.pile == 0
     out[4], out[5] = s.stall / s.stall_limit, min(s.stall / 10, 1.0)
     out[6], out[7] = card != NO_CARD, s.card[1] != NO_CARD
-    out[8], out[9] = chance_of(following, s.ready), chance_of(later, s.ready)
+    out[8], out[9] = chance_of(following, s.near), chance_of(later, s.near)
     out[10], out[11] = total(following * following), total(later * later)
     if card != NO_CARD:
         out[12], out[13], out[14] = beliefs.about_me[card], bit_at(s.ready, card), card_distance(s, card) / 4
         for place in range(3):  # How many animals I expect to share with the next seat.
-            out[15] += chance_of(following, CARDS_SHOWING[CARD_ANIMALS[card, place]])
+            out[15] += chance_of(following, s.cards_showing[s.deck[card, place]])
 
 
 @inline_kernel
-def describe_move(s: Record, trial: Record, beliefs: Record, action: int, out: Array) -> None:
-    """Write the features of `action` into `out`, a row of zeros. `trial` is scratch."""
-    origin, target = move_ends(s, action)
-    animal = animal_on(s, origin)
-    closer, farther = changed_distances(s, animal, target)
-    try_move(s, trial, animal, target)
-    gifts, threats = trial.aligned, trial.ready & ~trial.aligned
+def describe_moves(s: Record, beliefs: Record, actions: Array, out: Array) -> None:
+    """Write the features of each of `actions` into its row of `out`, which holds zeros."""
+    for first in range(0, len(actions), MOVES_AT_ONCE):
+        _describe_some(s, beliefs, actions[first : first + MOVES_AT_ONCE], out[first:])
 
-    following, later = load(beliefs.next, CARDS), load(beliefs.later, CARDS)
-    wary_next, wary_later = load(beliefs.wary_next, CARDS), load(beliefs.wary_later, CARDS)
-    out[NEXT_THREAT], out[WARY_NEXT_THREAT] = chance_of(following, threats), chance_of(wary_next, threats)
-    if gifts:
-        out[GIFT_TO_NEXT], out[GIFT_TO_LATER] = chance_of(following, gifts), chance_of(later, gifts)
-        out[WARY_GIFT] = chance_of(wary_next + wary_later, gifts)
-    if s.players > 2:
-        out[LATER_THREAT], out[WARY_LATER_THREAT] = chance_of(later, threats), chance_of(wary_later, threats)
-        out[LEADER_THREAT] = chance_of(load(beliefs.leaders, CARDS), trial.ready)
-    out[HELPS], out[HINDERS] = chance_of(following + later, closer), chance_of(following + later, farther)
+
+@kernel
+def _describe_some(s: Record, beliefs: Record, actions: Array, rows: Array) -> None:
+    ahead = local_zeros(1, LOOKAHEAD)[0]
+    closers, farthers = local_zeros(MOVES_AT_ONCE, np.int32), local_zeros(MOVES_AT_ONCE, np.int32)
+    look_ahead(s, actions, ahead)
+    compare_distances(s, ahead, len(actions), closers, farthers)
 
     me, previous = s.player, seat_after(s.player, s.players - 1, s.players)
-    out[UNDOES] = origin == s.last_to[previous] and target == s.last_from[previous]
-    out[REPEATS] = origin == s.last_from[me] and target == s.last_to[me]
+    card, passed_up = s.card[me], factor_on(s.ready, _ODDS[PASSED_UP])
+    distance = 0 if card == NO_CARD else card_distance(s, card)
+    following, wary_next = load(beliefs.next, CARDS), load(beliefs.wary_next, CARDS)
+    anyone = following + load(beliefs.later, CARDS)
+    for move in range(len(actions)):
+        out, closer, farther = rows[move], closers[move], farthers[move]
+        gifts, near = cards_after(ahead.aligned, move), cards_after(ahead.near, move)
+        # The token that this move locks is free again for every seat but the next.
+        threats = near & ~gifts
+        next_threats = cards_after(ahead.ready, move) & ~gifts if s.lock_last_moved else threats
 
-    card = s.card[me]
-    if card != NO_CARD:
-        _describe_my_card(s, trial, card, animal, out)
-        odds = reweighed(load(beliefs.about_me, CARDS), closer, _ODDS[CLOSER])
-        odds = reweighed(reweighed(odds, farther, _ODDS[FARTHER]), trial.ready & ~s.ready, _ODDS[SET_UP])
-        odds = reweighed(reweighed(odds, s.ready, _ODDS[PASSED_UP]), gifts, 0)
-        if not out[WINS]:
-            _describe_what_others_believe(odds * (1 / (total(odds) + TINY)), card, threats, out)
+        out[NEXT_THREAT] = chance_of(following, next_threats)
+        out[WARY_NEXT_THREAT] = chance_of(wary_next, next_threats)
+        out[HELPS], out[HINDERS] = chance_of(anyone, closer), chance_of(anyone, farther)
+        if gifts:
+            _describe_gifts(beliefs, gifts, out)
+        if s.players > 2:
+            _describe_later_threats(s, beliefs, near, threats, next_threats, out)
+        if len(out) > MOVE_SIZE:
+            out[THREATS], out[GIFTS], out[HELPED] = next_threats, gifts, closer
+
+        origin, target = s.cell[ahead.animal[move]], ahead.target[move]
+        out[UNDOES] = (origin == s.last_to[previous]) & (target == s.last_from[previous])
+        out[REPEATS] = (origin == s.last_from[me]) & (target == s.last_to[me])
+
+        if card != NO_CARD:
+            _describe_my_card(s, ahead, move, card, distance, out)
+            if not bit_at(gifts, card):
+                odds = load(beliefs.about_me, CARDS) * factor_on(closer, _ODDS[CLOSER])
+                odds = odds * factor_on(farther, _ODDS[FARTHER]) * factor_on(near & ~s.near, _ODDS[SET_UP])
+                odds = odds * passed_up * unpack(~gifts, CARDS)
+                _describe_what_others_believe(s, odds * (1 / (total(odds) + TINY)), card, threats, out)
 
 
 @inline_kernel
-def _describe_my_card(s: Record, after: Record, card: int, animal: int, out: Array) -> None:
-    ways = finishers = open_pairs = 0
-    for i in range(3):
-        finishes = count_bits(completions(after, card, i))
-        ways += finishes
-        finishers += finishes > 0
-        thirds = third_cells(after.cell[CARD_ANIMALS[card, i - 1]], after.cell[CARD_ANIMALS[card, i - 2]])
-        open_pairs += thirds & s.board & ~after.occupied != 0
-    out[MOVES_MINE], out[WINS] = bit_at(CARDS_SHOWING[animal], card), bit_at(after.aligned, card)
-    if not out[WINS]:
-        out[THREATENS], out[WAYS_TO_WIN] = ways > 0, min(ways, 4) / 2
-        out[FORK], out[OPEN_PAIRS] = finishers > 1, open_pairs / 2
-    distance = card_distance(after, card)
-    out[DISTANCE], out[PROGRESS] = distance / 4, (card_distance(s, card) - distance) / 3
+def _describe_gifts(beliefs: Record, gifts: int, out: Array) -> None:
+    out[GIFT_TO_NEXT] = chance_of(load(beliefs.next, CARDS), gifts)
+    out[GIFT_TO_LATER] = chance_of(load(beliefs.later, CARDS), gifts)
+    out[WARY_GIFT] = chance_of(load(beliefs.wary_next, CARDS) + load(beliefs.wary_later, CARDS), gifts)
 
 
 @inline_kernel
-def _describe_what_others_believe(about_me: Lanes, card: int, threats: int, out: Array) -> None:
+def _describe_later_threats(
+    s: Record, beliefs: Record, near: int, threats: int, next_threats: int, out: Array
+) -> None:
+    out[LATER_THREAT] = chance_of(load(beliefs.later, CARDS), threats)
+    out[WARY_LATER_THREAT] = chance_of(load(beliefs.wary_later, CARDS), threats)
+    leaders = load(beliefs.leaders, CARDS)
+    if s.lock_last_moved and s.score[seat_after(s.player, 1, s.players)] == _best_rival_score(s):
+        leaders -= load(beliefs.next, CARDS) * unpack(threats & ~next_threats, CARDS)
+    out[LEADER_THREAT] = chance_of(leaders, near)
+
+
+@inline_kernel
+def _describe_my_card(s: Record, ahead: Record, move: int, card: int, was: int, out: Array) -> None:
+    """`was` is the card's distance to a line before the move."""
+    card, animal, target = np.uint64(card), ahead.animal[move], int(ahead.target[move])  # type: ignore[assignment]
+    a, b, c = cells_after(s, card, animal, target)
+    distance = line_distance(a, b, c)
+    out[DISTANCE], out[PROGRESS] = distance / 4, (was - distance) / 3
+    out[MOVES_MINE] = bit_at(s.cards_showing[animal], card)
+    if bit_at(ahead.aligned[card], move):
+        out[WINS] = 1
+        return
+    wanted = third_cells(b, c), third_cells(a, c), third_cells(a, b)
+    free = s.board & ~(s.occupied ^ bit(s.cell[animal]) ^ bit(target))
+    out[OPEN_PAIRS] = (
+        int(wanted[0] & free != 0) + int(wanted[1] & free != 0) + int(wanted[2] & free != 0)
+    ) / 2
+    if bit_at(ahead.near[card], move):
+        ways = finishers = 0
+        for place in range(3):
+            finishes = ways_to_reach(ahead, move, s.deck[card, place], wanted[place])
+            ways += finishes
+            finishers += finishes > 0
+        out[THREATENS], out[WAYS_TO_WIN], out[FORK] = 1, min(ways, 4) / 2, finishers > 1
+
+
+@inline_kernel
+def _describe_what_others_believe(s: Record, about_me: Lanes, card: int, threats: int, out: Array) -> None:
     out[EXPOSURE], out[ALARM] = chance_of(about_me, bit(card)), chance_of(about_me, threats)
-    if out[THREATENS]:
+    if bit_at(threats, card):
+        suspicion = decoy = np.float32(0)
         for animal in range(ANIMALS):
-            feature = SUSPICION if bit_at(CARDS_SHOWING[animal], card) else DECOY
-            out[feature] = max(out[feature], chance_of(about_me, threats & CARDS_SHOWING[animal]))
+            alarm = chance_of(about_me, threats & s.cards_showing[animal])
+            if bit_at(s.cards_showing[animal], card):
+                suspicion = max(suspicion, alarm)
+            else:
+                decoy = max(decoy, alarm)
+        out[SUSPICION], out[DECOY] = suspicion, decoy

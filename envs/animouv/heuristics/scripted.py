@@ -2,14 +2,20 @@
 
 import numpy as np
 
+from cabriola.envs.animouv.geometry import line_distance, reachable, third_cells
 from cabriola.envs.animouv.heuristics import features as f
 from cabriola.envs.animouv.heuristics.features import MOVE_SIZE
-from cabriola.envs.animouv.progress import card_distance, try_move
+from cabriola.envs.animouv.heuristics.lookahead import LOOKAHEAD, MOVES_AT_ONCE, cards_after, look_ahead
+from cabriola.envs.animouv.progress import cells_after
 from cabriola.envs.animouv.rules import animal_on, move_ends
-from cabriola.envs.animouv.state import NO_CARD
-from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.jit.bits import bit_at
+from cabriola.envs.animouv.state import NO_CARD, NO_MOVE
+from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
+from cabriola.envs.jit.bits import bit, bit_at, count_bits
+from cabriola.envs.jit.lanes import Lanes, load, pack
 from cabriola.envs.memory import local_zeros
+
+# What the yardsticks give for a win and for a move taken back. Each outweighs all that ranks below it.
+_WINNING, _UNDOING = 100, 50
 
 # The expert's weights, in cards.
 _WIN = 10.0
@@ -28,6 +34,9 @@ _MULTIPLAYER_CAUTION = 0.37
 _RESOLUTION = 0.01
 _ATTACKING_MOVES, _SAFE_MOVES = 12, 4
 
+_DESCRIBED = record_type(moves=(np.float32, (MOVES_AT_ONCE, MOVE_SIZE)))
+_LANE_MASKS = -np.eye(3, 4, dtype=np.int64)
+
 
 @kernel
 def greedy(s: Record, trial: Record, actions: Array, out: Array) -> None:
@@ -37,11 +46,59 @@ def greedy(s: Record, trial: Record, actions: Array, out: Array) -> None:
         out[i] = 0
         if card != NO_CARD:
             origin, target = move_ends(s, actions[i])
-            try_move(s, trial, animal_on(s, origin), target)
-            if bit_at(trial.aligned, card):
+            a, b, c = cells_after(s, card, animal_on(s, origin), target)
+            distance = line_distance(a, b, c)
+            if distance == 0:
                 out[i] = 8
             else:
-                out[i] = 1 if bit_at(trial.ready, card) else -card_distance(trial, card)
+                out[i] = (
+                    1
+                    if _one_move_away(a, b, c, s.occupied ^ bit(origin) ^ bit(target), s.board)
+                    else -distance
+                )
+
+
+@inline_kernel
+def _one_move_away(a: int, b: int, c: int, occupied: int, board: int) -> bool:
+    """Whether one of the tokens on three cells can move into line with the two others."""
+    wanted = _three_lanes(third_cells(b, c), third_cells(a, c), third_cells(a, b)) & (board & ~occupied)
+    if not pack(wanted != 0):
+        return False
+    starts = _three_lanes(bit(a), bit(b), bit(c)) & _has_any(wanted)
+    return pack(reachable(starts, occupied, board) & wanted != 0) != 0
+
+
+@inline_kernel
+def _three_lanes(a: int, b: int, c: int) -> Lanes:
+    return load(_LANE_MASKS[0], 4) & a | load(_LANE_MASKS[1], 4) & b | load(_LANE_MASKS[2], 4) & c
+
+
+@inline_kernel
+def _has_any(cells: Lanes) -> Lanes:
+    """All ones in the lanes that are not empty."""
+    return (cells & 0) - (cells != 0)
+
+
+@kernel
+def blind(s: Record, trial: Record, actions: Array, out: Array) -> None:
+    """Win my card; or else leave the fewest of all 24 cards aligned or one legal move from a line."""
+    card = s.card[s.player]
+    for first in range(0, len(actions), MOVES_AT_ONCE):
+        some, ahead = actions[first : first + MOVES_AT_ONCE], local_zeros(1, LOOKAHEAD)[0]
+        look_ahead(s, some, ahead)
+        for move in range(len(some)):
+            wins = card != NO_CARD and bit_at(ahead.aligned[card], move) == 1
+            out[first + move] = _WINNING * wins - count_bits(cards_after(ahead.ready, move))
+
+
+@kernel
+def undoer(s: Record, trial: Record, actions: Array, out: Array) -> None:
+    """Win my card; or else take the last move back; or else play as `blind`."""
+    blind(s, trial, actions, out)
+    if s.mover != NO_MOVE:
+        for i in range(len(actions)):
+            origin, target = move_ends(s, actions[i])
+            out[i] += _UNDOING * (origin == s.last_to[s.mover] and target == s.last_from[s.mover])
 
 
 @kernel
@@ -51,12 +108,14 @@ def expert(s: Record, trial: Record, actions: Array, out: Array) -> None:
     f.form_beliefs(s, beliefs)
     # Two players who want the same token would shuffle it for ever, so now and then any safe move will do.
     attacking = s.stall % (_ATTACKING_MOVES + _SAFE_MOVES) < _ATTACKING_MOVES
-    for i in range(len(actions)):
-        move = local_zeros(MOVE_SIZE, np.float32)
-        f.describe_move(s, trial, beliefs, actions[i], move)
-        danger = _danger(move) * (1 if s.players == 2 else _MULTIPLAYER_CAUTION)
-        gain = _WIN * move[f.WINS] + attacking * (_attack(move) + _secrecy(move))
-        out[i] = np.rint((gain - danger) / _RESOLUTION)  # Near ties become ties, which are broken at random.
+    for first in range(0, len(actions), MOVES_AT_ONCE):
+        some, moves = actions[first : first + MOVES_AT_ONCE], local_zeros(1, _DESCRIBED)[0].moves
+        f.describe_moves(s, beliefs, some, moves)
+        for i in range(len(some)):
+            danger = _danger(moves[i]) * (1 if s.players == 2 else _MULTIPLAYER_CAUTION)
+            gain = _WIN * moves[i, f.WINS] + attacking * (_attack(moves[i]) + _secrecy(moves[i]))
+            # Near ties become ties, which are broken at random.
+            out[first + i] = np.rint((gain - danger) / _RESOLUTION)
 
 
 @inline_kernel

@@ -23,8 +23,10 @@ def estimate(s: Record, seat: int) -> float:
     card = s.card[seat]
     if card == NO_CARD:
         return s.score[seat]
-    if bit_at(s.ready, card):  # The others may still block it, unless the seat is to move.
-        return s.score[seat] + (1.0 if seat == s.player else 0.3)
+    if seat == s.player and bit_at(s.ready, card):
+        return s.score[seat] + 1.0
+    if bit_at(s.near, card):  # The others may still block it.
+        return s.score[seat] + 0.3
     return s.score[seat] - 0.05 * card_distance(s, card)
 
 

@@ -1,0 +1,209 @@
+"""What each of up to 64 moves would do to every card, worked out for all of them at once.
+
+Trying the moves one by one would follow every token's chains of jumps again for each. Here a word is a *set
+of moves*, with bit `i` for move `i`, so one instruction follows a jump in the positions after all of them.
+"""
+
+import numpy as np
+
+from cabriola.envs.animouv.geometry import (
+    ANIMALS,
+    CARDS,
+    LINES_THROUGH,
+    MAX_SIDE,
+    NO_CELL,
+    distance_along,
+    distances_from,
+)
+from cabriola.envs.animouv.progress import partner_cells
+from cabriola.envs.animouv.rules import animal_on, move_ends
+from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
+from cabriola.envs.jit.bits import bit, bit_at, lowest_bit, without_lowest_bit
+from cabriola.envs.jit.lanes import Lanes, load, pack, store
+from cabriola.envs.memory import local_zeros
+
+MOVES_AT_ONCE = 64
+
+_CELLS, _PAIRS = NO_CELL + 1, ANIMALS**2
+LOOKAHEAD = record_type(
+    # Sets of moves: those after which an animal can move to a cell...
+    reach=(np.int64, (_CELLS, ANIMALS)),
+    # ...and after which a card is in the state's set of the same name.
+    aligned=(np.int64, CARDS),
+    near=(np.int64, CARDS),
+    ready=(np.int64, CARDS),
+    # The moves of an animal, those that end on a cell, and those after which a cell holds a token.
+    moves_of=(np.int64, ANIMALS),
+    moves_to=(np.int64, _CELLS),
+    occupied=(np.int64, _CELLS),
+    # By move.
+    animal=(np.uint8, MOVES_AT_ONCE),
+    target=(np.uint8, MOVES_AT_ONCE),
+)
+
+
+@kernel
+def look_ahead(s: Record, actions: Array, ahead: Record) -> None:
+    """Fill `ahead`, a `LOOKAHEAD` record of zeros, for up to `MOVES_AT_ONCE` legal actions."""
+    for move in range(len(actions)):
+        origin, target = move_ends(s, actions[move])
+        ahead.animal[move], ahead.target[move] = animal_on(s, origin), target
+        ahead.moves_of[ahead.animal[move]] |= bit(move)
+        ahead.moves_to[ahead.target[move]] |= bit(move)
+    _place_tokens(s, ahead)
+    _follow_jumps(s, ahead)
+    _add_steps(s, ahead)
+    _judge_cards(s, ahead)
+
+
+@inline_kernel
+def cards_after(moves_by_card: Array, move: int) -> int:
+    """The set of cards whose sets of moves hold `move`."""
+    return pack(load(moves_by_card, CARDS) & bit(move) != 0)
+
+
+@inline_kernel
+def ways_to_reach(ahead: Record, move: int, animal: int, cells: int) -> int:
+    """How many of at most two `cells` an animal can move to after `move`."""
+    first, second = _two_cells(cells)
+    return bit_at(ahead.reach[first, animal], move) + bit_at(ahead.reach[second, animal], move)
+
+
+@inline_kernel
+def _two_cells(cells: int) -> tuple[np.uint64, np.uint64]:
+    rest = without_lowest_bit(cells)
+    return np.uint64(lowest_bit(cells) if cells else NO_CELL), np.uint64(
+        lowest_bit(rest) if rest else NO_CELL
+    )
+
+
+@inline_kernel
+def _place_tokens(s: Record, ahead: Record) -> None:
+    """Until `_add_steps`, a token also reaches the cell that it stands on."""
+    moves_of = load(ahead.moves_of, ANIMALS)
+    for row in range(s.rows):
+        for column in range(s.columns):
+            cell = np.uint64(row * MAX_SIDE + column)
+            ahead.occupied[cell] = ahead.moves_to[cell]
+            store(moves_of & ahead.moves_to[cell], ahead.reach[cell], 0)
+    for animal in range(ANIMALS):
+        cell = np.uint64(s.cell[animal])
+        ahead.occupied[cell] = ahead.reach[cell, animal] = ~ahead.moves_of[animal]
+
+
+@inline_kernel
+def _follow_jumps(s: Record, ahead: Record) -> None:
+    """Take turns with the rows and the columns, until one of them leads nowhere new."""
+    _jump_along(ahead, s.rows, MAX_SIDE, s.columns, 1)
+    while _jump_along(ahead, s.columns, 1, s.rows, MAX_SIDE):
+        if not _jump_along(ahead, s.rows, MAX_SIDE, s.columns, 1):
+            break
+
+
+@kernel
+def _jump_along(ahead: Record, lines: int, spacing: int, length: int, step: int) -> bool:
+    """Follow every chain that keeps to one of some parallel lines. Return whether that reached a new cell."""
+    news = load(ahead.reach[NO_CELL], ANIMALS)
+    for line in range(lines):
+        news |= _sweep(ahead, line * spacing, length, step)
+    for line in range(lines):
+        news |= _sweep(ahead, line * spacing + (length - 1) * step, length, -step)
+    return pack(news != 0) != 0
+
+
+@inline_kernel
+def _sweep(ahead: Record, first: int, length: int, step: int) -> Lanes:
+    """Jump in one direction along one line. The only occupied cell that a token reaches is its own."""
+    here = load(ahead.reach[np.uint64(first)], ANIMALS)
+    in_flight = news = here & 0
+    for i in range(1, length):
+        cell = np.uint64(first + i * step)
+        known, occupied = load(ahead.reach[cell], ANIMALS), ahead.occupied[cell]
+        landed = in_flight & ~occupied & ~known
+        in_flight = (here | in_flight) & occupied & ~known
+        here, news = known | landed, news | landed
+        store(here, ahead.reach[cell], 0)
+    return news
+
+
+@inline_kernel
+def _add_steps(s: Record, ahead: Record) -> None:
+    for animal in range(ANIMALS):
+        for beside in _beside(s, s.cell[animal]):
+            ahead.reach[beside, animal] |= ~ahead.moves_of[animal]
+    moves_of = load(ahead.moves_of, ANIMALS)
+    store(moves_of & 0, ahead.reach[NO_CELL], 0)
+    for row in range(s.rows):
+        for column in range(s.columns):
+            cell, arrivals = np.uint64(row * MAX_SIDE + column), 0
+            for beside in _beside(s, row * MAX_SIDE + column):
+                arrivals |= ahead.moves_to[beside]
+            reach = load(ahead.reach[cell], ANIMALS) | moves_of & arrivals
+            store(reach & ~ahead.occupied[cell], ahead.reach[cell], 0)
+
+
+@inline_kernel
+def _beside(s: Record, cell: int) -> tuple[np.uint64, ...]:
+    row, column = cell >> 3, cell & 7
+    return (
+        np.uint64(cell - MAX_SIDE if row > 0 else NO_CELL),
+        np.uint64(cell + MAX_SIDE if row < s.rows - 1 else NO_CELL),
+        np.uint64(cell - 1 if column > 0 else NO_CELL),
+        np.uint64(cell + 1 if column < s.columns - 1 else NO_CELL),
+    )
+
+
+@inline_kernel
+def _judge_cards(s: Record, ahead: Record) -> None:
+    # joins[a * ANIMALS + b]: the moves after which b can line up with a and the token that moved.
+    joins = local_zeros(_PAIRS, np.int64)
+    for animal in range(ANIMALS):
+        lines, moves = LINES_THROUGH[np.uint64(s.cell[animal])], load(ahead.reach[NO_CELL], ANIMALS)
+        for line in range(LINES_THROUGH.shape[1]):
+            one, other = lines[line, 0], lines[line, 1]
+            moves |= load(ahead.reach[one], ANIMALS) & ahead.moves_to[other]
+            moves |= load(ahead.reach[other], ANIMALS) & ahead.moves_to[one]
+        store(moves, joins, animal * ANIMALS)
+
+    for card in range(CARDS):
+        aligned = near = ready = stirred = 0
+        for place in range(3):
+            a, b, c = s.deck[card, place], s.deck[card, place - 1], s.deck[card, place - 2]
+            of_a, of_b, of_c = ahead.moves_of[a], ahead.moves_of[b], ahead.moves_of[c]
+            first, second = _two_cells(s.wanted[card, place])
+            finishes = (ahead.reach[first, a] | ahead.reach[second, a]) & ~(of_b | of_c)
+            finishes |= of_b & joins[int(c) * ANIMALS + int(a)] | of_c & joins[int(b) * ANIMALS + int(a)]
+            aligned |= of_a & (ahead.moves_to[first] | ahead.moves_to[second])
+            near |= finishes
+            ready |= finishes & ~(of_a * s.lock_last_moved)
+            stirred |= of_a
+        aligned |= ~stirred * bit_at(s.aligned, card)
+        ahead.aligned[card], ahead.near[card], ahead.ready[card] = aligned, aligned | near, aligned | ready
+
+
+@kernel
+def compare_distances(s: Record, ahead: Record, count: int, closer: Array, farther: Array) -> None:
+    """Write `changed_distances` for the first `count` moves, sharing the work among a token's moves."""
+    rows, before, cards = (
+        local_zeros(CARDS, np.int32),
+        local_zeros(CARDS, np.int32),
+        local_zeros(CARDS, np.int32),
+    )
+    listed, showing = -1, 0
+    for move in range(count):
+        animal = ahead.animal[move]
+        if animal != listed:
+            listed, showing, left = int(animal), 0, s.cards_showing[animal]
+            while left:
+                card, left = lowest_bit(left), without_lowest_bit(left)
+                b, c = partner_cells(s, card, animal)
+                rows[showing], cards[showing] = distances_from(b, c), bit(card)
+                before[showing] = distance_along(rows[showing], s.cell[animal])
+                showing += 1
+        gains = losses = k = 0
+        while k < showing:
+            distance = distance_along(rows[k], int(ahead.target[move]))
+            gains |= cards[k] if distance < before[k] else 0
+            losses |= cards[k] if distance > before[k] else 0
+            k += 1
+        closer[move], farther[move] = gains, losses
