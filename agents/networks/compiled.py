@@ -68,7 +68,8 @@ class _PackedStack:
     """A stack's weights in the order in which the kernel reads them, and its table of layers."""
 
     def __init__(self, stack: Stack, weights: Mapping[str, Array]) -> None:
-        parts, table = [], []
+        parts: list[Array] = []
+        table: list[tuple[int, ...]] = []
         for index, layer in enumerate(stack):
             matrix = np.column_stack([weights[f"{layer.name}.bias"], weights[f"{layer.name}.weight"]])
             dots = layer.outputs <= NARROW and not layer.relu and (index > 0 or layer.inputs % TILE == 0)
@@ -79,7 +80,7 @@ class _PackedStack:
                 padded = np.pad(matrix, ((0, -layer.outputs % TILE), (0, 0)))
                 part = padded.reshape(-1, TILE, layer.inputs + 1).transpose(0, 2, 1)
                 inputs, outputs = layer.inputs, len(padded)
-            table.append((sum(map(len, parts)), inputs, outputs, layer.relu, dots))
+            table.append((sum(part.size for part in parts), inputs, outputs, layer.relu, dots))
             parts.append(part.ravel())
         self.weights, self.table = _aligned(np.concatenate(parts)), np.array(table, np.int64)
         self.first_width, self.last_width, self.outputs = table[0][2], table[-1][2], stack[-1].outputs

@@ -55,7 +55,7 @@ def _append(
     starts: Array,
     chosen: Array,
     probabilities: Array,
-    cutoff: float,
+    cutoff: np.float32,
     target: tuple,
 ) -> None:
     new_features, new_action, new_log_probabilities, new_starts, new_chosen = target

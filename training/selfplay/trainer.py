@@ -100,8 +100,8 @@ class Trainer:
 
     def _agree_on_sizes(self, rollout: Rollout | None) -> tuple[int, int]:
         """All the workers' steps, and the minibatches in a pass. Each needs two samples for a deviation."""
-        own = (0, 0) if rollout is None else (len(rollout), np.count_nonzero(rollout.known))
-        sizes = self.workers.gather([*own, self.learner.batch_size])
+        own = (0, 0) if rollout is None else (len(rollout), int(rollout.known.sum()))
+        sizes = self.workers.gather([*own, self.learner.batch_size or 0])
         steps, known, (batch_size, *_) = np.array(sizes, np.int64).T.tolist()
         return sum(steps), min(-(-sum(known) // batch_size), min(known) // 2)
 
