@@ -96,7 +96,9 @@ def features_of(game: Game, feature_set: str) -> MoveFeatures:
     return game.feature_sets[feature_set]
 
 
-def _listed(game: Game, observation: Array, mask: Array, rows: Array | None) -> tuple[Array, Array, Array, Array]:
+def _listed(
+    game: Game, observation: Array, mask: Array, rows: Array | None
+) -> tuple[Array, Array, Array, Array]:
     """The checked observations and rows, and the actions and starts of their moves."""
     observation, mask = np.asarray(observation, np.float32, order="C"), np.asarray(mask)
     size, actions = game.observation_layout.size, game.num_distinct_actions()

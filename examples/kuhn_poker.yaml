@@ -1,7 +1,9 @@
+# Magnetic mirror descent, close to an equilibrium in well under a minute.
+# cabriola train examples/kuhn_poker.yaml --import examples/kuhn_poker.py
 game: kuhn_poker
-total_steps: 4_000_000
+total_steps: 10_000_000
 threads: 1
-checkpoint_every: 400_000
+checkpoint_every: 500_000
 network: {name: mlp, hidden: [32, 32]}
 ppo:
   num_envs: 1024
@@ -9,14 +11,15 @@ ppo:
   batch_size: 2048
   n_epochs: 1
   gamma: 1
-  gae_lambda: 0.8
+  gae_lambda: 1
   learning_rate: 3e-3
-  final_learning_rate: 3e-4
-  ent_coef: 0.3
-  final_ent_coef: 0.02
-  ent_coef_schedule: exponential
-  kl_coef: 0.2
+  final_learning_rate: 2e-3
   vf_coef: 0.05
-  average_steps: 400_000
+  # The less entropy is left, the smaller the steps must be, or the policy circles the equilibrium.
+  ent_coef: 0.3
+  final_ent_coef: 0.04
+  ent_coef_schedule: exponential
+  kl_coef: 6
+  average_steps: 1_500_000
 evaluation:
   opponents: []

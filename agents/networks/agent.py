@@ -1,6 +1,7 @@
 """A network as an agent."""
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -45,6 +46,9 @@ class NetworkAgent(Agent):
     @network.setter
     def network(self, network: "Network") -> None:
         self.model = network
+
+    def act(self, state: State) -> int:
+        return self._sample(*self._infer_state(state)[:2]).item()
 
     def action_probabilities(self, state: State) -> dict[int, float]:
         moves, log_probabilities, _ = self._infer_state(state)
@@ -93,7 +97,7 @@ class NetworkAgent(Agent):
     def infer(self, moves: Moves, memory: Array | None = None) -> tuple[Array, Array]:
         """`Model.infer`. One NaN would spoil the sampling for a whole batch, so it is refused."""
         log_probabilities, values = self.model.infer(moves, memory)
-        if not np.isfinite(log_probabilities.sum() + values.sum()):
+        if not math.isfinite(log_probabilities.dot(log_probabilities) + values.dot(values)):
             raise ValueError(f"the network of the agent {self.name} gave NaN or infinity")
         return log_probabilities, values
 

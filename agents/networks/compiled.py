@@ -1,6 +1,5 @@
 """The built-in networks in compiled code, for play without torch."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +16,7 @@ from cabriola.envs.moves import Moves
 
 _FLOAT = np.dtype(np.float32)
 _NOTHING = np.zeros((0, 0), _FLOAT)
-_NOBODY = np.zeros(0, np.int64)
+_NO_STARTS = np.zeros(0, np.int64)
 
 
 class CompiledNetwork(Model):
@@ -71,26 +70,30 @@ class _PackedStack:
         parts: list[Array] = []
         table: list[tuple[int, ...]] = []
         for index, layer in enumerate(stack):
-            matrix = np.column_stack([weights[f"{layer.name}.bias"], weights[f"{layer.name}.weight"]])
+            bias, weight = weights[f"{layer.name}.bias"][:, None], weights[f"{layer.name}.weight"]
             dots = layer.outputs <= NARROW and not layer.relu and (index > 0 or layer.inputs % TILE == 0)
             if dots:
-                part = np.pad(matrix, ((0, 0), (0, -layer.inputs % TILE)))
-                inputs, outputs = part.shape[1] - 1, layer.outputs
+                part = np.hstack([_in_whole_tiles(bias), _in_whole_tiles(weight)])
+                inputs, outputs = part.shape[1] - TILE, layer.outputs
             else:
-                padded = np.pad(matrix, ((0, -layer.outputs % TILE), (0, 0)))
-                part = padded.reshape(-1, TILE, layer.inputs + 1).transpose(0, 2, 1)
-                inputs, outputs = layer.inputs, len(padded)
-            table.append((sum(part.size for part in parts), inputs, outputs, layer.relu, dots))
-            parts.append(part.ravel())
+                by_input = _in_whole_tiles(np.hstack([bias, weight]).T)
+                part = by_input.reshape(len(by_input), -1, TILE).swapaxes(0, 1)
+                inputs, outputs = layer.inputs, by_input.shape[1]
+            table.append((sum(len(part) for part in parts), inputs, outputs, layer.relu, dots))
+            parts.append(part.reshape(-1, TILE))
         self.weights, self.table = _aligned(np.concatenate(parts)), np.array(table, np.int64)
         self.first_width, self.last_width, self.outputs = table[0][2], table[-1][2], stack[-1].outputs
         self.scratch_shape = 2, BLOCK, max((row[2] for row in table[:-1]), default=0)
 
 
+def _in_whole_tiles(matrix: Array) -> Array:
+    return np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % TILE)))
+
+
 def _aligned(values: Array) -> Array:
     """A copy that starts on a cache line, so that no vector of it straddles two."""
-    room = np.empty(len(values) + 16, _FLOAT)
-    aligned = room[-room.ctypes.data % 64 // _FLOAT.itemsize :][: len(values)]
+    room = np.empty(values.size + 16, _FLOAT)
+    aligned = room[-room.ctypes.data % 64 // _FLOAT.itemsize :][: values.size].reshape(values.shape)
     aligned[:] = values
     return aligned
 
@@ -101,32 +104,26 @@ class _CompiledPrimitives:
     def __init__(self, stacks: Mapping[str, _PackedStack], moves: Any) -> None:
         self._stacks, self._moves = stacks, moves
 
-    @functools.cached_property
-    def _owner(self) -> Array:
-        return self._moves.owner
-
-    def dense(self, stack: Stack, rows: Array, plus: Array | None = None) -> Array:
-        packed, owner = self._stacks[stack[0].name], _NOBODY
+    def dense(self, stack: Stack, rows: Array, plus: Array = _NOTHING) -> Array:
         if rows.ndim > 2:
             return self.dense(stack, rows.reshape(-1, rows.shape[-1])).reshape(*rows.shape[:-1], -1)
-        if plus is None:
-            plus = _NOTHING
-        else:
-            owner = self._owner
+        packed, starts = self._stacks[stack[0].name], _NO_STARTS
+        if plus is not _NOTHING:
+            starts = self._moves.starts
             if plus.shape[1] < packed.first_width:
                 plus = self.join(plus, np.zeros((len(plus), packed.first_width - plus.shape[1]), _FLOAT))
         out, scratch = (
             np.empty((len(rows), packed.last_width), _FLOAT),
             np.empty(packed.scratch_shape, _FLOAT),
         )
-        kernels.dense(packed.weights, packed.table, np.ascontiguousarray(rows), plus, owner, scratch, out)
+        kernels.dense(packed.weights, packed.table, np.ascontiguousarray(rows), plus, starts, scratch, out)
         return out if packed.last_width == packed.outputs else out[:, : packed.outputs]
 
     def join(self, *parts: Array) -> Array:
         return np.concatenate(parts, axis=-1)
 
     def legal(self, logits: Array) -> Array:
-        return logits[self._owner, self._moves.action]
+        return logits[self._moves.owner, self._moves.action]
 
     def softmax(self, logits: Array, outlooks: Array | None = None) -> tuple[Array, Array]:
         starts = self._moves.starts

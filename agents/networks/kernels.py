@@ -8,11 +8,11 @@ from llvmlite import binding
 from numba import config
 
 from cabriola.agents.networks.architectures import LEAST_FORGETTING, LOWEST_LOG_ODDS
-from cabriola.envs.jit import Array, entry_kernel, inline_kernel, kernel
+from cabriola.envs.jit import Array, entry_kernel, inline_kernel
 from cabriola.envs.jit.bits import lowest_bit, without_lowest_bit
 from cabriola.envs.jit.lanes import Lanes, load, store, total
 from cabriola.envs.jit.vector_math import multiply_add, rectified
-from cabriola.envs.memory import fill
+from cabriola.envs.memory import fill, local_zeros
 
 _settings: Any = config
 TILE = 32 if not _settings.CPU_NAME and binding.get_host_cpu_features().get("avx512f") else 16
@@ -31,21 +31,22 @@ def _finish(sums: Lanes, relu: int, out: Array, start: int) -> None:
     store(rectified(sums) if relu else sums, out, start)
 
 
-@kernel
+@inline_kernel
 def _wide_layer(weights: Array, layer: Array, rows: Array, plus: Array, owner: Array, out: Array) -> None:
-    """For each tile of outputs, the weights hold its biases and then its weights for each input."""
-    inputs, last = layer[INPUTS], len(rows) - 1
+    """For each tile of outputs, the weights have a row of biases, and then a row for each input."""
+    inputs, last = np.uint64(layer[INPUTS]), len(rows) - 1
     for first in range(0, layer[OUTPUTS], TILE):
-        tile = weights[layer[OFFSET] + first * (inputs + 1) :]
+        biases = layer[OFFSET] + first // TILE * (layer[INPUTS] + 1)
+        tile = weights[biases + 1 :]
         for i in range(0, len(rows), 4):
             j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-            a = b = c = d = load(tile, TILE)
+            a = b = c = d = load(weights[biases], TILE)
             if len(plus):
                 a, b = a + load(plus[owner[i], first:], TILE), b + load(plus[owner[j], first:], TILE)
                 c, d = c + load(plus[owner[k], first:], TILE), d + load(plus[owner[m], first:], TILE)
             row_a, row_b, row_c, row_d = rows[i], rows[j], rows[k], rows[m]
-            for n in range(np.uint64(inputs)):
-                w = load(tile[(n + np.uint64(1)) * np.uint64(TILE) :], TILE)
+            for n in range(inputs):
+                w = load(tile[n], TILE)
                 a, b = multiply_add(w, row_a[n], a), multiply_add(w, row_b[n], b)
                 c, d = multiply_add(w, row_c[n], c), multiply_add(w, row_d[n], d)
             _finish(a, layer[RELU], out[i], first)
@@ -54,35 +55,40 @@ def _wide_layer(weights: Array, layer: Array, rows: Array, plus: Array, owner: A
             _finish(d, layer[RELU], out[m], first)
 
 
-@kernel
+@inline_kernel
 def _narrow_layer(weights: Array, layer: Array, rows: Array, out: Array) -> None:
-    """For each output, the weights hold its bias and then its weights, for whole tiles of inputs."""
-    inputs = layer[INPUTS]
+    """For each output, the weights have a row that starts with its bias, and then a row for each tile."""
+    tiles = layer[INPUTS] // TILE
     for output in range(layer[OUTPUTS]):
-        own = weights[layer[OFFSET] + output * (inputs + 1) :]
+        own = weights[layer[OFFSET] + output * (tiles + 1) :]
         for i in range(len(rows)):
-            sums = load(rows[i], TILE) * load(own[1:], TILE)
-            for first in range(TILE, inputs, TILE):
-                sums = multiply_add(load(rows[i, first:], TILE), load(own[1 + first :], TILE), sums)
-            out[i, output] = own[0] + total(sums)
+            sums = load(rows[i], TILE) * load(own[1], TILE)
+            for tile in range(1, tiles):
+                sums = multiply_add(load(rows[i, tile * TILE :], TILE), load(own[1 + tile], TILE), sums)
+            out[i, output] = own[0, 0] + total(sums)
 
 
 @entry_kernel("networks")
 def dense(
-    weights: Array, table: Array, rows: Array, plus: Array, owner: Array, scratch: Array, out: Array
+    weights: Array, table: Array, rows: Array, plus: Array, starts: Array, scratch: Array, out: Array
 ) -> None:
-    """Pass rows through a stack of layers. `scratch` is two blocks of rows as wide as any layer."""
+    """Pass rows through a stack of layers. `scratch` is two blocks of rows as wide as any layer.
+
+    Unless `plus` is empty, the first layer adds its row `i` to the rows from `starts[i]` to `starts[i + 1]`.
+    """
+    owner, position = local_zeros(BLOCK, np.int64), 0
     for start in range(0, len(rows), BLOCK):
-        stop = min(start + BLOCK, len(rows))
-        source = rows[start:stop]
+        source = rows[start : start + BLOCK]
+        for row in range(len(source) if len(plus) else 0):
+            while starts[position + 1] <= start + row:
+                position += 1
+            owner[row] = position
         for index in range(len(table)):
-            target = out[start:stop] if index == len(table) - 1 else scratch[index & 1, : stop - start]
+            target = (out[start:] if index == len(table) - 1 else scratch[index & 1])[: len(source)]
             if table[index, DOTS]:
                 _narrow_layer(weights, table[index], source, target)
             else:
-                _wide_layer(
-                    weights, table[index], source, plus[: 0 if index else len(plus)], owner[start:], target
-                )
+                _wide_layer(weights, table[index], source, plus[: 0 if index else len(plus)], owner, target)
             source = target
 
 

@@ -10,6 +10,7 @@ from cabriola.agents.networks.architectures import LEAST_FORGETTING, LOWEST_LOG_
 from cabriola.envs.jit import Array
 
 _CARDS_A_GROUP = 6
+_NARROW = 4
 
 
 class TorchPrimitives:
@@ -19,14 +20,24 @@ class TorchPrimitives:
         self._module, self._position, self._action, self._owner = module, position, action, owner
 
     def dense(self, stack: Stack, rows: Tensor, plus: Tensor | None = None) -> Tensor:
-        count, rows = rows.shape[0], _padded(rows)
+        if not torch.is_autocast_enabled(rows.device.type):
+            return self._layers(stack, rows, plus, self._owner)
+        # A narrow last layer costs little, and in bfloat16 its logits would be far from those that played.
+        wide = stack if stack[-1].outputs > _NARROW else stack[:-1]
+        if wide:
+            owner = None if plus is None else _padded(self._owner)
+            rows = self._layers(wide, _padded(rows), plus, owner)[: len(rows)]
+        with torch.autocast(rows.device.type, enabled=False):
+            return self._layers(stack[len(wide) :], rows.float(), None, None)
+
+    def _layers(self, stack: Stack, rows: Tensor, plus: Tensor | None, owner: Any) -> Tensor:
         for layer in stack:
             rows = self._module.get_submodule(layer.name)(rows)
             if plus is not None:
-                rows, plus = rows.add_(plus.index_select(0, _padded(self._owner))), None
+                rows, plus = rows.add_(plus.index_select(0, owner)), None
             if layer.relu:
                 rows = rows.relu_()
-        return rows[:count].float() if torch.is_autocast_enabled(rows.device.type) else rows
+        return rows
 
     def join(self, *parts: Tensor) -> Tensor:
         return torch.cat(parts, dim=-1)

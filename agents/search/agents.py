@@ -1,5 +1,6 @@
 """Agents that search ahead."""
 
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from cabriola.agents.base import Agent
 from cabriola.agents.networks.agent import NetworkAgent
-from cabriola.agents.search.tree import ROUND, Forest, build_search_kernels, new_forest
+from cabriola.agents.search.tree import ROUND, Forest, SearchKernels, build_search_kernels, new_forest
 from cabriola.envs import BatchEnv, Game, State
-from cabriola.envs.jit import Array, copied
+from cabriola.envs.jit import Array, copied, unchecked
 
 _INVERSE_TEMPERATURE = 4.0
 """The root's log-odds are multiplied by this. Near ties stay random, so that two agents can't loop."""
 _SIMULATIONS_AT_ONCE = 1 << 14
+_LEAF_KERNELS: dict[SearchKernels, tuple[Callable[..., int], Callable[..., None]]] = {}
 
 
 class _Searcher(Agent):
@@ -125,7 +127,7 @@ class GuidedSearchAgent(_Searcher):
 
     def _roots_of_state(self, state: State) -> tuple[Array, Array | None]:
         if not self.guide.reads_history:
-            return super()._roots_of_state(state)
+            return copied(state.record), None
         records, _, memory = self.guide.recall_state(state)
         return records, memory
 
@@ -140,7 +142,8 @@ class GuidedSearchAgent(_Searcher):
         kernels = build_search_kernels(game.name, game.rules, game.engine, game.foresight)
         waiting, masks = np.zeros(trees, np.int64), np.zeros((trees, game.num_distinct_actions()), np.int8)
         returns, in_points = np.zeros(game.num_players()), model.reward != "outcome"
-        while count := kernels.select_leaves(forest, simulations, waiting, masks, returns):
+        select, expand = _leaf_kernels(kernels, forest, waiting, masks, returns)
+        while count := select(forest, simulations, waiting, masks, returns):
             leaves, remembered = waiting[:count], None
             moves = model.list_moves(forest.observation[leaves], masks[:count])
             if memory is not None and model.memory_size:
@@ -148,7 +151,22 @@ class GuidedSearchAgent(_Searcher):
                 remembered = model.next_memory(moves.position, memory[leaves] * own[:, None])
                 at_root = forest.walks["depth"][leaves] == 0
                 memory[leaves[at_root]] = remembered[at_root]
-            log_odds, values = map(np.ascontiguousarray, self.guide.infer(moves, remembered))
-            kernels.expand_leaves(
-                forest, leaves, moves.starts, moves.action, log_odds, values, in_points, returns
+            log_odds, values = (
+                np.ascontiguousarray(x, np.float32) for x in self.guide.infer(moves, remembered)
             )
+            expand(forest, leaves, moves.starts, moves.action, log_odds, values, in_points, returns)
+
+
+def _leaf_kernels(
+    kernels: SearchKernels, forest: Forest, waiting: Array, masks: Array, returns: Array
+) -> tuple[Callable[..., int], Callable[..., None]]:
+    """`select_leaves` and `expand_leaves`. numba's look at a forest's types would take as long as a leaf."""
+    if kernels not in _LEAF_KERNELS:
+        floats = np.zeros(1, np.float32)
+        _LEAF_KERNELS[kernels] = (
+            unchecked(kernels.select_leaves, forest, 0, waiting, masks, returns),
+            unchecked(
+                kernels.expand_leaves, forest, waiting, waiting, waiting, floats, floats, True, returns
+            ),
+        )
+    return _LEAF_KERNELS[kernels]

@@ -45,5 +45,5 @@ def test_a_position_has_the_same_features_alone_and_in_a_batch(name):
     assert np.isfinite(together.features).all()
     for index in range(0, len(states), 7):
         np.testing.assert_equal(
-            tuple(together.select(np.array([index]))), tuple(features_of([states[index]]))
+            tuple(together.select(np.array([index]))[0]), tuple(features_of([states[index]]))
         )

@@ -219,7 +219,7 @@ def test_bfloat16_stays_out_of_callbacks(tmp_path):
     dtypes, inside = set(), set()
     hook = AtRollout(
         0,
-        lambda model: model.network.module.value.register_forward_hook(
+        lambda model: model.network.module.logits.register_forward_hook(
             lambda *given: inside.add(given[2].dtype)
         ),
     )

@@ -14,7 +14,7 @@ from cabriola.training.run import loop
 
 pytestmark = pytest.mark.slow
 
-TWO = {"workers": 2, "ppo.num_envs": 7, "network.name": "recurrent", "ppo.target_kl": 1e-4, "ppo.n_epochs": 3}
+TWO = {"workers": 2, "ppo.num_envs": 7, "network.name": "recurrent", "ppo.target_kl": 1e-6, "ppo.n_epochs": 3}
 TWO |= {f"ppo.{key}": value for key, value in METHODS.items()}
 
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from cabriola.agents.networks.architectures import Layer, Outputs
 from cabriola.agents.networks.modules import Network, linear
 
-_CRITIC_WIDTH = 128
+_CRITIC_WIDTH = 64
 
 
 class PrivilegedCritic(nn.Module):
@@ -22,9 +22,9 @@ class PrivilegedCritic(nn.Module):
         inputs = 1 + self._own_size + rivals * (self._cards + self._card_size)
         self.layers = nn.Sequential(
             linear(Layer("first", inputs, _CRITIC_WIDTH)),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             linear(Layer("second", _CRITIC_WIDTH, _CRITIC_WIDTH)),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             linear(Layer("correction", _CRITIC_WIDTH, 1, gain=0)),
         )
 

@@ -6,6 +6,8 @@ and what is learnt about red holds for blue.
 
 import math
 
+import numpy as np
+
 from cabriola.envs.goat_n_goat.cards import (
     COLOURS,
     DECK_SIZE,
@@ -23,18 +25,24 @@ from cabriola.envs.goat_n_goat.heuristics.counts import best_mountain, fitting, 
 from cabriola.envs.goat_n_goat.rules import apply_action
 from cabriola.envs.goat_n_goat.state import CLAIM, PLAY
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
-from cabriola.envs.memory import copy_record
+from cabriola.envs.jit.lanes import load, store
+from cabriola.envs.memory import copy_record, local_zeros
 
 _GENERAL = 24
 _PER_COLOUR = 28
+_ALL_COLOURS = COLOURS * _PER_COLOUR
 POSITION_SIZE = 24
-MOVE_SIZE = _GENERAL + COLOURS * _PER_COLOUR
+MOVE_SIZE = _GENERAL + _ALL_COLOURS
 
 
 @kernel
 def describe(s: Record, trial: Record, actions: Array, position: Array, moves: Array) -> None:
     """Write the features of the position, and a row of `moves` for each action. `trial` is scratch."""
     _describe_position(s, position)
+    # A move changes only the colours that it names, so the others' blocks are worked out once.
+    untouched, ranks = local_zeros(_ALL_COLOURS, np.float32), local_zeros(COLOURS, np.int64)
+    for colour in range(COLOURS):
+        _describe_colour(s, colour, untouched[colour * _PER_COLOUR :])
     for i in range(len(actions)):
         action, out = actions[i], moves[i]
         copy_record(s, trial)
@@ -42,12 +50,17 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
         _describe_action(s, trial, action, out)
         _describe_hand(trial, out)
         for colour in range(COLOURS):
+            ranks[colour] = _precedence(trial, action, colour)
+        for colour in range(COLOURS):
             place = 0
             for other in range(COLOURS):
-                place += _precedence(trial, action, other) > _precedence(trial, action, colour)
-            block = out[_GENERAL + place * _PER_COLOUR :]
-            block[0] = _moved(action, colour) / 2
-            _describe_colour(trial, colour, block)
+                place += ranks[other] > ranks[colour]
+            block, moved = out[_GENERAL + place * _PER_COLOUR :], _moved(action, colour)
+            if moved:
+                block[0] = moved / 2
+                _describe_colour(trial, colour, block)
+            else:
+                store(load(untouched[colour * _PER_COLOUR :], _PER_COLOUR), block, 0)
 
 
 @inline_kernel
