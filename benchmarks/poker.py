@@ -17,16 +17,15 @@ import numpy as np
 import pyspiel
 import tables
 import torch
+from cpu_clock import Clock
 from open_spiel.python import policy, rl_environment
 from open_spiel.python.algorithms.exploitability import exploitability
 from open_spiel.python.pytorch import nfsp
-from stable_baselines3.common.callbacks import BaseCallback
 
 from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.agents.networks.locations import checkpoints_in
 from cabriola.agents.openspiel import as_policy
 from cabriola.training import train
-from cabriola.training.selfplay import Learner
 
 ROOT = Path(__file__).resolve().parents[1]
 TITLES = {"kuhn_poker": "Kuhn poker", "leduc_poker": "Leduc poker"}
@@ -50,29 +49,6 @@ _NFSP_BY_GAME: dict[str, dict[str, Any]] = {
     "kuhn_poker": {"epsilon_decay_duration": 3_000_000},
     "leduc_poker": {"epsilon_decay_duration": 20_000_000, "update_target_network_every": 19_200},
 }
-
-
-class Clock(BaseCallback):
-    """Notes the time after each update. With a budget, it also ends the run, and the schedules follow it."""
-
-    model: Learner
-
-    def __init__(self, budget: float | None) -> None:
-        super().__init__()
-        self.budget, self.seconds = budget, dict[int, float]()
-
-    def _on_training_start(self) -> None:
-        self._zero = time.process_time()
-
-    def _on_rollout_start(self) -> None:
-        self.seconds[self.model.num_timesteps] = self._spent = time.process_time() - self._zero
-        if self.budget:
-            self.model.progress_remaining = max(0, 1 - self._spent / self.budget)
-
-    _on_training_end = _on_rollout_start
-
-    def _on_step(self) -> bool:
-        return not self.budget or self._spent < self.budget
 
 
 def trained(name: str, config: Any, seed: int, budget: float | None = None) -> Curve:

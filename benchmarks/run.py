@@ -25,6 +25,8 @@ SECTIONS = {
     "state": ("engine", 1),
     "scaling": ("engine", 1),
     "search": ("search", 1),
+    "networks": ("networks", 1),
+    "workers": ("workers", 2),
     "startup": ("startup", 1),
     "learning": ("learning", 2),
 }

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cabriola.envs import Game
-from cabriola.envs.checks import MAX_SEED, require_extra, unknown, whole_number
+from cabriola.envs.checks import MAX_SEED, unknown, whole_number
 from cabriola.envs.files.folders import as_path
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
@@ -90,10 +90,6 @@ def tournament(
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
     folder = None if out is None else as_path(out)
-    if folder is not None:
-        require_extra("train", "matplotlib")
-        if record is not None:
-            _check_record(as_path(record), force, folder)
 
     with contextlib.ExitStack() as stack:
         run = stack.enter_context(job_runner(workers, ray))

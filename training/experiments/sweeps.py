@@ -52,7 +52,7 @@ def sweep(
     seeds = whole_number("seeds", seeds, 1, MAX_RUNS)
     points = _points(grid, seeds)
     shared = dotted_overrides(overrides)
-    require_extra("train", *TRAINING_MODULES, "matplotlib")
+    require_extra("train", *TRAINING_MODULES)
     changes = [{"threads": 1, **shared, **point} for point in points]
     variants, name = _checked_variants(config, changes, points)
     folder = as_path(Path("runs", f"sweep-{name}") if out is None else out)
@@ -66,7 +66,7 @@ def sweep(
         for point, variant in zip(points, variants, strict=True)
     ]
     configs = {path: each for own in runs for path, each in own.items()}
-    threads = max(variant.threads for variant in variants)
+    threads = max(variant.threads * variant.workers for variant in variants)
     devices = {variant.device for variant in variants}
 
     with job_runner(workers, ray, threads, devices) as run, claim_output(folder, "sweep", {}, resume):

@@ -1,0 +1,18 @@
+# Does memory help when the observation has no clues? docs/methods.md has the answer.
+# cabriola sweep examples/memory.yaml --grid network.name=recurrent,move_scorer --seeds 3
+game: animouv
+options: {observation: basic}
+total_steps: 2_000_000
+threads: 1
+network: {name: recurrent, hidden: [32, 32]}
+opponents: {self: 2, greedy: 1}
+ppo:
+  n_steps: 64
+  n_epochs: 1
+  learning_rate: 5e-3
+  gamma: 0.97
+  gae_lambda: 0.75
+  move_cutoff: 2e-3
+evaluation:
+  opponents: [greedy]
+  every: 1_000_000
