@@ -43,7 +43,7 @@ def export(checkpoint: Path, game: str, target: Path) -> None:
     inputs = agent.network_inputs({"observation": step.observation, "action_mask": step.action_mask})
     positions, moves = {0: torch.export.Dim("positions")}, {0: torch.export.Dim("moves")}
     program = torch.export.export(
-        agent.network, tuple(inputs), dynamic_shapes=(positions, moves, moves, moves)
+        agent.network, tuple(inputs), dynamic_shapes=(positions, moves, moves, moves), strict=False
     )
     torch.export.save(program, target)
 

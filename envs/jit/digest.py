@@ -84,7 +84,8 @@ def _contents(value: Any) -> tuple[Any, ...]:
     if is_jitted(value):
         return definition(value)
     if isinstance(value, FunctionType) and not _is_library(value.__globals__.get("__name__")):
-        return _source(value.__code__.co_filename), *_used_by(value)
+        # numba imports a kernel's module by name as it loads, so one file under two names is two kernels.
+        return value.__module__, _source(value.__code__.co_filename), *_used_by(value)
     if isinstance(value, functools.partial):
         return value.func, value.args, value.keywords
     module = getattr(value, "__module__", None) or type(value).__module__

@@ -178,6 +178,26 @@ ROUTES = {
 }
 
 
+@pytest.mark.slow
+def test_a_file_under_another_module_name_does_not_import_the_old_one(tmp_path):
+    (tmp_path / "games").mkdir()
+    (tmp_path / "games" / "mine.py").write_text(
+        "from cabriola.envs.jit import entry_kernel\nprint(__name__)\n"
+        "@entry_kernel('test')\ndef double(x):\n    return 2 * x\nprint(double(2))\n"
+    )
+    script = "import runpy, sys; sys.path += ['.', 'games']\n"
+    settings = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DISABLE_JIT": "0"}
+    through_runpy = "runpy.run_path('games/mine.py', run_name='gone')"
+    for load, name in [
+        ("import mine", "mine"),
+        ("import games.mine", "games.mine"),
+        *[(through_runpy, "gone")] * 2,
+    ]:
+        command = [sys.executable, "-B", "-c", script + load]
+        printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | settings, text=True)
+        assert printed.split() == [name, "4"]
+
+
 @pytest.mark.parametrize("helpers", ROUTES.values(), ids=ROUTES)
 def test_a_constant_is_followed_by_every_route(run, helpers):
     results = [run(helpers.replace("$", number)) for number in "232"]
