@@ -1,6 +1,7 @@
 """Play the ladder's matches for docs/agents.md.
 
 python benchmarks/ladder.py [GAME-Np ...]    # finished matches are kept in build/ladder/
+python benchmarks/ladder.py yardsticks       # only that table
 python benchmarks/ladder.py --runs runs      # also redraw the checkpoints' table and curves
 """
 
@@ -27,9 +28,11 @@ from cabriola.training.evaluation.games import play_games, rotations
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
+YARDSTICKS = [("undoer", False), ("blind", False), ("blind", True)]
+"""With and without the lock. Under it no move can be taken back, so `undoer` is `blind`."""
 SEED = 2027
 """Used for nothing else: not in training, tuning or the choice of checkpoints."""
-GAMES, SEARCH_GAMES, STALL_GAMES = 2000, 400, 600
+GAMES, SEARCH_GAMES, STALL_GAMES, YARDSTICK_GAMES = 2000, 400, 600, 1000
 
 
 class Match(NamedTuple):
@@ -108,6 +111,21 @@ def stall_row(players: int, opponent: str) -> Row:
     }
 
 
+def yardstick_row(agent: str, lock: bool, opponent: str) -> Row:
+    game = load_game("animouv", lock_last_moved=lock)
+    result = evaluate(game, [agent, opponent], YARDSTICK_GAMES, SEED)
+    own, other = result.agents
+    return {
+        "Rules": "with the lock" if lock else "default",
+        "Agent": f"`{agent}`",
+        "Against": f"`{opponent}`",
+        "Games": result.games,
+        "Win share, %": percent(own.win_share, own.ci95),
+        "Mean scores": f"{own.mean_score:.1f} : {other.mean_score:.1f}",
+        "Stalled, %": round(100 * result.endings.get("stalled", 0) / result.games),
+    }
+
+
 def read_progress(run: Path, name: str, players: int) -> list[dict[str, str]]:
     if (run / "final.safetensors").read_bytes() != checkpoint(name, players).read_bytes():
         raise SystemExit(f"{run} is not the run of the shipped checkpoint")
@@ -149,9 +167,18 @@ def draw_curves(path: Path, runs: dict[tuple[str, int], list[dict[str, str]]]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("only", nargs="*", help="play just these recipes' matches, and store no table")
+    parser.add_argument(
+        "only", nargs="*", help="recipes, whose matches are played but not stored, or yardsticks"
+    )
     parser.add_argument("--runs", type=Path, help="a folder with a run for each recipe, under its name")
     arguments, parallel = parser.parse_args(), Parallel(usable_cores())
+    if unknown := set(arguments.only) - {"yardsticks", *("{}-{}p".format(*each) for each in SHIPPED)}:
+        parser.error(f"there are no rows for {min(unknown)!r}")
+    if not arguments.only or "yardsticks" in arguments.only:
+        rows = (
+            delayed(yardstick_row)(*each, opponent) for each in YARDSTICKS for opponent in ("greedy", "ppo")
+        )
+        tables.write("yardsticks", parallel(rows))
     wanted = [each for each in SHIPPED if not arguments.only or "{}-{}p".format(*each) in arguments.only]
     listed = [match for each in wanted for match in matches(*each)]
     parallel(delayed(play)(match) for match in sorted(listed, key=lambda match: "2000" not in match.opponent))

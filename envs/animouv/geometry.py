@@ -11,7 +11,7 @@ import numpy as np
 
 from cabriola.envs.jit import Array, inline_kernel
 from cabriola.envs.jit.bits import bit, shift_down, shift_up, signed, wrapping_add
-from cabriola.envs.jit.lanes import Lanes, pack
+from cabriola.envs.jit.lanes import Lanes, load, pack
 
 Cells: TypeAlias = Any
 """One bitboard, or lanes of them."""
@@ -75,11 +75,13 @@ def _line_distances() -> Array:
         for down, across in _LINE_DIRECTIONS
         for a, b, c in itertools.permutations(range(3))
     ]
-    return np.min(distances, axis=0).ravel()
+    return np.min(distances, axis=0).reshape(_GAPS**2, _GAPS**2)
 
 
 _THIRD_CELLS = _third_cells()
 _LINE_DISTANCES = _line_distances()
+_GAP_BETWEEN = _SPACED[None, :] - _SPACED[:, None] + _GAPS**2 // 2
+_DISTANCE_MAPS = np.ascontiguousarray(_LINE_DISTANCES[_GAP_BETWEEN[:, :, None], _GAP_BETWEEN[:, None, :]])
 MAX_LINE_DISTANCE = int(_LINE_DISTANCES.max())
 LINES_THROUGH = _lines_through()
 """For each cell, the two other cells of each line of three through it. `NO_CELL` fills the spare places."""
@@ -92,22 +94,23 @@ def third_cells(a: int, b: int) -> int:
 
 
 @inline_kernel
-def distances_from(a: int, b: int) -> int:
-    """Where `distance_along` finds the line distances of the cells `a` and `b` with any third."""
-    origin = _SPACED[np.uint64(a)] - _GAPS**2 // 2
-    return (_SPACED[np.uint64(b)] - origin) * _GAPS**2 - origin
-
-
-@inline_kernel
-def distance_along(row: int, c: int) -> int:
-    """`line_distance(a, b, c)`, where `row` is `distances_from(a, b)`."""
-    return int(_LINE_DISTANCES[np.uint64(row + _SPACED[np.uint64(c)])])
+def _gap(origin: int, cell: int) -> int:
+    return _SPACED[np.uint64(cell)] - _SPACED[np.uint64(origin)] + _GAPS**2 // 2
 
 
 @inline_kernel
 def line_distance(a: int, b: int, c: int) -> int:
     """The fewest steps that would line up tokens on three cells, were the board empty and endless."""
-    return distance_along(distances_from(a, b), c)
+    return int(_LINE_DISTANCES[np.uint64(_gap(a, b)), np.uint64(_gap(a, c))])
+
+
+@inline_kernel
+def closer_and_farther(a: int, b: int, distance: int) -> tuple[int, int]:
+    """The cells whose `line_distance` with the cells `a` and `b` is below `distance`, and above it."""
+    distances = _DISTANCE_MAPS[np.uint64(a), np.uint64(b)]
+    top, bottom = load(distances, 32), load(distances[32:], 32)
+    closer = pack(top < distance) | shift_up(pack(bottom < distance), 32)
+    return closer, pack(top > distance) | shift_up(pack(bottom > distance), 32)
 
 
 @inline_kernel

@@ -2,7 +2,7 @@
 
 import string
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,6 +39,11 @@ def card_name(s: Record, card: int, names: Sequence[str]) -> str:
 def text_width(text: str) -> int:
     """How many columns `text` fills in a terminal."""
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+
+
+def _centred(text: str, width: int) -> str:
+    gap = width - text_width(text)
+    return " " * (gap // 2) + text + " " * (gap - gap // 2)
 
 
 def locked_animal(s: Record) -> int | None:
@@ -79,16 +84,14 @@ def last_path(s: Record) -> list[int]:
 def table_text(s: Record, viewer: int | None, names: Sequence[str]) -> str:
     """The table as the seat `viewer` sees it, or with every card shown for `None`."""
     tokens = {int(s.cell[a]): names[a] for a in range(ANIMALS) if not bit_at(s.unplaced, a)}
-    width = max(map(text_width, names))
-
-    def line(label: object, squares: Iterable[str]) -> str:
-        gaps = ((text, width - text_width(text)) for text in squares)
-        centred = (" " * (gap // 2) + text + " " * (gap - gap // 2) for text, gap in gaps)
-        return f"{label} {' '.join(centred)}".rstrip()
-
-    lines = [line(" ", string.ascii_lowercase[: s.columns])]
-    for row in range(s.rows):
-        lines.append(line(row + 1, (tokens.get(row * MAX_SIDE + column, ".") for column in range(s.columns))))
+    grid = [list(string.ascii_lowercase[: s.columns])]
+    grid += [
+        [tokens.get(row * MAX_SIDE + column, ".") for column in range(s.columns)] for row in range(s.rows)
+    ]
+    widths = [max(3, *map(text_width, column)) for column in zip(*grid, strict=True)]
+    lines = [
+        f"{number or ' '} {' '.join(map(_centred, row, widths))}".rstrip() for number, row in enumerate(grid)
+    ]
     for seat in range(s.players):
         if s.card[seat] == NO_CARD:
             holding = "no card"

@@ -31,7 +31,7 @@ def cells_after(s: Record, card: int, animal: int, target: int) -> tuple[int, in
 
 
 @inline_kernel
-def partner_cells(s: Record, card: int, animal: int) -> tuple[int, int]:
+def _partner_cells(s: Record, card: int, animal: int) -> tuple[int, int]:
     """The cells of the two other animals on a card that shows `animal`."""
     a, b, c = s.deck[card, 0], s.deck[card, 1], s.deck[card, 2]
     return s.cell[c if a == animal else a], s.cell[c if b == animal else b]
@@ -40,7 +40,7 @@ def partner_cells(s: Record, card: int, animal: int) -> tuple[int, int]:
 @inline_kernel
 def steps_gained(s: Record, card: int, animal: int, target: int) -> int:
     """How many steps closer to a line a card that shows `animal` gets if that moves to `target`."""
-    b, c = partner_cells(s, card, animal)
+    b, c = _partner_cells(s, card, animal)
     return line_distance(b, c, s.cell[animal]) - line_distance(b, c, target)
 
 

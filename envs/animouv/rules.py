@@ -99,14 +99,14 @@ def update_reach_and_lines(s: Record, stirred: int) -> None:
         s.wanted[card, 0], s.wanted[card, 1] = third_cells(b, c), third_cells(a, c)
         s.wanted[card, 2] = third_cells(a, b)
         aligned |= shift_up(bit_at(s.wanted[card, 2], c), card)
-    s.aligned = near = aligned
-    for card in range(CARDS):
+    near = 0
+    for card in range(CARDS - 1, -1, -1):  # Doubling keeps LLVM from making slow gathers of this loop.
         finishes = 0
         for place in range(3):
             finishes |= s.reach[s.deck[card, place]] & s.wanted[card, place]
-        near |= shift_up(finishes != 0, card)
-    s.near = near
-    s.ready = ready_without(s, lowest_bit(s.locked)) if s.locked else near
+        near = 2 * near + (finishes != 0)
+    s.aligned, s.near = aligned, aligned | near
+    s.ready = ready_without(s, lowest_bit(s.locked)) if s.locked else s.near
 
 
 @kernel

@@ -188,9 +188,8 @@ def token(animal: int, name: str) -> str:
     if normal_text(name) in _DRAWINGS:
         ground, shapes = _DRAWINGS[normal_text(name)]
         return group(circle(0, 0, 49, ground, stroke_opacity=0.35), *shapes, stroke=INK, stroke_width=2.2)
-    lines = textwrap.wrap(name, 8)
-    if len(lines) > 3:
-        lines = textwrap.wrap(name, 12)
+    # Words are broken only where they would get too small to read.
+    lines = textwrap.wrap(name, min(max(8, len(name) // 3, *map(len, name.split())), 13))
     size = min(fitting_size(max(lines, key=text_width), _NAME_WIDTH, 32), 58 / len(lines))
     top = size * (0.35 - 0.55 * (len(lines) - 1))
     written = (

@@ -140,7 +140,7 @@ class AnimouvPicture(Picture):
             *ground,
             *map(self._winning_line, self._just_won.values()),
             *map(self._square, cells),
-            svg.group(self._trail(), pointer_events="none"),
+            svg.group(self._trail(), self._padlock(), pointer_events="none"),
             scale=side / 100,
         )
         return Panel("The board", "".join(labels) + board, _LABELS + side * rows + 6)
@@ -154,14 +154,19 @@ class AnimouvPicture(Picture):
         if own_card != NO_CARD and animal in self.s.deck[own_card]:
             drawn += svg.at(33, -33, _STAR)
         locked = animal == locked_animal(self.s)
-        if locked:
-            drawn += svg.at(-32, 32, _PADLOCK)
         if [cell] == self._path[-1:]:
             ring = svg.circle(0, 0, 44, "none", stroke=svg.ACCENT, stroke_width=6)
             here_x, here_y = _centre(cell)
             drawn = svg.arriving([(x - here_x, y - here_y) for x, y in map(_centre, self._path)], ring, drawn)
         label = f"{self._names[animal]} on {name}{', locked' * locked}"
         return svg.at(*_centre(cell), svg.clickable(name, label, (-45, -45, 90, 90, 45), drawn))
+
+    def _padlock(self) -> str:
+        """It takes the token's lower corner on the side that the last move's arrow leaves free."""
+        if locked_animal(self.s) is None:
+            return ""
+        (from_x, from_y), (x, y) = map(_centre, self._path[-2:])
+        return svg.at(x + (32 if from_x < x or from_y > y else -32), y + 32, _PADLOCK)
 
     def _winning_line(self, card: int) -> str:
         (x0, y0), _, (x1, y1) = sorted(_centre(int(self.s.cell[animal])) for animal in self.s.deck[card])

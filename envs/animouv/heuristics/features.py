@@ -9,8 +9,9 @@ from cabriola.envs.animouv.heuristics.belief import TINY, TRUSTING, WARY, belief
 from cabriola.envs.animouv.heuristics.lookahead import (
     LOOKAHEAD,
     MOVES_AT_ONCE,
-    cards_after,
-    compare_distances,
+    SLOPES,
+    cards_with,
+    find_slopes,
     look_ahead,
     ways_to_reach,
 )
@@ -134,16 +135,16 @@ def describe_position(s: Record, beliefs: Record, out: Array) -> None:
 @inline_kernel
 def describe_moves(s: Record, beliefs: Record, actions: Array, out: Array) -> None:
     """Write the features of each of `actions` into its row of `out`, which holds zeros."""
+    slopes = local_zeros(1, SLOPES)[0]
+    find_slopes(s, slopes)
     for first in range(0, len(actions), MOVES_AT_ONCE):
-        _describe_some(s, beliefs, actions[first : first + MOVES_AT_ONCE], out[first:])
+        _describe_some(s, beliefs, slopes, actions[first : first + MOVES_AT_ONCE], out[first:])
 
 
 @kernel
-def _describe_some(s: Record, beliefs: Record, actions: Array, rows: Array) -> None:
+def _describe_some(s: Record, beliefs: Record, slopes: Record, actions: Array, rows: Array) -> None:
     ahead = local_zeros(1, LOOKAHEAD)[0]
-    closers, farthers = local_zeros(MOVES_AT_ONCE, np.int32), local_zeros(MOVES_AT_ONCE, np.int32)
     look_ahead(s, actions, ahead)
-    compare_distances(s, ahead, len(actions), closers, farthers)
 
     me, previous = s.player, seat_after(s.player, s.players - 1, s.players)
     card, passed_up = s.card[me], factor_on(s.ready, _ODDS[PASSED_UP])
@@ -151,11 +152,15 @@ def _describe_some(s: Record, beliefs: Record, actions: Array, rows: Array) -> N
     following, wary_next = load(beliefs.next, CARDS), load(beliefs.wary_next, CARDS)
     anyone = following + load(beliefs.later, CARDS)
     for move in range(len(actions)):
-        out, closer, farther = rows[move], closers[move], farthers[move]
-        gifts, near = cards_after(ahead.aligned, move), cards_after(ahead.near, move)
+        out, animal, target = rows[move], ahead.animal[move], ahead.target[move]
+        closer, farther = (
+            cards_with(slopes.closer[animal], target),
+            cards_with(slopes.farther[animal], target),
+        )
+        gifts, near = cards_with(ahead.aligned, move), cards_with(ahead.near, move)
         # The token that this move locks is free again for every seat but the next.
         threats = near & ~gifts
-        next_threats = cards_after(ahead.ready, move) & ~gifts if s.lock_last_moved else threats
+        next_threats = cards_with(ahead.ready, move) & ~gifts if s.lock_last_moved else threats
 
         out[NEXT_THREAT] = chance_of(following, next_threats)
         out[WARY_NEXT_THREAT] = chance_of(wary_next, next_threats)
@@ -167,7 +172,7 @@ def _describe_some(s: Record, beliefs: Record, actions: Array, rows: Array) -> N
         if len(out) > MOVE_SIZE:
             out[THREATS], out[GIFTS], out[HELPED] = next_threats, gifts, closer
 
-        origin, target = s.cell[ahead.animal[move]], ahead.target[move]
+        origin = s.cell[animal]
         out[UNDOES] = (origin == s.last_to[previous]) & (target == s.last_from[previous])
         out[REPEATS] = (origin == s.last_from[me]) & (target == s.last_to[me])
 

@@ -12,10 +12,9 @@ from cabriola.envs.animouv.geometry import (
     LINES_THROUGH,
     MAX_SIDE,
     NO_CELL,
-    distance_along,
-    distances_from,
+    closer_and_farther,
 )
-from cabriola.envs.animouv.progress import partner_cells
+from cabriola.envs.animouv.progress import card_distance
 from cabriola.envs.animouv.rules import animal_on, move_ends
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
 from cabriola.envs.jit.bits import bit, bit_at, lowest_bit, without_lowest_bit
@@ -40,6 +39,8 @@ LOOKAHEAD = record_type(
     animal=(np.uint8, MOVES_AT_ONCE),
     target=(np.uint8, MOVES_AT_ONCE),
 )
+# The sets of cells to which an animal would bring a card closer to a line, and take it farther.
+SLOPES = record_type(closer=(np.int64, (ANIMALS, CARDS)), farther=(np.int64, (ANIMALS, CARDS)))
 
 
 @kernel
@@ -57,9 +58,9 @@ def look_ahead(s: Record, actions: Array, ahead: Record) -> None:
 
 
 @inline_kernel
-def cards_after(moves_by_card: Array, move: int) -> int:
-    """The set of cards whose sets of moves hold `move`."""
-    return pack(load(moves_by_card, CARDS) & bit(move) != 0)
+def cards_with(sets: Array, member: int) -> int:
+    """The cards whose set, of moves or of cells, holds `member`."""
+    return pack(load(sets, CARDS) & bit(member) != 0)
 
 
 @inline_kernel
@@ -182,28 +183,12 @@ def _judge_cards(s: Record, ahead: Record) -> None:
 
 
 @kernel
-def compare_distances(s: Record, ahead: Record, count: int, closer: Array, farther: Array) -> None:
-    """Write `changed_distances` for the first `count` moves, sharing the work among a token's moves."""
-    rows, before, cards = (
-        local_zeros(CARDS, np.int32),
-        local_zeros(CARDS, np.int32),
-        local_zeros(CARDS, np.int32),
-    )
-    listed, showing = -1, 0
-    for move in range(count):
-        animal = ahead.animal[move]
-        if animal != listed:
-            listed, showing, left = int(animal), 0, s.cards_showing[animal]
-            while left:
-                card, left = lowest_bit(left), without_lowest_bit(left)
-                b, c = partner_cells(s, card, animal)
-                rows[showing], cards[showing] = distances_from(b, c), bit(card)
-                before[showing] = distance_along(rows[showing], s.cell[animal])
-                showing += 1
-        gains = losses = k = 0
-        while k < showing:
-            distance = distance_along(rows[k], int(ahead.target[move]))
-            gains |= cards[k] if distance < before[k] else 0
-            losses |= cards[k] if distance > before[k] else 0
-            k += 1
-        closer[move], farther[move] = gains, losses
+def find_slopes(s: Record, slopes: Record) -> None:
+    """Fill `slopes`, a `SLOPES` record of zeros: `changed_distances` for every move at once."""
+    for card in range(CARDS):
+        distance = card_distance(s, card)
+        for place in range(3):
+            a, b, c = s.deck[card, place], s.deck[card, place - 1], s.deck[card, place - 2]
+            slopes.closer[a, card], slopes.farther[a, card] = closer_and_farther(
+                s.cell[b], s.cell[c], distance
+            )

@@ -5,7 +5,7 @@ import numpy as np
 from cabriola.envs.animouv.geometry import line_distance, reachable, third_cells
 from cabriola.envs.animouv.heuristics import features as f
 from cabriola.envs.animouv.heuristics.features import MOVE_SIZE
-from cabriola.envs.animouv.heuristics.lookahead import LOOKAHEAD, MOVES_AT_ONCE, cards_after, look_ahead
+from cabriola.envs.animouv.heuristics.lookahead import LOOKAHEAD, MOVES_AT_ONCE, cards_with, look_ahead
 from cabriola.envs.animouv.progress import cells_after
 from cabriola.envs.animouv.rules import animal_on, move_ends
 from cabriola.envs.animouv.state import NO_CARD, NO_MOVE
@@ -88,7 +88,7 @@ def blind(s: Record, trial: Record, actions: Array, out: Array) -> None:
         look_ahead(s, some, ahead)
         for move in range(len(some)):
             wins = card != NO_CARD and bit_at(ahead.aligned[card], move) == 1
-            out[first + move] = _WINNING * wins - count_bits(cards_after(ahead.ready, move))
+            out[first + move] = _WINNING * wins - count_bits(cards_with(ahead.ready, move))
 
 
 @kernel
