@@ -2,7 +2,7 @@
 
 from cabriola.envs.animouv.geometry import ALL_CARDS, CARDS
 from cabriola.envs.animouv.progress import changed_distances
-from cabriola.envs.animouv.rules import animal_on, apply_action, move_ends
+from cabriola.envs.animouv.rules import apply_action, move_ends
 from cabriola.envs.animouv.state import CLOSER, CLUES, FARTHER, MAX_CLUE, NO_CARD, PASSED_UP, SET_UP
 from cabriola.envs.jit import Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import bit, bit_at, count_bits, nth_bit
@@ -17,8 +17,9 @@ def apply_and_remember(s: Record, action: int) -> None:
     """Make a legal move by the rules, and note what it shows the whole table."""
     origin, target = move_ends(s, action)
     was_near, was_ready, was_to_draw = s.near, s.ready, s.to_draw
-    closer, farther = changed_distances(s, animal_on(s, origin), target)
+    distances = load(s.distance, CARDS)
     apply_action(s, action)
+    closer, farther = changed_distances(distances, load(s.distance, CARDS))
     s.last_from[s.mover], s.last_to[s.mover] = origin, target
     _count_clue(s, CLOSER, closer)
     _count_clue(s, FARTHER, farther)

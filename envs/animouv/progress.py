@@ -1,8 +1,8 @@
 """How near each card is to a line, and what a move would do to that."""
 
-from cabriola.envs.animouv.geometry import line_distance
 from cabriola.envs.jit import Record, inline_kernel
-from cabriola.envs.jit.bits import bit_at, lowest_bit, shift_up, without_lowest_bit
+from cabriola.envs.jit.bits import bit_at
+from cabriola.envs.jit.lanes import Lanes, pack
 
 
 @inline_kernel
@@ -15,7 +15,7 @@ def completions(s: Record, card: int, place: int) -> int:
 @inline_kernel
 def card_distance(s: Record, card: int) -> int:
     """The fewest steps that would line up a card's animals, were the board otherwise empty and endless."""
-    return line_distance(s.cell[s.deck[card, 0]], s.cell[s.deck[card, 1]], s.cell[s.deck[card, 2]])
+    return int(s.distance[card])
 
 
 @inline_kernel
@@ -31,26 +31,6 @@ def cells_after(s: Record, card: int, animal: int, target: int) -> tuple[int, in
 
 
 @inline_kernel
-def _partner_cells(s: Record, card: int, animal: int) -> tuple[int, int]:
-    """The cells of the two other animals on a card that shows `animal`."""
-    a, b, c = s.deck[card, 0], s.deck[card, 1], s.deck[card, 2]
-    return s.cell[c if a == animal else a], s.cell[c if b == animal else b]
-
-
-@inline_kernel
-def steps_gained(s: Record, card: int, animal: int, target: int) -> int:
-    """How many steps closer to a line a card that shows `animal` gets if that moves to `target`."""
-    b, c = _partner_cells(s, card, animal)
-    return line_distance(b, c, s.cell[animal]) - line_distance(b, c, target)
-
-
-@inline_kernel
-def changed_distances(s: Record, animal: int, target: int) -> tuple[int, int]:
-    """The sets of cards that moving `animal` to `target` brings closer to a line, and takes farther."""
-    closer, farther, cards = 0, 0, s.cards_showing[animal]
-    while cards:
-        card, cards = lowest_bit(cards), without_lowest_bit(cards)
-        gain = steps_gained(s, card, animal, target)
-        closer |= shift_up(gain > 0, card)
-        farther |= shift_up(gain < 0, card)
-    return closer, farther
+def changed_distances(before: Lanes, after: Lanes) -> tuple[int, int]:
+    """The sets of cards that got closer to a line, and farther, between two values of `s.distance`."""
+    return pack(after < before), pack(after > before)

@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 
 from cabriola.envs.action_sets import allow_many
-from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_SIDE, reachable, third_cells
+from cabriola.envs.animouv.geometry import (
+    ALL_CARDS,
+    ANIMALS,
+    CARDS,
+    MAX_SIDE,
+    line_distance,
+    reachable,
+    third_cells,
+)
 from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import bit, bit_at, lowest_bit, shift_down, shift_up, without_lowest_bit
@@ -92,20 +100,19 @@ def update_reach_and_lines(s: Record, stirred: int) -> None:
     `stirred` is the set of cards whose animals have moved since the last call.
     """
     store(reachable(bit(load(s.cell, ANIMALS)), s.occupied, s.board), s.reach, 0)
-    aligned = s.aligned & ~stirred
     while stirred:
         card, stirred = lowest_bit(stirred), without_lowest_bit(stirred)
         a, b, c = s.cell[s.deck[card, 0]], s.cell[s.deck[card, 1]], s.cell[s.deck[card, 2]]
         s.wanted[card, 0], s.wanted[card, 1] = third_cells(b, c), third_cells(a, c)
-        s.wanted[card, 2] = third_cells(a, b)
-        aligned |= shift_up(bit_at(s.wanted[card, 2], c), card)
+        s.wanted[card, 2], s.distance[card] = third_cells(a, b), line_distance(a, b, c)
     near = 0
     for card in range(CARDS - 1, -1, -1):  # Doubling keeps LLVM from making slow gathers of this loop.
         finishes = 0
         for place in range(3):
             finishes |= s.reach[s.deck[card, place]] & s.wanted[card, place]
         near = 2 * near + (finishes != 0)
-    s.aligned, s.near = aligned, aligned | near
+    s.aligned = pack(load(s.distance, CARDS) == 0)
+    s.near = s.aligned | near
     s.ready = ready_without(s, lowest_bit(s.locked)) if s.locked else s.near
 
 

@@ -73,6 +73,7 @@ STATE = record_type(
     locked=np.int64,  # The set of animals that may not move in this turn.
     reach=(np.int64, ANIMALS),  # The cells that each token can move to, unless it is locked.
     wanted=(np.int64, (CARDS, 3)),  # The cells where a place's animal would line up with the two others.
+    distance=(np.int8, CARDS),  # The `line_distance` of each card's animals.
     # Cards. All but `card` are sets of cards.
     card=(np.int64, MAX_PLAYERS),
     pile=np.int64,

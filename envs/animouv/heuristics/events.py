@@ -13,6 +13,7 @@ from cabriola.envs.animouv.rules import animal_on, move_token, ready_without
 from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import bit, bit_at, lowest_bit, without_lowest_bit
+from cabriola.envs.jit.lanes import load
 from cabriola.envs.kernels import MoveFeatures
 from cabriola.envs.memory import copy_record
 
@@ -59,8 +60,9 @@ def _describe_cards(s: Record, past: Record, out: Array) -> None:
         origin, target = s.last_from[seat], s.last_to[seat]
         if bit_at(past.occupied, target) and not bit_at(past.occupied, origin):  # The seat has moved.
             animal, near, aligned = animal_on(past, target), past.near, past.aligned
+            distances = load(past.distance, CARDS)
             move_token(past, animal, origin)
-            closer, farther = changed_distances(past, animal, target)
+            closer, farther = changed_distances(load(past.distance, CARDS), distances)
             _mark(s.cards_showing[animal], size, events[MOVED:])
             _mark(closer, size, events[CLOSER:])
             _mark(farther, size, events[FARTHER:])

@@ -184,7 +184,7 @@ def _judge_cards(s: Record, ahead: Record) -> None:
 
 @kernel
 def find_slopes(s: Record, slopes: Record) -> None:
-    """Fill `slopes`, a `SLOPES` record of zeros: `changed_distances` for every move at once."""
+    """Fill `slopes`, a `SLOPES` record of zeros, for every animal and card."""
     for card in range(CARDS):
         distance = card_distance(s, card)
         for place in range(3):

@@ -10,7 +10,7 @@ from cabriola.envs.animouv.progress import cells_after
 from cabriola.envs.animouv.rules import animal_on, move_ends
 from cabriola.envs.animouv.state import NO_CARD, NO_MOVE
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
-from cabriola.envs.jit.bits import bit, bit_at, count_bits
+from cabriola.envs.jit.bits import bit, bit_at, count_bits, lowest_bit, shift_down, without_lowest_bit
 from cabriola.envs.jit.lanes import Lanes, load, pack
 from cabriola.envs.memory import local_zeros
 
@@ -111,7 +111,9 @@ def expert(s: Record, trial: Record, actions: Array, out: Array) -> None:
     for first in range(0, len(actions), MOVES_AT_ONCE):
         some, moves = actions[first : first + MOVES_AT_ONCE], local_zeros(1, _DESCRIBED)[0].moves
         f.describe_moves(s, beliefs, some, moves)
-        for i in range(len(some)):
+        left = shift_down(-1, MOVES_AT_ONCE - len(some))
+        while left:  # LLVM would make slow gathers of a loop over a range.
+            i, left = lowest_bit(left), without_lowest_bit(left)
             danger = _danger(moves[i]) * (1 if s.players == 2 else _MULTIPLAYER_CAUTION)
             gain = _WIN * moves[i, f.WINS] + attacking * (_attack(moves[i]) + _secrecy(moves[i]))
             # Near ties become ties, which are broken at random.
