@@ -1,4 +1,4 @@
-"""Where a game at the terminal is kept, so that it never replaces another game."""
+"""Where a game is kept, so that it never replaces another game."""
 
 import itertools
 import tempfile
@@ -15,23 +15,44 @@ class SaveFile:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
+        self._stamp = path and file_stamp(path)
+
+    @property
+    def changed_elsewhere(self) -> bool:
+        """Whether something else has written the file, as when two tables carry on the same game."""
+        return self.path is not None and file_stamp(self.path) not in (None, self._stamp)
 
     def move_to(self, path: Path, record: GameRecord) -> None:
         """Save `record` at `path`, which must be free, and keep the game there from now on."""
         if path.exists() and not (self.path and self.path.exists() and path.samefile(self.path)):
             raise ValueError(f"{path} exists already; choose another name")
-        write_records(path, [record])
-        self.path = path
+        self._write_to(path, record)
 
     def write(self, record: GameRecord) -> None:
-        """Save `record` in the game's file or, if that cannot be written, in a temporary folder."""
+        """Save `record` in the game's file or, if that cannot be written, in a temporary folder.
+
+        A file that something else has changed is left as it is, and the game takes a new name.
+        """
         try:
-            self.path = self.path or _new_file(DEFAULT_FOLDER, record.state.game.name)
-            write_records(self.path, [record])
+            own_file = None if self.changed_elsewhere else self.path
+            self._write_to(own_file or _new_file(DEFAULT_FOLDER, record.state.game.name), record)
         except (OSError, ValueError) as error:
             spare = Path(tempfile.mkdtemp(prefix="cabriola-"), f"{record.state.game.name}.jsonl")
             self.move_to(spare, record)
             print(printable(f"The game could not be saved ({error}), so it is now kept in {spare}."))
+
+    def _write_to(self, path: Path, record: GameRecord) -> None:
+        write_records(path, [record])
+        self.path, self._stamp = path, file_stamp(path)
+
+
+def file_stamp(path: Path) -> tuple[int, int, int] | None:
+    """Something that changes whenever the file does, or `None` if there is no file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _new_file(folder: Path, stem: str) -> Path:

@@ -33,7 +33,7 @@ class GameSession:
         # A continued game must not repeat the random numbers that dealt its first cards.
         *seeds, deals = spread_seed(seed, len(seats) + 1, _SESSION_SEEDS, state.move_number()).tolist()
         self._rng = np.random.default_rng(deals)
-        self.people = [seat for seat, spec in enumerate(seats) if _is_person(spec)]
+        self.people = [seat for seat, spec in enumerate(seats) if is_person(spec)]
         self._agents = {
             seat: load_agent(spec, game, seeds[seat])
             for seat, spec in enumerate(seats)
@@ -55,7 +55,7 @@ class GameSession:
     @property
     def over(self) -> bool:
         """Whether the game has ended, or somebody has resigned."""
-        return self.state.is_terminal() or self.record.resigned is not None
+        return is_over(self.record)
 
     def move(self, action: int) -> None:
         """Take `action` for the mover, and deal up to the next decision."""
@@ -83,6 +83,23 @@ class GameSession:
         They are if the undone moves could tell anything about them. That would change other people's cards,
         so with several people it is refused. No random stream is rewound, so nothing undone must come again.
         """
+        earlier, moves, redeal = self._plan_undo()
+        seat = self.state.current_player()
+        self._live = earlier.resample_from_infostate(seat, self._rng.random) if redeal else earlier
+        self._deal_and_record()
+        del self.log[moves:]
+        return redeal
+
+    def why_no_undo(self) -> str:
+        """The reason that `undo` would refuse with, or nothing if it would work."""
+        try:
+            self._plan_undo()
+        except ValueError as error:
+            return str(error)
+        return ""
+
+    def _plan_undo(self) -> tuple[State, int, bool]:
+        """The mover's previous decision, the number of moves before it, and whether it needs a new deal."""
         seat, earlier, moves = self.state.current_player(), None, 0
         for index, (state, _) in enumerate(self.record.decisions()):
             if state.current_player() == seat:
@@ -90,15 +107,12 @@ class GameSession:
         if earlier is None:
             raise ValueError("you have made no move to take back")
         redeal = self._has_secrets(earlier) and self._has_news_since(earlier)
+        refusal = "the moves since your last one hint at hidden cards, which cannot be dealt afresh"
         if redeal and len(self.people) > 1:
-            raise ValueError(
-                "the moves since your last one hint at hidden cards, which cannot be dealt afresh "
-                "while other people are playing"
-            )
-        self._live = earlier.resample_from_infostate(seat, self._rng.random) if redeal else earlier
-        self._deal_and_record()
-        del self.log[moves:]
-        return redeal
+            raise ValueError(f"{refusal} while other people are playing")
+        if redeal and earlier.game.rules.redeal is None:
+            raise ValueError(f"{refusal}: the Rules of {earlier.game.title} have no redeal")
+        return earlier, moves, redeal
 
     def _has_secrets(self, state: State) -> bool:
         """Whether some seat holds a card that a person cannot see."""
@@ -116,5 +130,11 @@ class GameSession:
         self.record = GameRecord(lazy_copy(self._live), self._names)
 
 
-def _is_person(spec: AgentSpec) -> bool:
+def is_over(record: GameRecord) -> bool:
+    """Whether the game has ended, or somebody has resigned."""
+    return record.state.is_terminal() or record.resigned is not None
+
+
+def is_person(spec: AgentSpec) -> bool:
+    """Whether `spec` seats a person, not an agent."""
     return isinstance(spec, str) and spec.casefold() == HUMAN

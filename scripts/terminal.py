@@ -6,7 +6,6 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from itertools import islice
 
 from rich.columns import Columns
 from rich.console import Console
@@ -18,13 +17,12 @@ from cabriola.envs import Game
 from cabriola.envs.checks import brief
 from cabriola.envs.files.folders import FilePath, as_path
 from cabriola.envs.files.text import printable
-from cabriola.envs.registry import as_game
+from cabriola.scripts.opening import open_game
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import REDEAL_NOTICE, GameSession
-from cabriola.training.analysis import default_adviser, default_agent, opinion_of
-from cabriola.training.records import GameRecord, read_records
+from cabriola.training.analysis import default_adviser, opinion_of
+from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import result_line
-from cabriola.training.records.record import HUMAN
 
 __all__ = ["play"]
 
@@ -60,35 +58,12 @@ def play(
     in `resume` or in a new file in runs/games/. `hint` is the agent that gives hints, and `seed` fixes the
     deal and the agents' choices.
     """
-    if resume is not None:
-        saved = _game_to_continue(resume)
-        if game is not None and as_game(game).name != saved.state.game.name:
-            raise ValueError(f"{resume} holds a game of {saved.state.game.name}, not {as_game(game).name}")
-        if isinstance(game, Game) and game != saved.state.game:
-            raise ValueError(f"{resume} holds a game of {saved.state.game!r}, not {game!r}")
-        session = GameSession(saved.state, seats or saved.agents, seed)
-    elif game is None:
-        raise ValueError("name a game to play, or a saved one to resume")
-    else:
-        game = as_game(game, players=len(seats)) if seats and isinstance(game, str) else as_game(game)
-        seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
-        session = GameSession(game.new_initial_state(), seats, seed)
-
+    session, _, file = open_game(game, seats, resume, seed)
     adviser = None if hint is None else load_agent(hint, session.state.game, seed)
-    file = SaveFile(None if resume is None else as_path(resume))
     if save is not None:
         file.move_to(as_path(save), session.record)
     _Terminal(session, adviser, file, seed).run()
     return session.record
-
-
-def _game_to_continue(path: FilePath) -> GameRecord:
-    records = list(islice(read_records(path), 2))
-    if len(records) != 1:
-        raise ValueError(f"{path} must hold one game to continue; copy that game's line to a file of its own")
-    if records[0].state.is_terminal() or records[0].resigned is not None:
-        raise ValueError(f"the game in {path} is over; see it with `cabriola replay`")
-    return records[0]
 
 
 class _Quit(Exception):  # noqa: N818 - not an error
@@ -213,7 +188,7 @@ class _Terminal:
             print(f"No legal move contains {brief(part)}.")
 
     def _hint(self) -> None:
-        if self.adviser is None:  # Loading torch takes seconds, so it waits until a hint is wanted.
+        if self.adviser is None:
             self.adviser = default_adviser(self.session.state.game, self.seed)
         opinion = opinion_of(self.adviser, self.session.state, len(self.session.log) + 1)
         print(f"{printable(self.adviser.name)} would play:\n{opinion.text(_HINTED_MOVES)}")

@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, cast
 
 from cabriola.envs.checks import whole_number
 from cabriola.envs.drawing import svg
@@ -11,6 +11,8 @@ from cabriola.envs.game import Game
 from cabriola.envs.state import State
 
 PANEL_WIDTH = 464
+ONLOOKER = -1
+"""The viewer who has no seat, and sees no secret card."""
 _MARGIN = 16
 _HEADING = 64
 _LONGEST_NAME = 13
@@ -38,11 +40,30 @@ class Gesture(NamedTuple):
     """Shown before the player confirms."""
 
 
+class Setting(NamedTuple):
+    """An option of the game that the browser's set-up offers."""
+
+    option: str
+    label: str
+    choices: Mapping[str, Any]
+    """The option's values, by what the set-up calls them."""
+    note: str = ""
+
+
 class Picture(ABC):
     """A position as one seat sees it, or with every card shown when `viewer` is `None`.
 
-    `names` are shown beside the seats' numbers.
+    `names` are shown beside the seats' numbers. Only `panels`, `belief` and the words for the mover's choices
+    may tell of a secret card: the whole table reads the rest.
     """
+
+    draws_for_onlookers: ClassVar[bool] = False
+    """Whether `viewer` may be `ONLOOKER`. If not, a shared screen is blank between people."""
+    point: ClassVar[str] = "point"
+    """What the score counts."""
+    settings: ClassVar[Sequence[Setting]] = ()
+    opponents: ClassVar[Mapping[str, str]] = {}
+    """A line for each built-in agent: how it plays this game, and how well."""
 
     def __init__(self, state: State, viewer: int | None, names: Sequence[str] = ()) -> None:
         self.state = state
@@ -71,6 +92,26 @@ class Picture(ABC):
     def gesture(self, action: int) -> Gesture:
         """The clicks that make a legal action."""
         return Gesture()
+
+    def move_words(self, action: int) -> str:
+        """A legal action as a player would say it, to follow the word "would"."""
+        return f"play {self.state.game.action_text(action)}"
+
+    def effects(self, action: int, after: State) -> list[str]:
+        """What a legal action, which led to `after`, won or cost. With none, the log tells the scores."""
+        return []
+
+    def warning(self) -> str:
+        """A sentence that says that the end is near, and what that means, or nothing."""
+        return ""
+
+    def ending(self) -> str:
+        """A sentence that says why the finished game ended."""
+        return "The game was played to its end."
+
+    def score_parts(self, seat: int) -> dict[str, int]:
+        """The amounts that add up to a seat's score, by their names, if it has several."""
+        return {}
 
     def rules_summary(self) -> dict[str, str]:
         """Paragraphs by their headings. The first also introduces the game."""
@@ -107,10 +148,9 @@ class Picture(ABC):
             return "Dealing"
         if not self.state.is_terminal():
             return f"Seat {self.state.current_player()} to {self.task()}"
-        *others, last = map(str, self.state.winners())
-        if others:
-            return f"Game over: seats {', '.join(others)} and {last} share the win"
-        return f"Game over: seat {last} wins"
+        if len(winners := self.state.winners()) > 1:
+            return f"Game over: seats {joined(winners)} share the win"
+        return f"Game over: seat {winners[0]} wins"
 
     def sees(self, seat: int) -> bool:
         """Whether the picture may show a seat's secret cards."""
@@ -119,7 +159,7 @@ class Picture(ABC):
     def seats(self) -> list[int]:
         """The seats in turn order, from the viewer's."""
         players = self.state.game.num_players()
-        return [((self.viewer or 0) + step) % players for step in range(players)]
+        return [(max(self.viewer or 0, 0) + step) % players for step in range(players)]
 
     def seat_box(self, seat: int, height: float) -> str:
         """A box with a seat's name, which stands out for the mover and, at the end, for the winners."""
@@ -133,8 +173,19 @@ class Picture(ABC):
         return (
             svg.rect(0, 0, PANEL_WIDTH, height, svg.WHITE, 10, stroke=edge, stroke_width=width)
             + svg.text(12, 23, f"Seat {seat}", 17, bold=True)
-            + svg.text(70, 23, name, 15, svg.MUTED)
+            + svg.text(78, 23, name, 15, svg.MUTED)
         )
+
+
+def counted(number: int, noun: str) -> str:
+    """A number and its noun, as in `1 goat` and `2 goats`."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def joined(items: Iterable[object]) -> str:
+    """A list in words, as in `ant, bee and dog`."""
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def picture_class(game: Game) -> type[Picture]:

@@ -17,6 +17,8 @@ SLATE = "#46566b"
 ACCENT = "#6d3fc0"
 """Marks the last move."""
 GOLD = "#e9a820"
+ALARM = "#b3301f"
+"""Marks a counter that is about to end the game."""
 
 Value = str | float | None
 
@@ -97,11 +99,23 @@ def arriving(route: Sequence[tuple[float, float]], *children: str) -> str:
     return group(*children, data_route=" ".join(f"{x:.5g},{y:.5g}" for x, y in route))
 
 
-def clickable(key: str, label: str, outline: tuple[float, float, float, float, float], *children: str) -> str:
+def described(label: str, *children: str) -> str:
+    """Shapes for which a screen reader says `label`."""
+    return group(*children, role="img", aria_label=label)
+
+
+def clickable(
+    key: str,
+    label: str,
+    outline: tuple[float, float, float, float, float],
+    *children: str,
+    remark: str | None = None,
+) -> str:
     """Something that a `Gesture` can name.
 
-    The outline (x, y, width, height, corner radius) catches clicks, and the browser lights it up.
+    The outline (x, y, width, height, corner radius) catches clicks, and the browser lights it up. A screen
+    reader says `label`, and then `remark`.
     """
     x, y, width, height, corner = outline
     halo = rect(x, y, width, height, "none", corner, pointer_events="all", data_halo="")
-    return group(*children, halo, data_click=key, aria_label=label)
+    return group(*children, halo, data_click=key, aria_label=label, aria_description=remark)

@@ -9,7 +9,7 @@ from cabriola.agents import Agent, load_agent
 from cabriola.envs import load_game
 from cabriola.scripts import terminal
 from cabriola.scripts.session import GameSession
-from cabriola.training.records import read_record
+from cabriola.training.records import read_record, write_records
 
 FILE = Path("mine.jsonl")
 
@@ -66,11 +66,13 @@ def test_a_whole_game_shows_each_screen_one_seats_cards(name, seats, type_with, 
 
 def test_the_log_names_a_card_only_once_it_is_won():
     session, named = sit("animouv", "human", "greedy"), set()
+    options = session.state.game.get_parameters()
     while not session.over:
         moves = len(session.log)
         play_until(session, lambda moves=moves: len(session.log) > moves)
-        named |= set(re.findall(r"card (\d+)", session.log[-1]))
-        assert named == set("".join(re.findall(r"cards won: (.*)", str(session.state))).split())
+        named |= {frozenset(card) for card in re.findall(r"card (\w+), (\w+) and (\w+)", session.log[-1])}
+        won = "".join(re.findall(r"cards won: (.*)", str(session.state))).split()
+        assert named == {frozenset(options["animals"][a] for a in options["cards"][int(n)]) for n in won}
     assert len(named) == sum(session.state.scores()) > 0
 
 
@@ -195,6 +197,20 @@ def test_no_game_replaces_another(cabriola):
     assert "exists already" in cabriola("play", "animouv", "--save", first)[2]
     assert "exists already" in cabriola("play", "animouv", typed=[f"save {first}"])[1]
     assert first.read_bytes() == before != second.read_bytes()
+
+
+def test_two_tables_that_carry_on_one_game_keep_both_continuations(cabriola, type_with):
+    cabriola("play", "animouv", "human", "greedy", "--save", FILE, typed=["b2-b1"])
+    lines, theirs = iter(["save", "quit"]), sit("animouv", "human", "random").record
+
+    def typist(prompt):
+        write_records(FILE, [theirs])
+        return next(lines)
+
+    type_with(typist)
+    mine = terminal.play(resume=FILE)
+    assert read_record(FILE).state.history() == theirs.state.history()
+    assert read_record("runs/games/animouv-1.jsonl").state.history() == mine.state.history()
 
 
 def test_control_characters_in_a_path_stay_text(cabriola):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
 from cabriola.envs import State
+from cabriola.envs.drawing.picture import picture_of
 from cabriola.envs.files.text import printable
 from cabriola.training.records.record import GameRecord
 
@@ -30,7 +31,14 @@ def cards_shown(before: State, after: State) -> list[tuple[int, int]]:
 
 
 def move_line(number: int, before: State, action: int, after: State, agents: Sequence[str]) -> str:
-    """The move with this `number`, which led from `before` to `after`, with the cards and points it gave."""
+    """The move with this `number`, which led from `before` to `after`, with what it won or cost."""
+    effects = picture_of(before, None).effects(action, after) if before.game.picture else []
+    effects = effects or _cards_and_points(before, after)
+    line = f"{number}. {seat_name(before.current_player(), agents)}: {before.game.action_text(action)}"
+    return f"{line}  [{', '.join(effects)}]" if effects else line
+
+
+def _cards_and_points(before: State, after: State) -> list[str]:
     effects = [
         f"seat {seat} shows {after.game.outcome_text(~after.events[place], place)}"
         for seat, place in cards_shown(before, after)
@@ -38,8 +46,7 @@ def move_line(number: int, before: State, action: int, after: State, agents: Seq
     for seat, (old, new) in enumerate(zip(before.scores(), after.scores(), strict=True)):
         if new != old:
             effects.append(f"seat {seat} scores {new - old:+}")
-    line = f"{number}. {seat_name(before.current_player(), agents)}: {before.game.action_text(action)}"
-    return f"{line}  [{', '.join(effects)}]" if effects else line
+    return effects
 
 
 def narrate(record: GameRecord) -> Iterator[tuple[str, State]]:

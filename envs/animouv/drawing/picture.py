@@ -7,6 +7,7 @@ import string
 
 import numpy as np
 
+from cabriola.envs.animouv.drawing import words
 from cabriola.envs.animouv.drawing.art import fitting_size, token
 from cabriola.envs.animouv.geometry import ANIMALS, CARDS, MAX_SIDE
 from cabriola.envs.animouv.heuristics.belief import TRUSTING, write_belief
@@ -14,9 +15,10 @@ from cabriola.envs.animouv.knowledge import possible_cards
 from cabriola.envs.animouv.notation import cell_name, last_path, locked_animal
 from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.drawing import svg
-from cabriola.envs.drawing.picture import PANEL_WIDTH, Gesture, Panel, Picture
+from cabriola.envs.drawing.picture import ONLOOKER, PANEL_WIDTH, Gesture, Panel, Picture, counted, joined
 from cabriola.envs.jit import Array, entry_kernel
 from cabriola.envs.jit.bits import bit_at
+from cabriola.envs.state import State
 
 _LABELS = 20
 _GAP = 8
@@ -31,6 +33,11 @@ _SQUARE, _GREY_SQUARE, _FRAME = "#f4ead2", "#cfcabf", "#b9a27c"
 class AnimouvPicture(Picture):
     """A picture of an Animouv table."""
 
+    draws_for_onlookers = True
+    point = "card"
+    settings = words.SETTINGS
+    opponents = words.OPPONENTS
+
     def panels(self) -> list[Panel]:
         return [self._board(), self._seats()]
 
@@ -38,10 +45,10 @@ class AnimouvPicture(Picture):
         if not (cells := self._path):
             return ""
         animal = self._names[self._animals[cells[-1]]]
-        words = f"Seat {self.s.mover} moved the {animal}: {'-'.join(map(cell_name, cells))}"
+        told = f"Seat {self.s.mover} moved the {animal}: {'-'.join(map(cell_name, cells))}"
         if self._just_won:
-            words += f", a card for seat {' and '.join(map(str, self._just_won))}"
-        return words
+            told += f", a card for seat {' and '.join(map(str, self._just_won))}"
+        return told
 
     def instruction(self) -> str:
         aim = "Line up the starred animals. " if self.s.card[self.s.player] != NO_CARD else ""
@@ -50,6 +57,23 @@ class AnimouvPicture(Picture):
 
     def gesture(self, action: int) -> Gesture:
         return Gesture(self.state.game.action_text(action).split("-"))
+
+    def move_words(self, action: int) -> str:
+        origin, target = self.gesture(action).clicks
+        animal = next(animal for cell, animal in self._animals.items() if cell_name(cell) == origin)
+        return f"move the {self._names[animal]} from {origin} to {target}"
+
+    def effects(self, action: int, after: State) -> list[str]:
+        gains = np.flatnonzero(after.record[0].score - self.s.score)
+        return [f"seat {seat} wins the card {self._card_words(self.s.card[seat])}" for seat in gains]
+
+    def warning(self) -> str:
+        return words.stall_warning(self.s)
+
+    def ending(self) -> str:
+        if self.state.game.ending(self.s) == "completed":
+            return f"All {CARDS} cards have been won."
+        return f"No card was won for {counted(self.s.stall_limit, 'move')} in a row, which ends the game."
 
     def rules_summary(self) -> dict[str, str]:
         lock = " The animal that has just moved is locked for one turn." * bool(self.s.lock_last_moved)
@@ -67,7 +91,7 @@ class AnimouvPicture(Picture):
 
     def belief(self) -> tuple[str, str] | None:
         holders = [seat for seat in self.seats() if not self.sees(seat) and self.s.card[seat] != NO_CARD]
-        if self.viewer is None or not holders:
+        if self.viewer is None or self.viewer == ONLOOKER or not holders:
             return None
         drawn, height = [], 0
         for seat in holders:
@@ -84,6 +108,9 @@ class AnimouvPicture(Picture):
     @functools.cached_property
     def _names(self) -> tuple[str, ...]:
         return self.state.game.animal_names
+
+    def _card_words(self, card: int) -> str:
+        return joined(self._names[animal] for animal in self.s.deck[card])
 
     def _token(self, animal: int) -> str:
         return token(int(animal), self._names[animal])
@@ -131,16 +158,14 @@ class AnimouvPicture(Picture):
             svg.rect(100 * c + 2, 100 * r + 2, 96, 96, _GREY_SQUARE if marks[r][c] == "#" else _SQUARE, 9)
             for r, c in places
         ]
-        # The token that moved is drawn last, so that it jumps over the others, not under them.
-        cells = sorted((r * MAX_SIDE + c for r, c in places), key=lambda cell: [cell] == self._path[-1:])
         board = svg.at(
             left,
             _LABELS,
             svg.rect(-5, -5, 100 * columns + 10, 100 * rows + 10, _FRAME, 14),
             *ground,
             *map(self._winning_line, self._just_won.values()),
-            *map(self._square, cells),
-            svg.group(self._trail(), self._padlock(), pointer_events="none"),
+            *(self._square(r * MAX_SIDE + c) for r, c in places),
+            svg.group(self._arrival(), self._trail(), self._padlock(), pointer_events="none"),
             scale=side / 100,
         )
         return Panel("The board", "".join(labels) + board, _LABELS + side * rows + 6)
@@ -149,17 +174,28 @@ class AnimouvPicture(Picture):
         name, animal = cell_name(cell), self._animals.get(cell)
         if animal is None:
             return svg.at(*_centre(cell), svg.clickable(name, name, (-43, -43, 86, 86, 43)))
-        drawn = svg.at(0, 0, self._token(animal), scale=0.86)
-        own_card = NO_CARD if self.viewer is None else self.s.card[self.viewer]
-        if own_card != NO_CARD and animal in self.s.deck[own_card]:
-            drawn += svg.at(33, -33, _STAR)
-        locked = animal == locked_animal(self.s)
-        if [cell] == self._path[-1:]:
-            ring = svg.circle(0, 0, 44, "none", stroke=svg.ACCENT, stroke_width=6)
-            here_x, here_y = _centre(cell)
-            drawn = svg.arriving([(x - here_x, y - here_y) for x, y in map(_centre, self._path)], ring, drawn)
-        label = f"{self._names[animal]} on {name}{', locked' * locked}"
-        return svg.at(*_centre(cell), svg.clickable(name, label, (-45, -45, 90, 90, 45), drawn))
+        label = f"{self._names[animal]} on {name}{', locked' * (animal == locked_animal(self.s))}"
+        remark = "on your card" if self._is_starred(animal) else None
+        drawn = _RING if [cell] == self._path[-1:] else self._marked_token(animal)
+        return svg.at(
+            *_centre(cell), svg.clickable(name, label, (-45, -45, 90, 90, 45), drawn, remark=remark)
+        )
+
+    def _arrival(self) -> str:
+        """The token that moved. It is drawn after the squares, so that it jumps over the others."""
+        if not self._path:
+            return ""
+        here_x, here_y = _centre(self._path[-1])
+        route = [(x - here_x, y - here_y) for x, y in map(_centre, self._path)]
+        return svg.at(here_x, here_y, svg.arriving(route, self._marked_token(self._animals[self._path[-1]])))
+
+    def _marked_token(self, animal: int) -> str:
+        star = svg.at(33, -33, _STAR) * self._is_starred(animal)
+        return svg.at(0, 0, self._token(animal), scale=0.86) + star
+
+    def _is_starred(self, animal: int) -> bool:
+        card = NO_CARD if self.viewer in (None, ONLOOKER) else self.s.card[self.viewer]
+        return bool(card != NO_CARD and animal in self.s.deck[card])
 
     def _padlock(self) -> str:
         """It takes the token's lower corner on the side that the last move's arrow leaves free."""
@@ -194,11 +230,14 @@ class AnimouvPicture(Picture):
         height = min((PANEL_WIDTH - _COUNTERS) / len(seats) - _GAP, 132)
         boxes = [svg.at(0, i * (height + _GAP), self._seat(seat, height)) for i, seat in enumerate(seats)]
         top = len(seats) * (height + _GAP)
+        colour = svg.ALARM if self.warning() else svg.SLATE
         counters = svg.at(
             0,
             top,
             _meter(0, "Cards in the pile", int(self.s.pile).bit_count(), CARDS),
-            _meter(PANEL_WIDTH / 2 + _GAP, "Moves without a win", self.s.stall, self.s.stall_limit),
+            _meter(
+                PANEL_WIDTH / 2 + _GAP, "Moves with no card won", self.s.stall, self.s.stall_limit, colour
+            ),
         )
         return Panel("The seats", "".join(boxes) + counters, top + _COUNTERS)
 
@@ -206,6 +245,8 @@ class AnimouvPicture(Picture):
         scale = min((height - 16) / _CARD_HEIGHT, 0.86)
         card = self.s.card[seat]
         drawn = _NO_CARD if card == NO_CARD else self._card(card) if self.sees(seat) else _CARD_BACK
+        if card != NO_CARD:
+            drawn = svg.described(f"card: {self._card_words(card) if self.sees(seat) else 'hidden'}", drawn)
         parts = [
             self.seat_box(seat, height),
             svg.text(12, height - 30, str(self.s.score[seat]), 34, bold=True),
@@ -234,7 +275,7 @@ class AnimouvPicture(Picture):
             bar = svg.rect(122, 13, 132, 10, svg.EDGE, 5) + svg.rect(
                 122, 13, 132 * belief[card], 10, svg.SLATE, 5
             )
-            share = svg.text(300, 23, f"{belief[card]:.0%}", 14, anchor="end")
+            share = svg.text(300, 23, _percent(belief[card], possible), 14, anchor="end")
             label = " ".join(self._names[animal] for animal in self.s.deck[card])
             parts.append(
                 svg.at(0, 24 + 40 * rank, svg.group(self._trio(card, 38), aria_label=label), bar, share)
@@ -261,6 +302,12 @@ def _believe(record: Array, seat: int, viewer: int, out: Array) -> None:
     write_belief(record[0], seat, possible_cards(record[0], seat, viewer), TRUSTING, out)
 
 
+def _percent(share: float, possible: int) -> str:
+    """Rounding must not turn a guess among several `possible` cards into a certainty."""
+    rounded = f"{share:.0%}"
+    return rounded if possible == 1 else {"0%": "<1%", "100%": ">99%"}.get(rounded, rounded)
+
+
 def _shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_CAPTION else f"{name[: _LONGEST_CAPTION - 1]}…"
 
@@ -282,7 +329,7 @@ def _hop(start: tuple[int, int], end: tuple[int, int], short_by: float) -> str:
     return "M{}Q{} {}M{} {} {}".format(*points)
 
 
-def _meter(x: float, label: str, count: int, limit: int) -> str:
+def _meter(x: float, label: str, count: int, limit: int, colour: str = svg.SLATE) -> str:
     width = PANEL_WIDTH / 2 - _GAP
     return svg.at(
         x,
@@ -290,10 +337,11 @@ def _meter(x: float, label: str, count: int, limit: int) -> str:
         svg.text(0, 22, label, 14, svg.MUTED),
         svg.text(width, 22, f"{count}/{limit}", 14, anchor="end", bold=True),
         svg.rect(0, 32, width, 8, svg.EDGE, 4),
-        svg.rect(0, 32, width * int(count) / int(limit), 8, svg.SLATE, 4),
+        svg.rect(0, 32, width * int(count) / int(limit), 8, colour, 4),
     )
 
 
+_RING = svg.circle(0, 0, 44, "none", stroke=svg.ACCENT, stroke_width=6)
 _STAR = svg.path(
     "M0 -15 4.5 -5.5 14.5 -4.5 7 2.5 9 12.5 0 7.5 -9 12.5 -7 2.5 -14.5 -4.5 -4.5 -5.5Z",
     svg.GOLD,

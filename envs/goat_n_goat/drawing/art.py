@@ -2,10 +2,11 @@
 
 from cabriola.envs.drawing import svg
 from cabriola.envs.goat_n_goat.cards import HEIGHTS, LOWEST_MOUNTAIN, VALUES
-from cabriola.envs.goat_n_goat.notation import COLOUR_LETTERS
+from cabriola.envs.goat_n_goat.notation import COLOUR_LETTERS, mountain_name
 
 CARD_WIDTH, CARD_HEIGHT = 70, 98
 MOUNTAIN_WIDTH, MOUNTAIN_HEIGHT = 58, 52
+BADGE_WIDTH = 22
 
 STRONG = ("#c43d2b", "#27794a", "#2563b5")
 PALE = ("#fbdcd2", "#d6edcf", "#d5e6fa")
@@ -85,6 +86,12 @@ def mountain(number: int, copies: int) -> str:
             else ""
         )
     )
+
+
+def small_mountain(number: int) -> str:
+    """The SVG of mountain `number` as a badge that is `BADGE_WIDTH` wide, and fits in a line of text."""
+    peak = svg.path(f"M0 24V10L{BADGE_WIDTH / 2} 0 {BADGE_WIDTH} 10V24Z", STRONG[number // HEIGHTS])
+    return peak + svg.text(BADGE_WIDTH / 2, 21, mountain_name(number), 12, svg.WHITE, "middle", bold=True)
 
 
 EMPTY_PLACE = _blank("none", stroke=svg.EDGE, stroke_width=2, stroke_dasharray="6 6")

@@ -1,0 +1,55 @@
+"""Starting a game, or carrying on a saved one, for the terminal and the browser alike."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from cabriola.agents.loading import AgentSpec
+from cabriola.envs import Game
+from cabriola.envs.files.folders import FilePath, as_path
+from cabriola.envs.registry import as_game
+from cabriola.scripts.save_file import SaveFile
+from cabriola.scripts.session import GameSession, is_over
+from cabriola.training.analysis import default_agent
+from cabriola.training.records import GameRecord, read_records
+from cabriola.training.records.record import HUMAN
+
+
+class OpenGame(NamedTuple):
+    """A game that is ready to play, who plays it, and where it is kept."""
+
+    session: GameSession
+    seats: Sequence[AgentSpec]
+    file: SaveFile
+
+
+def open_game(
+    game: Game | str | None, seats: Sequence[AgentSpec] | None, resume: "FilePath | None", seed: int | None
+) -> OpenGame:
+    """Deal `game`, or carry on the one in the file `resume`. `seed` fixes the cards and the agents' choices.
+
+    Without `seats`, a person starts against the default agent, and a saved game keeps its own.
+    """
+    if resume is not None:
+        file, saved = SaveFile(as_path(resume)), only_game_in(resume)
+        if is_over(saved):
+            raise ValueError(f"the game in {resume} is over; see it with `cabriola replay`")
+        if game is not None and as_game(game).name != saved.state.game.name:
+            raise ValueError(f"{resume} holds a game of {saved.state.game.name}, not {as_game(game).name}")
+        if isinstance(game, Game) and game != saved.state.game:
+            raise ValueError(f"{resume} holds a game of {saved.state.game!r}, not {game!r}")
+        seats = seats or saved.agents
+        return OpenGame(GameSession(saved.state, seats, seed), seats, file)
+    if game is None:
+        raise ValueError("name a game to play, or a saved one to resume")
+    game = as_game(game, players=len(seats)) if seats and isinstance(game, str) else as_game(game)
+    seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
+    return OpenGame(GameSession(game.new_initial_state(), seats, seed), seats, SaveFile())
+
+
+def only_game_in(path: FilePath) -> GameRecord:
+    """The game in a file that holds just one. Saving it there again can then lose no other."""
+    records = list(islice(read_records(path), 2))
+    if len(records) != 1:
+        raise ValueError(f"{path} must hold one game to continue; copy that game's line to a file of its own")
+    return records[0]
