@@ -41,14 +41,14 @@ def play(
         raise ValueError("list every seat, your own too, as in: cabriola play GAME human greedy")
     if (options or players is not None) and (resume or game is None):
         raise ValueError("--players and --option are for a new game, and need its name")
-    if web and (save or resume):
-        raise ValueError("--save and --resume are for the terminal, not for --web")
+    if web and save:
+        raise ValueError("--save is for the terminal, not for --web")
     count = len(seats) if seats else players
     loaded = None if game is None or resume else game_from(game, options, count)
     if web:
         from cabriola.scripts.web import serve
 
-        serve(loaded, seats, port, seed, hint=hint)
+        serve(loaded or game, seats, port, seed, hint=hint, resume=resume)
     else:
         from cabriola.scripts import terminal
 

@@ -6,6 +6,7 @@ from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import require_extra, whole_number
 from cabriola.envs.files.atomic import cleanup_on_termination
+from cabriola.envs.files.folders import FilePath
 from cabriola.scripts.web.lobby import Lobby
 
 __all__ = ["serve"]
@@ -18,18 +19,20 @@ def serve(
     seed: int | None = None,
     *,
     hint: "AgentSpec | None" = None,
+    resume: "FilePath | None" = None,
 ) -> None:
     """Serve a table on this computer alone, until Ctrl-C. A `port` of 0 takes any free one.
 
     A `game` is dealt at once, with `"human"` or an agent in each of `seats`. Without one, the page asks. It
     offers the built-in agents, and those named here. `hint` is the agent that gives advice, and `seed` fixes
-    the deals and the agents' choices. Games are kept in runs/games/.
+    the deals and the agents' choices. Games are kept in runs/games/. `resume` is the file of a game to carry
+    on, with its saved seats unless `seats` gives others.
     """
     require_extra("web", "flask")
     from cabriola.scripts.web.server import open_server
 
     port = whole_number("port", port, 0, 65535)
-    server = open_server(Lobby(game, seats, hint, seed), port)
+    server = open_server(Lobby(game, seats, hint, seed, resume), port)
     print(f"The table is at http://{server.host}:{server.port}/ (Ctrl-C stops it).", flush=True)
     with cleanup_on_termination():  # Games are saved on other threads.
         server.serve_forever()

@@ -1,72 +1,91 @@
 """One game in the browser: what the page may do to it, and what it is told."""
 
+import secrets
 from typing import Any
 
 from cabriola.agents import Agent
-from cabriola.envs.drawing.picture import Picture, picture_of
+from cabriola.envs import State
+from cabriola.envs.drawing.picture import ONLOOKER, picture_of
 from cabriola.envs.files.text import printable
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import REDEAL_NOTICE, GameSession
+from cabriola.scripts.web.advice import advice_view
+from cabriola.scripts.web.result import result_of
+from cabriola.scripts.web.saved_games import key_of
+from cabriola.scripts.web.view import legal_moves, position_view
 from cabriola.training.analysis import opinion_of
-from cabriola.training.records.commentary import returns_text
-
-_LOG_LINES = 200
-_ADVISED_MOVES = 5
+from cabriola.training.records.commentary import seat_name
 
 
 class BrowserGame:
     """The page only ever gets the viewer's picture and moves, and what the whole table knows."""
 
-    def __init__(self, session: GameSession, seats: list[str], version: int) -> None:
-        self.session = session
+    def __init__(self, session: GameSession, seats: list[str], file: SaveFile, version: int) -> None:
+        self.session, self.file = session, file
         self.seats = seats
         """Their names on the menu."""
+        self.id = secrets.token_hex(8)
+        """Tells this game from every other, those of an earlier server included."""
         self.version = version
-        """Counts changes, so that a second click or a second tab cannot act on a position that is gone."""
-        self._viewer = session.people[0] if session.people else None
-        self._covered = False
-        self._notice = ""
-        self._file = SaveFile()
+        """Counts changes, so that a second tab cannot act on a position that is gone."""
+        self._shared = len(session.people) > 1
+        self._viewer = ONLOOKER if self._shared else next(iter(session.people), None)
+        self._notice = self._announcement = ""
 
     @property
     def waiting_for(self) -> str:
         """`move` from the viewer, `agent`, `cover` and then `uncover` between two people, or `nothing`."""
-        mover = self.session.state.current_player()
-        if self.session.over:
-            return "nothing"
-        if mover not in self.session.people:
-            return "agent"
-        if mover == self._viewer:
-            return "move"
-        return "uncover" if self._covered else "cover"
+        return self._waiting_for(self._viewer)
+
+    @property
+    def saved_as(self) -> str | None:
+        """The game's key among the saved games, once it has a file."""
+        return key_of(self.file.path) if self.file.path else None
 
     # Changes
 
     def move(self, text: str) -> None:
         """Make the viewer's move, given in the game's notation."""
         self._expect("move")
-        self.session.move(self.session.state.string_to_action(text))
-        self._changed()
+        before = self.session.state
+        self.session.move(before.string_to_action(text))
+        self._save(announcement=self._announce_move(before))
 
     def move_agent(self) -> None:
         """Let the agent whose turn it is make one move."""
         self._expect("agent")
+        before = self.session.state
         self.session.move_agent()
-        self._changed()
+        self._save(announcement=self._announce_move(before))
 
     def undo(self) -> None:
         """Go back to the viewer's previous decision."""
         self._expect("move")
         redealt = self.session.undo()
-        self._changed(REDEAL_NOTICE if redealt else "")
+        self._save(REDEAL_NOTICE if redealt else "")
+
+    def resign(self) -> None:
+        """End the game with the viewer's resignation."""
+        self._expect("move")
+        self.session.resign()
+        self._save()
+
+    def cover(self) -> None:
+        """Hide the viewer's cards, once it is another person's turn."""
+        self._expect("cover")
+        self._viewer = ONLOOKER
+        self._changed()
+
+    def uncover(self) -> None:
+        """Show the cards of the person whose turn it is."""
+        self._expect("cover", "uncover", "move")  # One tab may be covered while another is not.
+        self._viewer = self.session.state.current_player()
+        self._changed()
 
     def hand_over(self) -> None:
-        """First cover the table, then show it as the next person sees it."""
+        """`cover`, and the next time `uncover`."""
         self._expect("cover", "uncover")
-        if self._covered:
-            self._viewer = self.session.state.current_player()
-        self._covered = not self._covered
-        self._changed()
+        (self.cover if self.waiting_for == "cover" else self.uncover)()
 
     def _expect(self, *allowed: str) -> None:
         if self.session.over:
@@ -74,69 +93,86 @@ class BrowserGame:
         if self.waiting_for not in allowed:
             raise ValueError(f"not now: the table is waiting for seat {self.session.state.current_player()}")
 
-    def _changed(self, notice: str = "") -> None:
+    def _changed(self, notice: str = "", announcement: str = "") -> None:
         self.version += 1
-        self._notice = notice
-        self._file.write(self.session.record)
+        self._notice, self._announcement = notice, announcement
+
+    def _save(self, notice: str = "", announcement: str = "") -> None:
+        self._changed(notice, announcement)
+        self.file.write(self.session.record)
+
+    def _announce_move(self, before: State) -> str:
+        """The move that was made in `before`, as a screen reader should say it."""
+        mover, action = before.current_player(), self.session.state.events[before.move_number()]
+        return f"{seat_name(mover, self.seats)} chose to {picture_of(before, mover).move_words(action)}"
 
     # What the page is told
 
-    def view(self) -> dict[str, Any]:
-        """Everything that the page shows, as JSON values."""
-        session, picture = self.session, self._picture()
-        state, my_move = session.state, self.waiting_for == "move"
-        headline, instruction = self._prompt(picture)
+    def view(self, covered: bool = False) -> dict[str, Any]:
+        """Everything that the page shows, as JSON values.
+
+        `covered` is for a tab in which nobody has asked for their cards: at a shared screen, it gets none.
+        """
+        session, state = self.session, self.session.state
+        viewer = ONLOOKER if covered and self._shared else self._viewer
+        waiting_for = self._waiting_for(viewer)
+        names = ["you" if seat == viewer else name for seat, name in enumerate(self.seats)]
+        you = None if self._shared else viewer
+        result = result_of(session.record, self.seats, you) if session.over else None
+        headline, instruction = (
+            (result["headline"], result["reason"]) if result else self._prompt(waiting_for)
+        )
         return {
+            **position_view(state, viewer, names, result),
+            "game_id": self.id,
             "version": self.version,
-            "game": state.game.name,
-            "title": state.game.title,
+            "options": state.game.get_parameters(),
             "seats": self.seats,
-            "waiting_for": self.waiting_for,
+            "mover": state.current_player(),
+            "covered": viewer == ONLOOKER,
+            "waiting_for": waiting_for,
             "headline": headline,
             "instruction": instruction,
             "notice": self._notice,
-            "last_move": picture.last_move(),
-            "panels": [] if self._covered else [panel.to_svg() for panel in picture.panels()],
-            "moves": [
-                {"text": state.action_to_string(action), **picture.gesture(action)._asdict()}
-                for action in (state.legal_actions() if my_move else ())
-            ],
-            "log": session.log[-_LOG_LINES:],
-            "rules": list(picture.rules_summary().items()),
-            "file": self._file.path and printable(str(self._file.path)),
+            "announcement": self._announcement,
+            "moves": legal_moves(state) if waiting_for == "move" else [],
+            "why_no_undo": session.why_no_undo() if waiting_for == "move" else "it is not your turn",
+            "log": session.log.copy(),
+            "file": self.file.path and printable(str(self.file.path)),
+            "saved_as": self.saved_as,
         }
 
     def advice(self, agent: Agent) -> dict[str, Any]:
         """The likeliest moves and the value of `agent` for the viewer, and the belief about hidden cards."""
         self._expect("move")
-        opinion = opinion_of(agent, self.session.state, len(self.session.log) + 1)
+        state = self.session.state
+        opinion = opinion_of(agent, state, len(self.session.log) + 1)
         return {
             "version": self.version,
-            "ranking": opinion.ranking[:_ADVISED_MOVES],
-            "others": [p for _, p in opinion.ranking[_ADVISED_MOVES:]],
-            "value": opinion.value,
-            "belief": self._picture().belief(),
+            **advice_view(opinion, agent, state.game, "you"),
+            "belief": picture_of(state, self._viewer).belief(),
         }
 
-    def _picture(self) -> Picture:
-        names = ["you" if seat == self._viewer else name for seat, name in enumerate(self.seats)]
-        return picture_of(self.session.state, self._viewer, names)
+    def _waiting_for(self, viewer: int | None) -> str:
+        mover = self.session.state.current_player()
+        if self.session.over:
+            return "nothing"
+        if mover not in self.session.people:
+            return "agent"
+        if mover == viewer:
+            return "move"
+        return "uncover" if viewer == ONLOOKER else "cover"
 
-    def _prompt(self, picture: Picture) -> tuple[str, str]:
-        state, alone = self.session.state, len(self.session.people) == 1
-        mover = state.current_player()
-        match self.waiting_for:
-            case "move":
-                return f"Your turn to {picture.task()}" if alone else picture.status(), picture.instruction()
-            case "agent":
-                return picture.status(), f"Waiting for {self.seats[mover]}."
-            case "cover":
-                return picture.status(), f"Hide your cards, then pass the screen to seat {mover}."
-            case "uncover":
-                return picture.status(), f"Seat {mover}, go on when nobody else is looking."
-        headline, winners = picture.status(), picture.state.winners()
-        if alone and self._viewer in winners:
-            headline = "You win!" if len(winners) == 1 else "You share the win!"
-        if state.game.pays_own_returns:
-            return headline, f"Returns: {returns_text(state)}."
-        return headline, f"Final scores: {', '.join(map(str, state.scores()))}."
+    def _prompt(self, waiting_for: str) -> tuple[str, str]:
+        mover = self.session.state.current_player()
+        picture = picture_of(self.session.state, mover)
+        if waiting_for == "move":
+            return (
+                picture.status() if self._shared else f"Your turn to {picture.task()}",
+                picture.instruction(),
+            )
+        return picture.status(), {
+            "agent": f"Waiting for {self.seats[mover]}.",
+            "cover": f"Hide your cards, then pass the screen to seat {mover}.",
+            "uncover": "Every secret card is hidden.",
+        }[waiting_for]

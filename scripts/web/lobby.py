@@ -1,32 +1,27 @@
-"""What the page may choose from, and the one game that it plays."""
+"""The one game that the server plays, and the ways to replace it."""
 
 import contextlib
-import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from cabriola.agents import Agent, load_agent
-from cabriola.agents.loading import AgentSpec, agent_names
-from cabriola.envs import Game
-from cabriola.envs.checks import MAX_SEED, unknown, whole_number
-from cabriola.envs.drawing.picture import picture_class, picture_of
+from cabriola.agents.loading import AgentSpec
+from cabriola.envs import Game, State
+from cabriola.envs.checks import MAX_SEED, whole_number
+from cabriola.envs.files.folders import FilePath
 from cabriola.envs.files.text import printable
-from cabriola.envs.registry import as_game, game_class, game_names
-from cabriola.scripts.session import GameSession
+from cabriola.scripts.opening import open_game
+from cabriola.scripts.save_file import SaveFile
+from cabriola.scripts.session import GameSession, is_over, is_person
 from cabriola.scripts.web.browser_game import BrowserGame
+from cabriola.scripts.web.menu import Menu
+from cabriola.scripts.web.saved_games import SavedGames, why_not_resumable
 from cabriola.training.analysis import default_agent
 from cabriola.training.records.record import HUMAN
 
-MAX_SEATS = 12
-
 
 class Lobby:
-    """The menu and the current game. The arguments are those of `serve`.
-
-    A request picks games and agents from the menu, so nothing that it says is ever taken for a path.
-    """
+    """The menu, the saved games and the current game. The arguments are those of `serve`."""
 
     def __init__(
         self,
@@ -34,47 +29,32 @@ class Lobby:
         seats: Sequence[AgentSpec] | None = None,
         hint: "AgentSpec | None" = None,
         seed: int | None = None,
+        resume: "FilePath | None" = None,
     ) -> None:
         self.browser_game: BrowserGame | None = None
+        self.saved_games = SavedGames()
         self._seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-        self._games: dict[str, Game | str] = {name: name for name in game_names() if game_class(name).picture}
-        self._own_agents: dict[str, AgentSpec] = {}
-        """The agents that came with the game that the server was started with, by their names on the menu."""
-        self._own_game: str | None = None
         self._hint: str | None = None
         self._advisers: dict[str, Agent] = {}
-        if game is None:
+        self._usual_adviser: str | None = None
+        if game is None and resume is None:
             if seats or hint is not None:
                 raise ValueError("seats and an agent for hints need the name of a game")
+            self.menu = Menu()
             return
 
-        game = as_game(game, players=len(seats)) if seats and isinstance(game, str) else as_game(game)
-        picture_class(game)
-        self._games[game.name], self._own_game = game, game.name
-        seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
-        session = GameSession(game.new_initial_state(), seats, self._seed)
-        names = list(session.record.agents)
-        for seat, spec in enumerate(seats):
-            if seat not in session.people:
-                names[seat] = self._add_to_menu(names[seat], spec, game)
-        self._begin(session, names)
+        session, seats, file = open_game(game, seats, resume, self._seed)
+        opened = session.state.game
+        self.menu = Menu(opened)
+        names = [
+            HUMAN if is_person(spec) else self.menu.add_agent(name, spec, opened)
+            for name, spec in zip(session.record.agents, seats, strict=True)
+        ]
+        self._begin(session, names, file)
         if hint is not None:
-            adviser = load_agent(hint, game, seed)
-            self._hint = self._add_to_menu(adviser.name, hint, game)
+            adviser = load_agent(hint, opened, seed)
+            self._hint = self.menu.add_agent(adviser.name, hint, opened)
             self._advisers[self._hint] = adviser
-
-    @functools.cached_property
-    def menu(self) -> list[dict[str, Any]]:
-        """Each game that has a picture, with its numbers of players and its agents."""
-        return [self._menu_entry(as_game(game)) for game in self._games.values()]
-
-    def start(self, name: str, seats: list[str]) -> None:
-        """Deal the game `name`, with `"human"` or an agent of the menu in each of `seats`."""
-        if name not in self._games:
-            raise unknown("game", name, self._games)
-        game = as_game(self._games[name], players=len(seats))
-        specs = [HUMAN if seat == HUMAN else self._spec(seat, game) for seat in seats]
-        self._begin(GameSession(game.new_initial_state(), specs, self._seed), seats)
 
     def current_game(self) -> BrowserGame:
         """The game in progress. Raises `ValueError` if none has been started."""
@@ -82,62 +62,52 @@ class Lobby:
             raise ValueError("no game has been started")
         return self.browser_game
 
+    def start(self, name: str, seats: list[str], options: Mapping[str, Any]) -> None:
+        """Deal the game `name` with `options`, and with `"human"` or an agent of the menu in `seats`."""
+        self._seat(self.menu.game(name, len(seats), options).new_initial_state(), seats, SaveFile())
+
+    def play_again(self) -> None:
+        """Deal the current game anew, with the same options and seats."""
+        current = self.current_game()
+        self._seat(current.session.state.game.new_initial_state(), current.seats, SaveFile())
+
+    def carry_on(self, key: str) -> None:
+        """Make the unfinished saved game with this `key` the current one."""
+        path, current = self.saved_games.path(key), self.browser_game
+        if current and current.saved_as == key and not current.file.changed_elsewhere:
+            return
+        file, record = SaveFile(path), self.saved_games.record(path)
+        if is_over(record):
+            raise ValueError("that game is over")
+        if reason := why_not_resumable(record, path, self.menu):
+            raise ValueError(reason)
+        self._seat(record.state, [HUMAN if is_person(a) else printable(a) for a in record.agents], file)
+
     def adviser(self, name: str | None) -> tuple[str, Agent]:
-        """The menu's agent `name`, with its name. `None` gives that of `hint`, or else `ppo` if it loads."""
+        """The menu's agent `name` for the current game, with its name. `None` gives the default."""
         game = self.current_game().session.state.game
         if name is None:
-            for favourite in filter(None, (self._hint, "ppo")):
-                with contextlib.suppress(ValueError, ImportError):
-                    return self.adviser(favourite)
-            name = default_agent(game)
+            name = self._usual_adviser = self._usual_adviser or self.default_adviser(game)
         if name not in self._advisers:
-            self._advisers[name] = load_agent(self._spec(name, game), game, self._seed)
+            self._advisers[name] = load_agent(self.menu.agent(name, game), game, self._seed)
         return name, self._advisers[name]
 
-    def _begin(self, session: GameSession, seats: list[str]) -> None:
-        self.browser_game = BrowserGame(
-            session, seats, self.browser_game.version + 1 if self.browser_game else 0
-        )
-        self._advisers.clear()
+    def default_adviser(self, game: Game) -> str:
+        """The name of the first that fits `game`: the agent of `hint`, `ppo`, or a scripted one."""
+        for name in filter(None, (self._hint, "ppo")):
+            with contextlib.suppress(ValueError, ImportError):
+                load_agent(self.menu.agent(name, game), game)
+                return name
+        return default_agent(game)
+
+    def _seat(self, state: State, seats: list[str], file: SaveFile) -> None:
+        specs = [HUMAN if seat == HUMAN else self.menu.agent(seat, state.game) for seat in seats]
+        self._begin(GameSession(state, specs, self._seed), seats, file)
+
+    def _begin(self, session: GameSession, seats: list[str], file: SaveFile) -> None:
+        version = self.browser_game.version + 1 if self.browser_game else 0
+        self.browser_game = BrowserGame(session, seats, file, version)
+        self.saved_games.watch(file)
+        self._advisers, self._usual_adviser = {}, None
         if self._seed is not None:
             self._seed = (self._seed + 1) % MAX_SEED
-
-    def _add_to_menu(self, name: str, spec: AgentSpec, game: Game) -> str:
-        name = printable(name)
-        while name == HUMAN or self._agents(game).get(name, spec) != spec:
-            name += "+"
-        self._own_agents[name] = spec
-        return name
-
-    def _agents(self, game: Game) -> dict[str, AgentSpec]:
-        own_agents = self._own_agents if game.name == self._own_game else {}
-        return {**{name: name for name in agent_names(game)}, **own_agents}
-
-    def _spec(self, name: str, game: Game) -> AgentSpec:
-        agents = self._agents(game)
-        if name not in agents:
-            raise unknown("agent", name, agents)
-        return agents[name]
-
-    def _menu_entry(self, game: Game) -> dict[str, Any]:
-        sample, rng = game.new_initial_state(), np.random.default_rng(0)
-        while sample.is_chance_node():
-            sample.apply_action(rng.choice(sample.legal_actions()))
-        picture = picture_of(sample, 0)
-        return {
-            "name": game.name,
-            "title": game.title,
-            "about": next(iter(picture.rules_summary().values()), ""),
-            "sample": picture.panels()[0].to_svg(),
-            "players": [count for count in range(1, MAX_SEATS + 1) if _allows(game, count)],
-            "agents": list(self._agents(game)),
-            "opponent": default_agent(game),
-        }
-
-
-def _allows(game: Game, players: int) -> bool:
-    try:
-        as_game(game, players=players)
-    except ValueError:
-        return False
-    return True

@@ -14,6 +14,7 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from cabriola.scripts.web.browser_game import BrowserGame
 from cabriola.scripts.web.lobby import Lobby
+from cabriola.scripts.web.review import Review
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 16_384
@@ -33,13 +34,26 @@ class _Body(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class _NewGame(_Body):
+class _FromTab(_Body):
+    """Says which game and position its tab shows. The first release's requests have no `game_id`."""
+
+    game_id: str | None = None
+    version: int | None = None
+
+
+class _NewGame(_FromTab):
     game: str
     seats: list[str]
+    options: dict[str, Any] = {}
 
 
-class _AtPosition(_Body):
+class _CarryOn(_FromTab):
+    saved: str
+
+
+class _AtPosition(_FromTab):
     version: int
+    covered: bool = False
 
 
 class _Move(_AtPosition):
@@ -48,6 +62,23 @@ class _Move(_AtPosition):
 
 class _Question(_AtPosition):
     agent: str | None = None
+
+
+class _InReview(_Body):
+    saved: str
+    seat: int | None = None
+    move: int = 1
+    agent: str | None = None
+
+
+_CHANGES = {
+    "agent": BrowserGame.move_agent,
+    "undo": BrowserGame.undo,
+    "resign": BrowserGame.resign,
+    "cover": BrowserGame.cover,
+    "uncover": BrowserGame.uncover,
+    "handover": BrowserGame.hand_over,
+}
 
 
 def open_server(lobby: Lobby, port: int) -> BaseWSGIServer:
@@ -72,13 +103,6 @@ def create_app(lobby: Lobby) -> Flask:
     app.after_request(_add_headers)
     for kind in (HTTPException, ValueError, OSError, ImportError):
         app.register_error_handler(kind, _explain)
-    lock = threading.Lock()
-
-    def game_at(position: _AtPosition) -> BrowserGame:
-        game = lobby.current_game()
-        if position.version != game.version:
-            abort(409, "the game has moved on")
-        return game
 
     @app.get("/")
     @app.get("/<name>")
@@ -88,36 +112,73 @@ def create_app(lobby: Lobby) -> Flask:
 
     @app.get("/api/menu")
     def menu() -> Response:
-        with lock:
-            return jsonify(lobby.menu)
+        return jsonify(lobby.menu.entries())
+
+    _add_play_routes(app, lobby)
+    _add_review_routes(app, lobby)
+    return app
+
+
+def _add_play_routes(app: Flask, lobby: Lobby) -> None:
+    lock = threading.Lock()
+
+    def refuse_if_stale(tab: _FromTab) -> None:
+        game, names_game = lobby.browser_game, "game_id" in tab.model_fields_set
+        if game and ((names_game and tab.game_id != game.id) or tab.version not in (None, game.version)):
+            abort(409, "the game has moved on")
+
+    def game_at(position: _AtPosition) -> BrowserGame:
+        refuse_if_stale(position)
+        if position.game_id and not lobby.browser_game:
+            abort(409, "the table has been restarted")
+        return lobby.current_game()
+
+    def view(covered: bool) -> dict[str, Any]:
+        game = lobby.current_game()
+        return {**game.view(covered), "agents": list(lobby.menu.agents(game.session.state.game))}
 
     @app.get("/api/table")
-    def view() -> Response:
+    def table() -> Response:
         with lock:
-            return jsonify(lobby.browser_game and lobby.browser_game.view())
+            return jsonify(lobby.browser_game and view("covered" in request.args))
 
     @app.post("/api/new")
     def new() -> dict[str, Any]:
         body = _NewGame.model_validate_json(request.data)
         with lock:
-            lobby.start(body.game, body.seats)
-            return lobby.current_game().view()
+            refuse_if_stale(body)
+            lobby.start(body.game, body.seats, body.options)
+            return view(covered=True)
+
+    @app.post("/api/again")
+    def again() -> dict[str, Any]:
+        body = _AtPosition.model_validate_json(request.data)
+        with lock:
+            game_at(body)
+            lobby.play_again()
+            return view(covered=True)
+
+    @app.post("/api/carry-on")
+    def carry_on() -> dict[str, Any]:
+        body = _CarryOn.model_validate_json(request.data)
+        with lock:
+            refuse_if_stale(body)
+            lobby.carry_on(body.saved)
+            return view(covered=True)
 
     @app.post("/api/move")
     def move() -> dict[str, Any]:
         body = _Move.model_validate_json(request.data)
         with lock:
-            game = game_at(body)
-            game.move(body.move)
-            return game.view()
+            game_at(body).move(body.move)
+            return view(body.covered)
 
-    @app.post("/api/<any(agent, undo, handover):change>")
+    @app.post(f"/api/<any({', '.join(_CHANGES)}):change>")
     def change(change: str) -> dict[str, Any]:
         body = _AtPosition.model_validate_json(request.data)
         with lock:
-            game = game_at(body)
-            {"agent": game.move_agent, "undo": game.undo, "handover": game.hand_over}[change]()
-            return game.view()
+            _CHANGES[change](game_at(body))
+            return view(body.covered and change != "uncover")
 
     @app.post("/api/advice")
     def advice() -> dict[str, Any]:
@@ -127,7 +188,25 @@ def create_app(lobby: Lobby) -> Flask:
             name, agent = lobby.adviser(body.agent)
             return {"agent": name, **game.advice(agent)}
 
-    return app
+
+def _add_review_routes(app: Flask, lobby: Lobby) -> None:
+    """These only read files, and take no lock, so a long analysis holds up no game."""
+
+    @app.get("/api/saved")
+    def saved() -> dict[str, Any]:
+        return lobby.saved_games.page(max(request.args.get("start", 0, int), 0), lobby.menu)
+
+    @app.post("/api/<any(review, opinion, disputed):question>")
+    def review(question: str) -> dict[str, Any]:
+        body = _InReview.model_validate_json(request.data)
+        record = lobby.saved_games.record(lobby.saved_games.path(body.saved))
+        review, game = Review(record, body.seat), record.state.game
+        if question == "review":
+            return {**review.view(body.move), "agents": list(lobby.menu.agents(game))}
+        name = lobby.default_adviser(game) if body.agent is None else body.agent
+        spec = lobby.menu.agent(name, game)
+        answer = review.opinion(spec, body.move) if question == "opinion" else review.disputed(spec)
+        return {"agent": name, **answer}
 
 
 def _refuse_other_origins() -> None:

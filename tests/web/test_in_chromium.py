@@ -1,177 +1,374 @@
-"""The page itself, played by clicking."""
+"""The page itself, played with the mouse, the keyboard, two tabs and a phone's screen."""
 
-import os
-import shutil
-import threading
+import re
+import time
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import (
+    LAPTOP,
+    PHONE,
+    button,
+    click_move,
+    greedy_move,
+    is_to,
+    lit,
+    play_until,
+    set_pace,
+    thing,
+    wait_for,
+    wait_for_version,
+)
+from playwright.sync_api import expect
 
-from cabriola.agents import load_agent
+from cabriola.envs import load_game
 from cabriola.envs.drawing.picture import picture_of
 from cabriola.scripts.web.lobby import Lobby
-from cabriola.scripts.web.server import open_server
 
-LAPTOP, PHONE = {"width": 1366, "height": 720}, {"width": 360, "height": 740}
-PATIENCE_MILLISECONDS = 180_000  # A first move may compile kernels.
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if chromium is None:
-        give_up = pytest.fail if os.environ.get("CABRIOLA_REQUIRE_BROWSER") else pytest.skip
-        give_up("the browser tests need chromium on PATH")
-    expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+SHORT = load_game("animouv", stall_limit=8)
+DOUBLE_CLICKS = [{"again_after": 0.06, "count": 2}, {"again_after": 0.25, "count": 1}]
 
 
-@pytest.fixture
-def visit(browser):
-    """Serves a lobby and opens its page, which must raise no error and load nothing from elsewhere."""
-    servers, problems, context = [], [], browser.new_context()
-    context.set_default_timeout(PATIENCE_MILLISECONDS)
-
-    def open_page(lobby, size=LAPTOP):
-        server = open_server(lobby, 0)
-        servers.append(server)
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        address, page = f"http://127.0.0.1:{server.port}/", context.new_page()
-        assert server.socket.getsockname()[0] == "127.0.0.1"
-        page.set_viewport_size(size)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: "status of 4" in line.text or problems.append(line.text))
-        page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    context.close()
-    for server in servers:
-        server.shutdown()
-    assert not problems
+def secrets_drawn(page):
+    """The things of either game that only a card's owner may see."""
+    return page.locator('#panels :is([data-click^="hand"], [aria-description="on your card"])').count()
 
 
-def thing(page, key):
-    return page.locator(f'#panels [data-click="{key}"]:not(.picked)').last
+def fits(page, size):
+    return page.evaluate("document.documentElement.scrollWidth") <= size["width"]
 
 
-def lit(page, kind):
-    return set(page.eval_on_selector_all(f"#panels .{kind}", "all => all.map(one => one.dataset.click)"))
+# Playing
 
 
-def set_pace(page, label):
-    page.click("[data-tab=moves]")
-    page.select_option("#pace", label=label)
-
-
-def wait_for_version(page, version):
-    page.wait_for_function("v => document.getElementById('game').dataset.version >= v", arg=version)
-
-
-def click_move(page, lobby, action):
-    state, version = lobby.browser_game.session.state, lobby.browser_game.version
-    gesture = picture_of(state, state.current_player()).gesture(action)
-    for key in gesture.clicks:
-        box = thing(page, key).bounding_box()  # Only the left of a card shows in a fanned hand.
-        page.mouse.click(box["x"] + box["width"] / 4, box["y"] + box["height"] / 2)
-    if gesture.any_order or not gesture.clicks:
-        page.locator("#buttons button", has_text=state.action_to_string(action)).click()
-    wait_for_version(page, version + 1)
-    assert lobby.browser_game.session.state.events[len(state.events)] == action
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "size"), [("animouv", LAPTOP), ("goat_n_goat", PHONE)], ids=["animouv", "goats"]
+    ("name", "size", "option", "value"),
+    [("animouv", LAPTOP, "lock_last_moved", True), ("goat_n_goat", PHONE, "claim_margin", 0)],
+    ids=["animouv", "goats"],
 )
-def test_a_whole_game(visit, name, size):
-    lobby = Lobby(seed=1)
-    page = visit(lobby, size)
+def test_a_whole_game(site, name, size, option, value):
+    lobby = site.serve(Lobby(seed=1))
+    page = site.open_tab(size)
     page.check(f"#games [value={name}]")
     page.select_option("#players", "3")
     for seat, player in enumerate(["greedy", "human", "greedy"]):
         page.locator("#seats select").nth(seat).select_option(player)
-    page.click("#deal")
+    expect(page.locator("#seat-0-note")).to_contain_text("Easy")
+    page.select_option(f"[name={option}]", str(value).lower())
+    page.person.click(button(page, "Deal"))
+    wait_for_version(page, 0)
     set_pace(page, "at once")
-    page.evaluate("scrollTo(0, 0)")
 
     session = lobby.browser_game.session
     assert session.record.agents == ("greedy", "human", "greedy")
-    me = load_agent("greedy", session.state.game)
+    assert session.state.game == load_game(name, players=3, **{option: value})
     while page.wait_for_selector("#game:not([data-waiting-for=agent])") and not session.over:
-        click_move(page, lobby, me.act(session.state))
+        click_move(page, lobby, greedy_move(session.state))
 
-    expect(page.locator("#instruction")).to_have_text(f"Final scores: {str(session.state.scores())[1:-1]}.")
-    assert page.inner_text("#headline").startswith("You") == (session.state.returns()[1] > 0)
-    assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
-    page.get_by_text("Play again").click()
-    expect(page.locator("#game")).to_have_attribute("data-waiting-for", "move")
+    wait_for(page, "nothing")
+    totals = page.locator("#scores tr td:last-child").all_inner_texts()
+    assert totals == [str(score).replace("-", "\N{MINUS SIGN}") for score in session.state.scores()]
+    assert ("you" in page.inner_text("#headline").lower()) == (session.state.returns()[1] > 0)
+    assert page.locator("#log li").count() == session.record.moves and fits(page, size)
+    page.person.click(button(page, "Play again"))
+    wait_for(page, "move")
     assert lobby.browser_game.session is not session
 
 
-def test_a_token_shows_where_it_can_go_and_opponents_move_one_by_one(visit):
-    lobby = Lobby("animouv", ["human", "random", "random"], seed=0)
-    page, state = visit(lobby), lobby.browser_game.session.state
+@pytest.mark.slow
+def test_a_token_shows_where_it_can_go_and_opponents_move_one_by_one(site):
+    lobby = site.serve(Lobby("animouv", ["human", "random", "random"], seed=0))
+    page, state = site.open_tab(), lobby.browser_game.session.state
     set_pace(page, "when I click")
+    expect(page.locator("#undo")).to_be_disabled()
     moves = [state.action_to_string(action).split("-") for action in state.legal_actions()]
     for square in ("b2", "e4"):
-        thing(page, square).click()
+        page.person.click(thing(page, square))
         assert lit(page, "target") == {end for start, end in moves if start == square}
-    thing(page, "a1").click()
+    page.person.click(thing(page, "a1"))
     assert not lit(page, "target") and not lobby.browser_game.session.log
 
-    thing(page, "b2").press("Enter"), thing(page, "b1").press(" ")
+    click_move(page, lobby, state.string_to_action("b2-b1"))
     for moves_made in (1, 2):
         expect(page.locator("#log li")).to_have_count(moves_made)
         assert page.inner_text("#last-move").startswith(f"Seat {moves_made - 1} moved")
-        page.get_by_text("Next move").click()
+        page.person.click(button(page, "Next move"))
     expect(page.locator("#headline")).to_have_text("Your turn to move")
 
     table = page.inner_html("#panels")
     page.reload()
     expect(page.locator("#log li")).to_have_count(3)
     assert page.inner_html("#panels") == table
-    page.click("#undo")
+    page.person.click(button(page, "Undo"))
     expect(page.locator("#log li")).to_have_count(0)
+    expect(page.locator("#message")).to_contain_text("dealt afresh")
+
+    page.person.click(button(page, "New game"))
+    expect(page.locator("#setup-fate")).to_contain_text("stays in Saved games")
+    page.person.click(button(page, "Deal"))
+    expect(page.locator("#setup")).to_be_hidden()
+    assert page.inner_text("#message") == ""
 
 
-def test_the_panels_give_rules_advice_and_belief_with_names_as_text(visit, valuer):
-    lobby = Lobby("animouv", ["human", valuer()], hint=valuer(), seed=0)
-    page = visit(lobby)
+@pytest.mark.slow
+def test_the_panels_give_rules_advice_and_belief_with_names_as_text(site, valuer):
+    lobby = site.serve(Lobby("animouv", ["human", valuer()], hint=valuer(), seed=0))
+    page = site.open_tab()
     expect(page.locator("#rules")).to_contain_text("jumps over an unbroken run")
-    page.click("[data-tab=advice]")
+    page.person.click(button(page, "Advice"))
     expect(page.locator("#belief")).to_contain_text("23 possible cards")
     expect(page.locator("#value")).to_contain_text("\N{MINUS SIGN}")
+    expect(page.locator("#opinion")).to_contain_text("not a chance of winning")
     second = page.locator(".suggestion").nth(1)
-    move, share = second.inner_text().split()
+    move = second.get_attribute("value")
     second.hover()
-    assert share == "25%" and lit(page, "previewed") == set(move.split("-"))
+    assert second.inner_text().endswith("25%") and lit(page, "previewed") == set(move.split("-"))
 
-    second.click()
+    page.person.click(second)
     expect(page.locator("#log li")).to_have_count(2)
     assert move in lobby.browser_game.session.log[0]
     assert "<i>valuer" in page.text_content("#log") and "<i>valuer" in page.text_content("#panels")
+    page.person.click(button(page, "Saved games"))
+    expect(page.locator("#saved-games")).to_contain_text("<i>valuer")
     assert not page.locator("i").count()
 
 
-def test_two_people_share_the_screen_and_a_stale_tab_catches_up(visit):
-    lobby = Lobby("animouv", ["human", "human"], seed=0)
-    page, stale = visit(lobby), visit(lobby)
-    wait_for_version(stale, 0), wait_for_version(page, 0)
-    click_move(page, lobby, lobby.browser_game.session.state.legal_actions()[0])
-    thing(stale, "e5").click(), thing(stale, "e6").click()
-    stale.get_by_text("Hide my cards").click()
-    expect(stale.locator("#panels svg")).to_have_count(0)
-    stale.get_by_text("Show my cards").click()
-    expect(stale.locator("#game")).to_have_attribute("data-waiting-for", "move")
-    assert len(lobby.browser_game.session.log) == 1
-
-
-def test_an_agent_that_fails_is_reported_and_not_asked_again(visit, valuer):
+def test_an_agent_that_fails_is_reported_and_not_asked_again(site, valuer):
     broken, calls = valuer(), []
     broken.act = lambda state: calls.append(state) or 0
-    page = visit(Lobby("animouv", [broken, "human"], seed=0))
+    site.serve(Lobby("animouv", [broken, "human"], seed=0))
+    page = site.open_tab()
     expect(page.locator("#message")).to_contain_text("made a bad move")
-    expect(page.get_by_text("Next move")).to_be_visible()
+    expect(button(page, "Next move")).to_be_focused()
     assert len(calls) == 1
+
+
+# A shared screen
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "double"), [*zip(["animouv", "goat_n_goat"], DOUBLE_CLICKS, strict=True)])
+def test_no_card_is_drawn_until_its_owner_asks(site, name, double):
+    lobby = site.serve(Lobby())
+    page = site.open_tab(PHONE if name == "animouv" else LAPTOP)
+    page.check(f"#games [value={name}]")
+    page.locator("#seats select").nth(1).select_option("human")
+    page.person.click(button(page, "Deal"), **double)
+    wait_for(page, "uncover")
+    assert not secrets_drawn(page)
+    page.person.click(button(page, "Show my cards"), **double)
+    wait_for(page, "move")
+    assert secrets_drawn(page) and not lit(page, "picked") and not secrets_drawn(site.open_tab())
+
+    while lobby.browser_game.waiting_for == "move":
+        click_move(page, lobby, greedy_move(lobby.browser_game.session.state))
+    page.person.click(button(page, "Hide my cards"), **double)
+    wait_for(page, "uncover")
+    assert not secrets_drawn(page) and page.posts.count("uncover") == 1
+
+    page.person.click(button(page, "Show my cards"))
+    wait_for(page, "move")
+    page.person.click(page.locator("#resign"))
+    page.person.click(page.locator("#really-resign"))
+    page.person.click(button(page, "Play again"), **double)
+    wait_for(page, "uncover")
+    assert not secrets_drawn(page) and page.posts.count("uncover") == 2
+
+
+def test_an_old_tab_that_waits_for_one_seat_does_not_show_the_others_card(site):
+    lobby = site.serve(Lobby("animouv", ["human", "human"], seed=0))
+    play_until(lobby, lambda game: game.session.log and game.waiting_for == "uncover")
+    page = site.open_tab()
+    expect(page.locator("#cover")).to_contain_text("Seat 1")
+    play_until(lobby, lambda game: len(game.session.log) == 2 and game.waiting_for == "move")
+    page.person.click(button(page, "Show my cards"), again_after=0.25)
+    expect(page.locator("#message")).to_contain_text("out of date")
+    assert "Seat 0" in page.inner_text("#cover") and not secrets_drawn(page)
+
+
+# One gesture does one thing
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("double", DOUBLE_CLICKS, ids=str)
+def test_a_double_click_takes_follows_advice_and_undoes_once(site, double):
+    lobby = site.serve(Lobby("goat_n_goat", ["human", "greedy"], hint="greedy", seed=0))
+    game = lobby.browser_game
+    play_until(lobby, lambda game: is_to("take")(game) and game.session.state.record[0].takes_left >= 3)
+    page, moves = site.open_tab(), len(game.session.log)
+    click_move(page, lobby, game.session.state.legal_actions()[0], **double)
+    page.person.click(button(page, "Advice"))
+    page.person.click(page.locator(".suggestion").first, **double)
+    expect(page.locator("#log li")).to_have_count(moves + 2)
+    page.person.click(button(page, "Undo"), **double)
+    expect(page.locator("#log li")).to_have_count(moves + 1)
+    assert [name for name in page.posts if name != "advice"] == ["move", "move", "undo"]
+
+
+@pytest.mark.slow
+def test_a_double_click_that_ends_the_game_leaves_the_result(site):
+    def a_pass_ends_it(game):
+        state = game.session.state
+        return is_to("claim")(game) and state.record[0].deck_size <= 6 - state.record[0].row_size
+
+    def never_claim(state):
+        actions = state.legal_actions()
+        return actions[-1] if state.action_to_string(actions[-1]) == "pass" else greedy_move(state)
+
+    for seed in range(50):
+        lobby = Lobby("goat_n_goat", ["human", "greedy"], seed=seed)
+        play_until(lobby, lambda game: game.session.over or a_pass_ends_it(game), never_claim)
+        if not lobby.browser_game.session.over:
+            break
+    site.serve(lobby)
+    page = site.open_tab()
+    expect(page.locator("#warning")).to_contain_text("The deck is down to")
+    page.person.click(button(page, "Pass"), again_after=0.2)
+    expect(page.locator("#scores")).to_contain_text("Penalties")
+    assert page.posts == ["move"]
+
+
+@pytest.mark.slow
+def test_an_old_tab_never_acts_on_another_game(site):
+    lobby = site.serve(Lobby(SHORT, ["human", "random"], seed=0))
+    play_until(lobby, lambda game: game.session.over)
+    page, old = site.open_tab(), site.open_tab()
+    page.person.click(button(page, "Play again"))
+    wait_for(page, "move")
+    game = lobby.browser_game
+    old.person.click(button(old, "Play again"))
+    expect(old.locator("#message")).to_contain_text("another game is on the table")
+    assert lobby.browser_game is game
+
+    play_until(lobby, lambda game: len(game.session.log) == 2)
+    old.person.click(thing(old, "b2")), old.person.click(thing(old, "b1"))
+    expect(old.locator("#message")).to_contain_text("the game had moved on. Your click changed nothing")
+    assert old.locator("#log li").count() == len(game.session.log) == 2
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#log li")).to_have_count(2)
+
+
+# Coming back
+
+
+@pytest.mark.slow
+def test_a_game_outlives_its_server(site):
+    lobby = site.serve(Lobby("animouv", ["human", "greedy"], seed=0))
+    page = site.open_tab()
+    again = site.serve(Lobby("animouv", ["human", "greedy"], seed=0))  # The same deal, at the same version.
+    page.person.click(thing(page, "b2")), page.person.click(thing(page, "b1"))
+    expect(page.locator("#message")).to_contain_text("out of date")
+    assert not again.browser_game.session.log and not lobby.browser_game.session.log
+
+    play_until(again, lambda game: len(game.session.log) == 4)
+    page.reload()
+    expect(page.locator("#log li")).to_have_count(4)
+    table, restarted = page.inner_html("#panels"), site.serve(Lobby())
+    page.person.click(button(page, "Undo"))
+    expect(page.locator("#saved-problem")).to_contain_text("restarted")
+    page.person.click(button(page, "Carry on"))
+    wait_for(page, "move")
+    assert page.inner_html("#panels") == table
+    click_move(page, restarted, greedy_move(restarted.browser_game.session.state))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_stepping_through_a_finished_game_leaves_the_current_one_alone(site, size):
+    lobby = site.serve(Lobby(SHORT, ["human", "random"], hint="expert", seed=0))
+    play_until(lobby, lambda game: game.session.over)
+    log = lobby.browser_game.session.log
+    lobby.play_again()
+    page, game = site.open_tab(size), lobby.browser_game
+    page.person.click(button(page, "Saved games"))
+    page.person.click(button(page, "Review"))
+    expect(page.locator("#instruction")).to_contain_text(log[0].removeprefix("1. "))
+    expect(page.locator("#disputed")).to_contain_text("expert disagrees with")
+    page.keyboard.press("Enter"), page.keyboard.press("ArrowRight")
+    expect(page.locator("#headline")).to_have_text(f"Before move 3 of {len(log)}")
+    expect(page.locator(".suggestion:has(mark)")).to_have_attribute("value", log[2].split()[4])
+
+    worst = page.locator("#disputed button").first
+    number = re.match(r"Move (\d+)", worst.inner_text())[1]
+    worst.press("Enter")
+    expect(page.locator("#headline")).to_contain_text(f"Before move {number} of")
+    page.locator("#step").press("End")
+    expect(page.locator("#scores")).to_be_visible()
+    assert fits(page, size)
+    page.person.click(button(page, "Close review"))
+    wait_for(page, "move")
+    assert lobby.browser_game is game and not page.locator("#log li").count()
+
+
+# Keyboard and phone
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.dataset.click ?? document.activeElement.textContent")
+
+
+def press_on(page, wanted):
+    """Tab forwards to something, without leaving the table, and press Enter."""
+    while (
+        focused(page).lower() != wanted.lower()
+        or page.evaluate("document.activeElement.ariaPressed") == "true"
+    ):
+        page.keyboard.press("Tab")
+        assert page.evaluate("!document.activeElement.closest('aside, header')"), f"Tab missed {wanted}"
+    page.keyboard.press("Shift")  # Two Enters in a moment, with no key between them, count as one.
+    page.keyboard.press("Enter")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
+def test_the_keyboard_goes_to_the_next_thing_and_the_opponent_is_heard(site, name):
+    lobby = site.serve(Lobby(name, ["human", "greedy"], seed=0))
+    site.context.add_init_script("localStorage.pace = 0")
+    page, session = site.open_tab(), lobby.browser_game.session
+    for _ in range(8):
+        wait_for(page, "move")
+        state, version = session.state, lobby.browser_game.version
+        gestures = {action: picture_of(state, 0).gesture(action) for action in state.legal_actions()}
+        action = [action for action in gestures if list(gestures[action].clicks[:1]) == [focused(page)]][-1]
+        for key in gestures[action].clicks:
+            press_on(page, key)
+        if gestures[action].any_order:
+            press_on(page, state.action_to_string(action))
+        wait_for_version(page, version + 1)
+        assert session.state.events[len(state.events)] == action
+    wait_for(page, "move")
+    heard = page.locator("#heard[role=log] p").all_inner_texts()
+    assert [line.split()[1] for line in heard] == [line.split()[2] for line in session.log][-20:]
+
+
+def test_a_key_that_is_held_down_takes_one_goat(site):
+    lobby = site.serve(Lobby("goat_n_goat", ["human", "greedy"], seed=0))
+    play_until(lobby, lambda game: is_to("take")(game) and game.session.state.record[0].takes_left >= 2)
+    page, version = site.open_tab(), lobby.browser_game.version
+    page.keyboard.down("Enter")
+    wait_for_version(page, version + 1)
+    time.sleep(0.4)
+    page.keyboard.down("Enter")
+    assert focused(page).startswith("row") and page.posts == ["move"]
+
+
+@pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
+def test_on_a_phone_an_advised_move_and_its_advice_are_in_sight_together(site, name, valuer):
+    def in_sight(selector):
+        on_top = """all => all.map((one) => {
+            const box = one.getBoundingClientRect();
+            return one.contains(document.elementFromPoint(box.x + box.width / 4, box.y + box.height / 2));
+        })"""
+        return set(page.eval_on_selector_all(selector, on_top)) == {True}
+
+    site.serve(Lobby(name, ["human", "greedy"], hint=valuer(), seed=0))
+    page = site.open_tab(PHONE)
+    page.person.click(button(page, "Advice"))
+    page.wait_for_selector("#advised")
+    assert in_sight("#advised") and in_sight("#panels .previewed")
+    first = lit(page, "previewed")
+    page.locator(".show").last.evaluate("show => (show.scrollIntoView({block: 'end'}), show.click())")
+    assert lit(page, "previewed") != first and in_sight("#panels .previewed")
+    assert (
+        in_sight(".advised-move:last-of-type .suggestion") and fits(page, PHONE) and "move" not in page.posts
+    )

@@ -10,47 +10,15 @@ from importlib import resources
 from pathlib import Path
 
 import pytest
+from browsing import Visitor, refusal
 
-from cabriola.agents import load_agent
 from cabriola.envs import load_game
 from cabriola.scripts.web import serve
 from cabriola.scripts.web.lobby import Lobby
-from cabriola.scripts.web.server import MAX_REQUEST_BYTES, create_app, open_server
+from cabriola.scripts.web.server import MAX_REQUEST_BYTES, open_server
 from cabriola.training.records import GameRecord, read_record
 
 NAMES = ["animouv", "goat_n_goat"]
-
-
-class Visitor:
-    """Talks to a server as its page does."""
-
-    def __init__(self, *arguments, **keywords):
-        self.lobby = Lobby(*arguments, **{"seed": 0, **keywords})
-        self.client = create_app(self.lobby).test_client()
-
-    @property
-    def view(self):
-        return self.client.get("/api/table").json
-
-    @property
-    def state(self):
-        return self.lobby.browser_game.session.state
-
-    def post(self, name, **body):
-        body = body if name == "new" else {"version": self.lobby.browser_game.version, **body}
-        return self.client.post(f"/api/{name}", json=body)
-
-    def go_on(self):
-        waiting_for = self.lobby.browser_game.waiting_for
-        if waiting_for == "move":
-            action = load_agent("greedy", self.state.game).act(self.state)
-            return self.post("move", move=self.state.action_to_string(action))
-        return self.post("agent" if waiting_for == "agent" else "handover")
-
-
-def refusal(response):
-    assert 400 <= response.status_code < 500
-    return response.json["error"]
 
 
 # Playing
@@ -83,6 +51,12 @@ def test_a_new_game_keeps_the_options_and_agents_of_the_first_but_not_its_deal(v
     view = visitor.post("new", game="animouv", seats=["<i>valuer", "human", "random"]).json
     assert visitor.state.game == load_game("animouv", stall_limit=7, players=3)
     assert view["waiting_for"] == "agent" and visitor.state.history()[:12] != first.history()[:12]
+
+    visitor.post("new", game="animouv", seats=["human", "random"], options={"lock_last_moved": True})
+    first = visitor.state
+    assert visitor.post("again").json["seats"] == ["human", "random"]
+    assert visitor.state.game == first.game == load_game("animouv", stall_limit=7, lock_last_moved=True)
+    assert visitor.state.history() != first.history()
 
 
 def test_two_agents_of_one_name_stay_apart(valuer):
@@ -157,10 +131,11 @@ def test_no_response_depends_on_cards_that_the_viewer_cannot_see(name, seats, va
 
 def test_the_table_is_covered_between_two_people():
     visitor = Visitor("animouv", ["human", "human"])
+    assert visitor.view["waiting_for"] == "uncover" and visitor.go_on().json["waiting_for"] == "move"
     mine = visitor.go_on().json
     assert mine["waiting_for"] == "cover" and not mine["moves"]
     assert "not now" in refusal(visitor.post("advice")) and "not now" in refusal(visitor.post("undo"))
-    assert visitor.post("handover").json["panels"] == visitor.view["panels"] == []
+    assert visitor.post("handover").json["panels"] == visitor.view["panels"] != mine["panels"]
     theirs = visitor.post("handover").json
     assert theirs["moves"] and theirs["panels"][1] != mine["panels"][1]
 
@@ -170,6 +145,58 @@ def test_a_lone_person_cannot_take_an_agents_seat():
     legal = visitor.state.action_to_string(visitor.state.legal_actions()[0])
     for response in (visitor.post("handover"), visitor.post("advice"), visitor.post("move", move=legal)):
         assert refusal(response) == "not now: the table is waiting for seat 0"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_covered_tab_gets_nobodys_cards(name):
+    """Whoever has asked for their cards in another tab, any deal gives this one the same answer."""
+    visitor, rng = Visitor(name, ["human", "greedy", "human"]), random.Random(0)
+    session, swaps = visitor.lobby.browser_game.session, 0
+    for _ in range(25):
+        record, truth = session.record, visitor.client.get("/api/table?covered").json
+        assert truth["covered"] and truth["panels"] and truth["waiting_for"] in ("agent", "uncover")
+        for seat in (0, 1):
+            twin = record.state.resample_from_infostate(seat, rng.random)
+            session.record, swaps = GameRecord(twin, record.agents), swaps + (str(twin) != str(record.state))
+            assert visitor.client.get("/api/table?covered").json == truth
+        session.record = record
+        if visitor.lobby.browser_game.waiting_for == "agent":
+            assert visitor.post("agent", covered=True).json == visitor.client.get("/api/table?covered").json
+        else:
+            visitor.go_on()
+    assert swaps > 25
+
+
+def test_a_picture_that_cannot_hide_every_card_is_not_drawn_between_people(monkeypatch):
+    monkeypatch.setattr(load_game("animouv").picture, "draws_for_onlookers", False)
+    visitor = Visitor("animouv", ["human", "human"])
+    assert visitor.view["panels"] == [] != visitor.post("uncover").json["panels"]
+
+
+# Tabs that are out of date
+
+
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("move", {"move": "b2-b1"}),
+        *((name, {}) for name in ("agent", "undo", "resign", "cover", "uncover", "again", "advice")),
+        ("new", {"game": "animouv", "seats": ["human", "human"]}),
+        ("carry-on", {"saved": "any"}),
+    ],
+)
+def test_a_request_for_an_earlier_servers_game_changes_nothing(name, body):
+    old, visitor = Visitor("animouv").view, Visitor("animouv")
+    before = visitor.view
+    assert old["version"] == before["version"] and old["panels"] == before["panels"]
+    assert visitor.post(name, **body, game_id=old["game_id"], version=old["version"]).status_code == 409
+    assert visitor.view == before
+
+
+def test_a_tab_that_shows_no_game_cannot_replace_one():
+    deal = {"game": "animouv", "seats": ["human", "random"], "game_id": None, "version": None}
+    visitor = Visitor()
+    assert [visitor.post("new", **deal).status_code for _ in range(2)] == [200, 409]
 
 
 # Guards
@@ -193,6 +220,14 @@ def test_a_lone_person_cannot_take_an_agents_seat():
         ("new", {"game": "animouv", "seats": []}, "players must be"),
         ("new", {"game": "animouv", "seats": ["human", "agent.safetensors"]}, "unknown agent"),
         ("new", {"game": "animouv", "seats": ["human", "."]}, "unknown agent"),
+        ("new", {"game": "animouv", "seats": ["human"] * 2, "options": {"board": []}}, "unknown option"),
+        (
+            "new",
+            {"game": "animouv", "seats": ["human"] * 2, "options": {"stall_limit": [7]}},
+            "does not offer",
+        ),
+        ("carry-on", {"saved": "agent.safetensors"}, "no such saved game"),
+        ("review", {"saved": "../agent.safetensors"}, "no such saved game"),
     ],
 )
 def test_a_bad_request_gets_its_reason_and_changes_nothing(name, body, reason):
@@ -276,8 +311,12 @@ def test_a_busy_port_is_named():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
-def test_the_command_serves_on_loopback_until_interrupted():
-    command = [sys.executable, "-m", "cabriola.scripts.main", "play", "goat_n_goat", "--web", "--port", "0"]
+@pytest.mark.parametrize(
+    ("game", "moves"), [("goat_n_goat", 0), pytest.param("--resume=mine.jsonl", 1, marks=pytest.mark.slow)]
+)
+def test_the_command_serves_on_loopback_until_interrupted(game, moves):
+    Path(Visitor("goat_n_goat").go_on().json["file"]).rename("mine.jsonl")
+    command = [sys.executable, "-m", "cabriola.scripts.main", "play", game, "--web", "--port", "0"]
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
@@ -288,7 +327,9 @@ def test_the_command_serves_on_loopback_until_interrupted():
             address = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             with direct.open(f"{address}api/table") as response:
-                assert json.load(response)["headline"] == "Your turn to play goats"
+                view = json.load(response)
+            assert view["headline"].startswith("Your turn to take" if moves else "Your turn to play goats")
+            assert len(view["log"]) == moves
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 0

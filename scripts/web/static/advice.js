@@ -1,59 +1,87 @@
-// The panel in which an agent judges the viewer's position.
+// The panel in which an agent judges a position, in play or in a review.
 
-import { byId, element, fillSelect, picture, request } from "./page.js";
+import { outline } from "./gestures.js";
+import { byId, capital, element, fillSelect, note, picture } from "./page.js";
 
-const percent = (share) => (share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
-const note = (text) => element("p", { className: "note" }, text);
+const NEGLIGIBLE = 0.005;
 
+function percent(share) {
+  if (share < NEGLIGIBLE) return "<1%";
+  return share > 1 - NEGLIGIBLE && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
+}
+
+let subject = null;
 let latest = null;
-let chosen = { game: null, agent: null };
+let chosen = { offer: null, agent: null };
+
+/**
+ * `ask(agent)` fetches the opinion on `view`. If no move of `view` may be judged, `excuse` says why.
+ * `play(text)`, if given, makes a move. `alsoAsk(agent)`, if given, is called whenever the panel is filled.
+ */
+export function offerAdvice(next) {
+  subject = next;
+  const offer = JSON.stringify([subject.view.game, subject.view.agents]);
+  if (offer !== chosen.offer) {
+    chosen = { offer, agent: null };
+    fillSelect(byId("adviser"), subject.view.agents).selectedIndex = -1;
+  }
+  byId("adviser").onchange = () => {
+    chosen.agent = byId("adviser").value;
+    showAdvice();
+  };
+  showAdvice();
+}
 
 /** Nothing is asked while the panel is closed, so a slow agent delays only those who want it. */
-export async function showAdvice(table, agents, gestures) {
+export async function showAdvice() {
   const question = (latest = Symbol());
-  const [select, opinion] = [byId("adviser"), byId("opinion")];
-  if (chosen.game !== table.game) chosen = { game: table.game, agent: null };
-  fillSelect(select, agents).add(Object.assign(new Option("an agent", ""), { hidden: true }));
-  select.value = chosen.agent ?? chosen.byDefault ?? "";
-  select.onchange = () => {
-    chosen.agent = select.value;
-    showAdvice(table, agents, gestures);
-  };
-  const myTurn = table.waiting_for === "move";
-  opinion.replaceChildren(note(myTurn ? "Thinking…" : "The agent gives advice when it is your turn."));
-  if (!myTurn || byId("advice").hidden) return;
+  if (!subject) return;
+  const { view, ask, excuse, alsoAsk } = subject;
+  outline();
+  byId("guesses").replaceChildren();
+  byId("opinion").replaceChildren(note(view.moves.length ? "Thinking…" : excuse));
+  if (byId("advice").hidden) return;
+  alsoAsk?.(chosen.agent);
+  if (!view.moves.length) return;
 
   try {
-    const advice = await request("advice", { version: table.version, agent: chosen.agent });
+    const advice = await ask(chosen.agent);
     if (question !== latest) return;
-    select.value = chosen.byDefault = advice.agent;
-    opinion.replaceChildren(...describe(advice, gestures));
+    byId("adviser").value = advice.agent;
+    byId("opinion").replaceChildren(...describe(advice, subject));
+    if (advice.belief) byId("guesses").append(...guesses(...advice.belief));
   } catch (error) {
-    if (question === latest) opinion.replaceChildren(note(error.message));
+    if (question === latest) byId("opinion").replaceChildren(note(error.message));
   }
 }
 
-function* describe({ agent, ranking, others, value, belief }, gestures) {
-  for (const [text, share] of ranking) {
-    const parts = [element("b", {}, text), element("progress", { value: share }), percent(share)];
-    const row = element("button", { className: "suggestion", title: "Make this move" }, ...parts);
-    row.onpointerenter = row.onfocus = () => gestures.preview(text);
-    row.onpointerleave = row.onblur = () => gestures.preview();
-    row.onclick = () => gestures.onMove(text);
-    yield row;
-  }
-  if (others.length) yield note(`and ${others.length} more, together ${percent(others.reduce((a, b) => a + b))}`);
-  if (value === null) {
-    yield note(`${agent} puts no value on a position.`);
-  } else {
-    const number = element("b", { id: "value" }, `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`);
-    const title = "The reward that the agent expects from here on, in the units that it was trained on";
-    yield element("p", { className: "field", title }, "Value for your seat", number);
-  }
-  if (belief) {
-    const [svg, explanation] = belief;
-    yield element("h3", {}, "What the others may hold");
-    yield Object.assign(picture(svg), { id: "belief" });
-    yield note(explanation);
-  }
+function* describe({ agent, ranking, others, played, outlook }, { view, play }) {
+  const moves = ranking.map(([text, share]) => ({ ...view.moves.find((move) => move.text === text), share }));
+  const [best] = moves;
+  const verb = best.share === moves[1]?.share ? "might" : "would";
+  yield element("p", { id: "advised" }, `${agent} ${verb} `, element("b", {}, best.words), ".");
+  outline(best.clicks);
+  const meaning = `Each figure is how often ${agent} would pick that move, not a chance of winning.`;
+  yield note(play ? `Click a move to play it. ${meaning}` : meaning);
+  const listed = moves.filter((move) => move === best || move.text === played || move.share >= NEGLIGIBLE);
+  for (const move of listed) yield suggestion(move, move.text === played, play);
+  const rest = [...others, ...moves.filter((move) => !listed.includes(move)).map(({ share }) => share)];
+  if (rest.length) yield note(`and ${rest.length} more, together ${percent(rest.reduce((a, b) => a + b))}`);
+  if (outlook) yield element("p", { id: "value" }, outlook);
+}
+
+/** Pointing at a move outlines it on the table. A finger cannot point, so it gets a button for that. */
+function suggestion({ text, words, clicks, share }, wasPlayed, play) {
+  const show = () => outline(clicks);
+  const name = element("span", {}, capital(words), wasPlayed ? element("mark", {}, "played") : "");
+  const bar = element("progress", { value: share, ariaHidden: true });
+  const handlers = { onclick: play ? () => play(text) : show, onpointerenter: show, onfocus: show };
+  const row = element("button", { className: "suggestion", value: text, ...handlers }, name, percent(share), bar);
+  const pointer = element("button", { className: "show", ariaLabel: `Show: ${words}`, onclick: show }, "Show");
+  return element("div", { className: "advised-move" }, row, play && clicks.length ? pointer : "");
+}
+
+function guesses(svg, explanation) {
+  const heading = element("h3", {}, "What the others may hold");
+  return [heading, Object.assign(picture(svg), { id: "belief" }), note(explanation)];
 }

@@ -12,11 +12,25 @@ export function element(tag, properties = {}, ...children) {
 /** One of the server's SVG pictures, in which it has escaped all text. */
 export const picture = (svg) => element("div", { className: "picture", innerHTML: svg });
 
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+export const note = (text) => element("p", { className: "note" }, text);
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) => capital(text) + (/[.?!]$/.test(text) ? "" : ".");
+export const signed = (number) => String(number).replace("-", "−");
+export const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 export function fillSelect(select, values, chosen) {
   select.replaceChildren(...values.map((value) => new Option(value, value, false, value === chosen)));
   return select;
+}
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+}
+
+export function openDialog(id) {
+  closeDialogs();
+  byId("message").textContent = byId(id).querySelector("[role=alert]").textContent = "";
+  byId(id).showModal();
 }
 
 /** A GET, or with a body a POST. A refusal is thrown with the server's reason. */

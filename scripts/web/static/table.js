@@ -1,141 +1,92 @@
-// Shows the table that the server holds, and sends it the person's moves. The rules stay on the server.
+// The game in play: what the person may do next, and when the agents move. The rules stay on the server.
 
-import { showAdvice } from "./advice.js";
+import { offerAdvice } from "./advice.js";
+import { ask, change, table } from "./connection.js";
+import { recoverFocus } from "./focus.js";
 import { Gestures } from "./gestures.js";
-import { byId, element, picture, request, sentence } from "./page.js";
-import { openSetup } from "./setup.js";
+import { splitLine } from "./log.js";
+import { announce } from "./message.js";
+import { byId, capital, element, openDialog, sentence } from "./page.js";
+import { animateArrivals, draw, setText } from "./screen.js";
 
-const HOP_MILLISECONDS = 280;
-const MESSAGE_MILLISECONDS = 6000;
+const RETRY_MILLISECONDS = 250;
 
-let menu, table, gestures, agentTimer, messageTimer;
-let busy = false;
+let agentTimer;
 /** After a failure, agents wait for a click, so that one which cannot move is not asked for ever. */
 let stalled = false;
+/** The key of the last thing that the person moved, where the focus returns. */
+let lastUsed;
 
-async function change(name, details = {}) {
-  if (busy) return;
-  busy = true;
-  try {
-    const next = await request(name, { version: table.version, ...details }).catch((error) => {
-      if (!error.stale) throw error;
-      return request("table");
-    });
-    stalled = false;
-    if (next) show(next, name === "move" || name === "agent");
-    else location.reload();
-  } catch (error) {
-    stalled = true;
-    tell(error.message);
-    show(table);
-  }
-  busy = false;
+const agentsWait = () => stalled || byId("pace").value === "manual";
+
+export function setUpTable() {
+  byId("undo").onclick = () => change("undo");
+  byId("uncover").onclick = () => change("uncover");
+  byId("again").onclick = () => change("again");
+  byId("resign").onclick = () => openDialog("resigning");
+  byId("really-resign").onclick = () => change("resign");
+  byId("pace").value = localStorage.pace ?? byId("pace").value;
+  byId("pace").onchange = () => {
+    localStorage.pace = byId("pace").value;
+    showTable();
+  };
 }
 
-async function deal(game, seats) {
-  const next = await request("new", { game, seats });
+/** `cause` names the request that changed the table, if this tab made one. */
+export function showTable(cause) {
+  pauseAgents();
   stalled = false;
-  show(next);
-}
-
-function show(next, animated = false) {
-  if (next.notice && next !== table) tell(next.notice);
-  table = next;
-  document.title = `${table.headline} · ${table.title}`;
-  Object.assign(byId("game").dataset, { waitingFor: table.waiting_for, version: table.version });
-  byId("game").hidden = false;
-  byId("title").textContent = table.title;
-  byId("headline").textContent = table.headline;
-  byId("last-move").textContent = table.last_move;
+  draw(table);
+  if (!table) return;
+  const myTurn = table.waiting_for === "move";
+  const moved = cause === "move" || cause === "agent";
+  byId("game").dataset.version = table.version;
   byId("file").textContent = table.file ? `Saved in ${table.file}` : "Nobody has moved yet.";
-  byId("undo").disabled = table.waiting_for !== "move" || !table.log.length;
-  byId("log").replaceChildren(...table.log.map(logItem).reverse());
-  byId("rules").replaceChildren(
-    ...table.rules.flatMap(([heading, text]) => [element("h3", {}, heading), element("p", {}, text)]),
-  );
-  byId("panels").replaceChildren(...table.panels.map(picture));
-  gestures = new Gestures(byId("panels"), table.moves, showPrompt, (move) => change("move", { move }));
-  advise();
-  scheduleAgent(animated ? animateArrivals() : 0);
+  byId("cover-text").textContent = `Seat ${table.mover}, go on when nobody else is looking.`;
+  byId("undo").disabled = Boolean(table.why_no_undo);
+  byId("undo").title = table.why_no_undo ? sentence(table.why_no_undo) : "Take back your last move";
+  byId("resign").disabled = !myTurn;
+  new Gestures(table.moves, showPrompt, play);
+  const excuse = table.result ? "Review this game to see what an agent thinks of it." : "Advice comes on your turn.";
+  offerAdvice({ view: table, ask: (agent) => ask("advice", { agent }), excuse, play });
+  if (moved) announce(`${sentence(table.announcement)} ${splitLine(table.log.at(-1))[1]}`);
+  if (table.result && cause) scrollTo(0, 0);
+  recoverFocus([...byId("panels").querySelectorAll("[tabindex='0']")].find(({ dataset }) => dataset.click === lastUsed));
+  scheduleAgent(moved && byId("pace").value !== "0" ? animateArrivals() : 0);
 }
 
-/** A line may end with what the move brought about, in brackets. */
-function logItem(line) {
-  const [, move, effects] = line.match(/^(.*?)(?: {2}\[([^[]*)\])?$/s);
-  return element("li", {}, move, element("small", {}, effects ?? ""));
+export function pauseAgents() {
+  clearTimeout(agentTimer);
+}
+
+function play(text) {
+  lastUsed = table.moves.find((move) => move.text === text).clicks.at(-1);
+  change("move", { move: text });
 }
 
 /** `gathered` is the move that the things picked so far would make. */
 function showPrompt(gathered) {
   const button = (label, onclick) => element("button", { className: "primary", onclick }, label);
-  const moveButton = ({ text }) => button(sentence(text).slice(0, -1), () => change("move", { move: text }));
+  const moveButton = ({ text }) => button(capital(text), () => play(text));
   const buttons = {
     move: () => table.moves.filter((move) => move === gathered || !move.clicks.length).map(moveButton),
-    agent: () => (agentsWait() ? [button("Next move", () => change("agent"))] : []),
-    cover: () => [button("Hide my cards", () => change("handover"))],
-    uncover: () => [button("Show my cards", () => change("handover"))],
-    nothing: () => [button("Play again", () => deal(table.game, table.seats).catch(({ message }) => tell(message)))],
+    agent: () => (agentsWait() ? [button("Next move", moveAgent)] : []),
+    cover: () => [button("Hide my cards", () => change("cover"))],
   };
-  byId("buttons").replaceChildren(...buttons[table.waiting_for]());
-  byId("instruction").textContent = gathered?.warning || table.instruction;
+  byId("buttons").replaceChildren(...(buttons[table.waiting_for]?.() ?? []));
+  setText("instruction", gathered?.warning || table.instruction);
   byId("instruction").classList.toggle("warning", Boolean(gathered?.warning));
 }
 
-const agentsWait = () => stalled || byId("pace").value === "manual";
-
-function scheduleAgent(after = 0) {
-  clearTimeout(agentTimer);
+function scheduleAgent(after) {
   if (table.waiting_for !== "agent" || agentsWait()) return;
-  const move = () => (busy || byId("setup").open ? scheduleAgent(HOP_MILLISECONDS) : change("agent"));
+  const move = () => (document.querySelector("dialog[open]") ? scheduleAgent(RETRY_MILLISECONDS) : moveAgent());
   agentTimer = setTimeout(move, after + Number(byId("pace").value));
 }
 
-/** Returns how long it will take. */
-function animateArrivals() {
-  if (byId("pace").value === "0" || matchMedia("(prefers-reduced-motion: reduce)").matches) return 0;
-  const durations = [...byId("panels").querySelectorAll("[data-route]")].map((thing) => {
-    const stops = thing.dataset.route.split(" ").map((stop) => `${stop.replace(",", "px ")}px`);
-    const duration = HOP_MILLISECONDS * (stops.length - 1);
-    thing.animate({ translate: stops, easing: ["ease-in-out"] }, duration);
-    return duration;
-  });
-  return Math.max(0, ...durations);
+async function moveAgent() {
+  if (await change("agent")) return;
+  stalled = true;
+  showPrompt();
+  recoverFocus();
 }
-
-function advise() {
-  showAdvice(table, menu.find(({ name }) => name === table.game).agents, gestures);
-}
-
-function tell(text) {
-  byId("message").textContent = text;
-  clearTimeout(messageTimer);
-  messageTimer = setTimeout(() => (byId("message").textContent = ""), MESSAGE_MILLISECONDS);
-}
-
-function openTab(name) {
-  localStorage.tab = name;
-  for (const button of document.querySelectorAll("[data-tab]")) {
-    button.ariaPressed = button.dataset.tab === name;
-    byId(button.dataset.tab).hidden = button.dataset.tab !== name;
-  }
-  if (table) advise();
-}
-
-async function start() {
-  for (const button of document.querySelectorAll("[data-tab]")) button.onclick = () => openTab(button.dataset.tab);
-  openTab(localStorage.tab ?? "rules");
-  byId("pace").value = localStorage.pace ?? byId("pace").value;
-  byId("pace").onchange = () => {
-    localStorage.pace = byId("pace").value;
-    show(table);
-  };
-  byId("undo").onclick = () => change("undo");
-
-  menu = await request("menu");
-  byId("new").onclick = () => openSetup(menu, table, deal);
-  const current = await request("table");
-  if (current) show(current);
-  else openSetup(menu, null, deal);
-}
-
-start().catch(({ message }) => tell(message));

@@ -1,0 +1,48 @@
+// Starts the page, and switches between the game in play, a review and the dialogs.
+
+import { showAdvice } from "./advice.js";
+import { connect, reload, table } from "./connection.js";
+import { focusNext, watchInput } from "./focus.js";
+import { tell } from "./message.js";
+import { byId, closeDialogs } from "./page.js";
+import { ignoreRepeats } from "./repeats.js";
+import { closeReview, isReviewing, openReview, setUpReview } from "./review.js";
+import { openSaved } from "./saved.js";
+import { openSetup } from "./setup.js";
+import { pauseAgents, setUpTable, showTable } from "./table.js";
+import { setUpTabs } from "./tabs.js";
+
+const report = ({ message }) => tell(message);
+const review = (saved) => openReview(saved).then(pauseAgents, report);
+const listGames = () => openSaved(review).catch(report);
+const pickGame = () => openSetup().catch(report);
+
+function onTable(cause) {
+  const chosen = cause === "new" || cause === "carry-on";
+  if (chosen) closeReview();
+  if (!isReviewing()) showTable(cause);
+  if (chosen || cause === "again") {
+    scrollTo(0, 0);
+    focusNext();
+  }
+}
+
+async function onRestart(wasSaved) {
+  await (wasSaved ? listGames() : pickGame());
+  tell(`This tab was out of date: the table has been restarted. ${wasSaved ? "Your game is saved, and listed here." : ""}`);
+}
+
+ignoreRepeats();
+watchInput();
+setUpTabs(showAdvice);
+setUpTable();
+setUpReview();
+for (const button of document.querySelectorAll("[data-close]")) button.onclick = closeDialogs;
+byId("new").onclick = pickGame;
+byId("open-saved").onclick = byId("setup-saved").onclick = listGames;
+byId("review").onclick = () => review(table.saved_as);
+byId("close-review").onclick = () => {
+  closeReview();
+  reload().then(() => table || listGames(), report);
+};
+connect(onTable, onRestart).then(() => table || pickGame(), report);

@@ -1,0 +1,55 @@
+// The dialog that lists the saved games.
+
+import { replace, table } from "./connection.js";
+import { tell } from "./message.js";
+import { byId, counted, element, note, openDialog, request, signed } from "./page.js";
+
+const when = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
+
+/** What becomes of the game on the table, if another takes its place. */
+export function fateOfGame() {
+  if (!table) return "";
+  if (!table.saved_as) return "Nobody has moved in the game on the table, so it will not be kept.";
+  if (table.result) return "The finished game stays in Saved games.";
+  return "The game in progress stays in Saved games, where you can carry it on.";
+}
+
+/** `review(key)` opens a game that is over. */
+export async function openSaved(review) {
+  const first = await request("saved");
+  const unreadable = [];
+
+  function add(page) {
+    const items = page.games.map((game) => item(game, review));
+    byId("saved-games").append(...items);
+    unreadable.push(...page.unreadable);
+    const empty = byId("saved-games").childElementCount ? "" : "No game is saved yet. Each one is, from its first move on.";
+    byId("unreadable").textContent = unreadable.length
+      ? `The table cannot show ${unreadable.join(", ")}. In a terminal, cabriola replay shows a file or says what is wrong with it.`
+      : empty;
+    byId("older").hidden = page.next === null;
+    byId("older").onclick = () => request(`saved?start=${page.next}`).then(add, ({ message }) => tell(message));
+    items[0]?.querySelector("button")?.focus();
+  }
+
+  byId("saved-games").replaceChildren();
+  byId("saved-fate").textContent = table && !table.result ? fateOfGame() : "";
+  add(first);
+  openDialog("saved");
+}
+
+function item({ key, file, title, seats, scores, moves, over, outcome, obstacle, time }, review) {
+  const label = over ? "Review" : "Carry on";
+  const onclick = () => (over ? review(key) : replace("carry-on", { saved: key }));
+  const button = element("button", { className: over ? "" : "primary", ariaLabel: `${label}: ${file}`, onclick }, label);
+  const current = key === table?.saved_as ? element("mark", {}, "on the table") : "";
+  const text = element(
+    "div",
+    {},
+    element("p", {}, element("b", {}, `${title} · ${outcome}`), current),
+    element("p", {}, seats.map((name, seat) => `${name}: ${signed(scores[seat])}`).join(", ")),
+    note(`${counted(moves, "move")} · ${when.format(time)} · ${file}`),
+    obstacle && note(obstacle),
+  );
+  return element("li", {}, text, obstacle ? "" : button);
+}

@@ -1,0 +1,41 @@
+"""What the page shows of a position, in play and in a review alike."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cabriola.envs import State
+from cabriola.envs.drawing.picture import ONLOOKER, picture_class
+
+
+def position_view(
+    state: State, viewer: int | None, names: Sequence[str], result: dict[str, Any] | None
+) -> dict[str, Any]:
+    """`state` for a seat, for `ONLOOKER`, or face up for `None`, as JSON values.
+
+    `names` label the seats, and `result` is that of a game that is over.
+    """
+    kind = picture_class(state.game)
+    blank = viewer == ONLOOKER and not kind.draws_for_onlookers
+    picture = kind(state, 0 if blank else viewer, names)
+    return {
+        "game": state.game.name,
+        "title": state.game.title,
+        "last_move": "" if blank else picture.last_move(),
+        "warning": "" if result else picture.warning(),
+        "result": result,
+        "panels": [] if blank else [panel.to_svg() for panel in picture.panels()],
+        "rules": list(picture.rules_summary().items()),
+    }
+
+
+def legal_moves(state: State) -> list[dict[str, Any]]:
+    """Each legal move in notation, in words and as clicks. They may tell the mover's secret cards."""
+    picture = picture_class(state.game)(state, state.current_player())
+    return [
+        {
+            "text": state.action_to_string(action),
+            "words": picture.move_words(action),
+            **picture.gesture(action)._asdict(),
+        }
+        for action in state.legal_actions()
+    ]
