@@ -95,8 +95,11 @@ def text(
 
 
 def arriving(route: Sequence[tuple[float, float]], *children: str) -> str:
-    """Something that the last move put here. The browser moves it in through these offsets."""
-    return group(*children, data_route=" ".join(f"{x:.5g},{y:.5g}" for x, y in route))
+    """Something that the last move put here. The browser moves it in through these offsets.
+
+    It must not catch a click that is meant for what it passes over, so put it inside a `clickable`.
+    """
+    return group(*children, data_route=" ".join(f"{x:.5g},{y:.5g}" for x, y in route), pointer_events="none")
 
 
 def described(label: str, *children: str) -> str:

@@ -85,7 +85,11 @@ class Mouse:
     def click(self, target, again_after=None, count=1):
         """`again_after` seconds, click the same spot, which the browser counts as click number `count`."""
         box = target.filter(visible=True).evaluate(
-            "thing => (thing.scrollIntoView({block: 'center'}), thing.getBoundingClientRect().toJSON())"
+            """thing => {
+                thing = thing.querySelector("[data-halo]") ?? thing;
+                thing.scrollIntoView({block: "center"});
+                return thing.getBoundingClientRect().toJSON();
+            }"""
         )
         # Only the left of a card shows in a fanned hand.
         x, y = box["x"] + box["width"] / 4, box["y"] + box["height"] / 2

@@ -133,6 +133,22 @@ def test_the_panels_give_rules_advice_and_belief_with_names_as_text(site, valuer
     assert not page.locator("i").count()
 
 
+def test_a_goat_on_its_way_to_the_hand_catches_no_click(site):
+    lobby = site.serve(Lobby("goat_n_goat", ["human", "greedy"], seed=0))
+    play_until(lobby, lambda game: is_to("take")(game) and game.session.state.record[0].takes_left >= 2)
+    page = site.open_tab()
+    click_move(page, lobby, lobby.browser_game.session.state.legal_actions()[0])
+    beneath = page.locator("#panels [data-route]").evaluate(
+        """goat => {
+            goat.animate({translate: ["0 -98px", "0 -98px"]}, 60000);
+            const box = goat.getBoundingClientRect();
+            const hit = document.elementFromPoint(box.x + box.width / 2, box.y + 20);
+            return hit.closest("[data-click]").dataset.click;
+        }"""
+    )
+    assert beneath.startswith("row")
+
+
 def test_an_agent_that_fails_is_reported_and_not_asked_again(site, valuer):
     broken, calls = valuer(), []
     broken.act = lambda state: calls.append(state) or 0
@@ -149,7 +165,7 @@ def test_an_agent_that_fails_is_reported_and_not_asked_again(site, valuer):
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "double"), [*zip(["animouv", "goat_n_goat"], DOUBLE_CLICKS, strict=True)])
 def test_no_card_is_drawn_until_its_owner_asks(site, name, double):
-    lobby = site.serve(Lobby())
+    lobby = site.serve(Lobby(seed=8))
     page = site.open_tab(PHONE if name == "animouv" else LAPTOP)
     page.check(f"#games [value={name}]")
     page.locator("#seats select").nth(1).select_option("human")

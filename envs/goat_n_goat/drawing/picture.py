@@ -195,7 +195,7 @@ class GoatPicture(Picture):
         cards = [_large_card("hand", goat) for goat in goats]
         if self._last_turn and seat == self._last_mover and step_of(self._last_turn[-1]) == TAKE:
             newest = goats.index(self._last_turn[-1] - FIRST_TAKE)
-            cards[newest] = svg.arriving([(0, -CARD_HEIGHT), (0, 0)], cards[newest])
+            cards[newest] = _large_card("hand", goats[newest], just_taken=True)
         heading = _heading(f"Hand of seat {seat}", counted(len(goats), "goat"))
         return heading + svg.at(2, 30, _fan(cards, PANEL_WIDTH - 4))
 
@@ -293,10 +293,13 @@ def _heading(title: str, note: str = "", alarm: bool = False) -> str:
     return svg.text(0, 16, title, 15, bold=True) + svg.text(PANEL_WIDTH, 16, note, 14, colour, "end", alarm)
 
 
-def _large_card(place: str, goat: int) -> str:
+def _large_card(place: str, goat: int, just_taken: bool = False) -> str:
     key = f"{place} {goat_name(goat)}"
     label = f"{words.goat_words(goat)} in the {place}"
-    return svg.clickable(key, label, (-2, -2, CARD_WIDTH + 4, CARD_HEIGHT + 4, 10), art.large_card(goat))
+    drawn = art.large_card(goat)
+    if just_taken:
+        drawn = svg.arriving([(0, -CARD_HEIGHT), (0, 0)], drawn)
+    return svg.clickable(key, label, (-2, -2, CARD_WIDTH + 4, CARD_HEIGHT + 4, 10), drawn)
 
 
 def _fan(cards: list[str], width: float) -> str:
