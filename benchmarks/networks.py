@@ -9,7 +9,7 @@ from timing import CASES, Work, case, race
 
 from cabriola.agents import load_agent
 from cabriola.agents.networks.architectures import Architecture
-from cabriola.agents.networks.kernels import TILE
+from cabriola.agents.networks.dense_kernels import TILE
 from cabriola.agents.networks.registry import call_factory
 from cabriola.envs import BatchEnv, load_game
 from cabriola.envs.jit import Array, entry_kernel

@@ -1,4 +1,7 @@
-"""The built-in networks. Each is written once, from primitives that torch and the kernels both supply."""
+"""The built-in networks. Each is written once, from primitives that torch and the kernels both supply.
+
+Whatever depends on a weight passes through primitives alone, so that the kernels can take its gradient.
+"""
 
 import itertools
 from abc import ABC, abstractmethod
@@ -61,13 +64,16 @@ class Primitives(Protocol):
         """Pass rows through layers. `plus` has a row a position, which the first layer adds to its moves."""
 
     def join(self, *parts: Rows) -> Rows:
-        """Concatenate along the last axis."""
+        """Concatenate along the last axis. A flat part first takes the other axes of the first."""
 
     def legal(self, logits: Rows) -> Rows:
-        """From one logit for each position and action, to one for each legal move."""
+        """From one logit for each position and action, to a column of one for each legal move."""
 
-    def softmax(self, logits: Rows, outlooks: Rows = None) -> tuple[Rows, Rows]:
-        """Each move's log-probability among its position's moves, and each position's expected outlook."""
+    def policy(self, scores: Rows, values: Rows) -> tuple[Rows, Rows]:
+        """Each move's log-probability among its position's moves, and each position's value.
+
+        A move's first score is its logit. A second is its outlook, whose mean adds to the column `values`.
+        """
 
     def weigh_cards(self, belief: Rows, cards: Rows, sets: Rows) -> tuple[Rows, Rows]:
         """By the belief about each seat: the mean of a position's cards, and the chance of each set."""
@@ -77,6 +83,7 @@ class Primitives(Protocol):
 
         With f as the sigmoid of the first, the new memory is (1 - f) * old + sqrt(f) * written. Where
         `follows` is true, the old memory is the new one of the row before, and elsewhere `memory`'s.
+        The result is flat, as `memory` is.
         """
 
 
@@ -137,7 +144,7 @@ class MoveScorer(Architecture):
         belief = None
         if self._cards:
             cards = self._cards_in(position)
-            known = cards if memory is None else ops.join(cards, memory.reshape(*cards.shape[:2], -1))
+            known = cards if memory is None else ops.join(cards, memory)
             belief = ops.dense(self._belief, known)
             likely_cards, chances = ops.weigh_cards(belief, cards, features[:, self._move_size :])
             position = ops.join(position[:, : self._own_size], likely_cards)
@@ -147,8 +154,7 @@ class MoveScorer(Architecture):
         context = ops.dense(self._position, position)
         scores = ops.dense(self._move, features, plus=ops.dense(self._bias, context))
         # A position is worth what its likely moves lead to.
-        log_probabilities, outlook = ops.softmax(scores[:, 0], scores[:, 1])
-        return Outputs(log_probabilities, ops.dense(self._value, context)[:, 0] + outlook, context, belief)
+        return Outputs(*ops.policy(scores, ops.dense(self._value, context)), context, belief)
 
     def remember(self, ops: Primitives, position: Rows, memory: Rows, follows: Any) -> Rows:
         """Where the features describe cards, each card has a memory of its own, and all share the weights."""
@@ -173,8 +179,8 @@ class Mlp(Architecture):
 
     def outputs(self, ops: Primitives, position: Rows, features: Rows, memory: Rows) -> Outputs:
         latent = ops.dense(self._body, position if memory is None else ops.join(position, memory))
-        log_probabilities = ops.softmax(ops.legal(ops.dense(self._logits, latent)))[0]
-        return Outputs(log_probabilities, ops.dense(self._value, latent)[:, 0], latent)
+        logits = ops.legal(ops.dense(self._logits, latent))
+        return Outputs(*ops.policy(logits, ops.dense(self._value, latent)), latent)
 
 
 def move_scorer(game: Game, hidden: Sequence[int] = (64, 64), features: str = FIRST_FEATURES) -> Architecture:

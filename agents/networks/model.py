@@ -20,6 +20,8 @@ class Model(ABC):
     feature_set: str | None = None
     """The move features that it reads, or `None` for the observation."""
     memory_size = 0
+    threads = 1
+    """For its kernels, where they have enough work."""
 
     def list_moves(
         self, observation: Array, mask: Array, rows: Array | None = None, threads: int = 1

@@ -66,7 +66,9 @@ class Network(nn.Module, Model):
 
     def inputs(self, moves: Moves) -> Inputs:
         """The moves as tensors, on the network's device."""
-        return Inputs(*map(self.tensor, (moves.position, moves.features, moves.action, moves.owner)))
+        arrays = moves.position, moves.features, moves.action, moves.owner
+        device = next(self.parameters()).device
+        return Inputs(*(torch.from_numpy(array).to(device) for array in arrays))
 
     def tensor(self, array: Array) -> Tensor:
         """An array on the network's device."""
@@ -95,9 +97,9 @@ class BuiltInNetwork(Network):
 
     def __init__(self, game: Game, spec: Mapping[str, Any]) -> None:
         super().__init__(game, spec)
-        self._architecture: Architecture = call_factory(game, spec)
-        self.feature_set, self.memory_size = self._architecture.feature_set, self._architecture.memory_size
-        for layer in self._architecture.layers:
+        self.architecture: Architecture = call_factory(game, spec)
+        self.feature_set, self.memory_size = self.architecture.feature_set, self.architecture.memory_size
+        for layer in self.architecture.layers:
             *path, name = layer.name.split(".")
             parent: nn.Module = self
             for part in path:
@@ -108,15 +110,17 @@ class BuiltInNetwork(Network):
 
     def outputs(self, inputs: Inputs, memory: Tensor | None) -> Outputs:
         ops = TorchPrimitives(self, inputs.position, inputs.action, inputs.owner)
-        return self._architecture.outputs(ops, inputs.position, inputs.features, memory)
+        return self.architecture.outputs(ops, inputs.position, inputs.features, memory)
 
     def remember(self, position: Tensor, memory: Tensor, follows: Array | None = None) -> Tensor:
-        return self._architecture.remember(TorchPrimitives(self, position), position, memory, follows)
+        return self.architecture.remember(TorchPrimitives(self, position), position, memory, follows)
 
     def for_play(self) -> Model:
         if not next(self.parameters()).is_cpu:
             return self
-        return CompiledNetwork(self.game, self.spec, self.weights(), self.reward)
+        compiled = CompiledNetwork(self.game, self.spec, self.weights(), self.reward)
+        compiled.threads = self.threads
+        return compiled
 
 
 class UserNetwork(Network):
@@ -144,8 +148,8 @@ class UserNetwork(Network):
                 f"not {tuple(logits.shape)} and {tuple(values.shape)}"
             )
         ops = TorchPrimitives(self, position, action, owner)
-        logits = ops.legal(logits) if self.feature_set is None else logits.flatten()
-        return Outputs(ops.softmax(logits.float())[0], values.float().flatten(), *latent[:1])
+        logits = ops.legal(logits) if self.feature_set is None else logits.reshape(-1, 1)
+        return Outputs(*ops.policy(logits.float(), values.float().reshape(-1, 1)), *latent[:1])
 
 
 def build_network(game: Game, spec: Mapping[str, Any]) -> Network:

@@ -12,8 +12,8 @@ class _ReleasedNetwork(Network):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if self.spec["name"] in ("move_scorer", "mlp"):
-            self._architecture = call_factory(self.game, self.spec)  # The layers have kept their names.
-            self.feature_set = self._architecture.feature_set
+            self.architecture = call_factory(self.game, self.spec)  # The layers have kept their names.
+            self.feature_set = self.architecture.feature_set
             self.__class__ = BuiltInNetwork  # type: ignore[assignment]
         else:
             self.__class__ = UserNetwork  # type: ignore[assignment]

@@ -40,19 +40,20 @@ class TorchPrimitives:
         return rows
 
     def join(self, *parts: Tensor) -> Tensor:
-        return torch.cat(parts, dim=-1)
+        return torch.cat([part.reshape(*parts[0].shape[:-1], -1) for part in parts], dim=-1)
 
     def legal(self, logits: Tensor) -> Tensor:
-        return logits.flatten().index_select(0, self._owner * logits.shape[1] + self._action)
+        return logits.flatten().index_select(0, self._owner * logits.shape[1] + self._action)[:, None]
 
-    def softmax(self, logits: Tensor, outlooks: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def policy(self, scores: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        (logits, *outlooks), values = scores.unbind(dim=1), values[:, 0]
         owner, zeros = self._owner, logits.new_zeros(self._position.shape[0])
         highest = zeros.scatter_reduce(0, owner, logits.detach(), "amax", include_self=False)
         shifted = (logits - highest.index_select(0, owner)).clamp(min=LOWEST_LOG_ODDS)
         log_probabilities = shifted - zeros.index_add(0, owner, shifted.exp()).log().index_select(0, owner)
-        if outlooks is None:
-            return log_probabilities, zeros
-        return log_probabilities, zeros.index_add(0, owner, log_probabilities.detach().exp() * outlooks)
+        if outlooks:
+            values = values.index_add(0, owner, log_probabilities.detach().exp() * outlooks[0])
+        return log_probabilities, values
 
     def weigh_cards(self, belief: Tensor, cards: Tensor, sets: Tensor) -> tuple[Tensor, Tensor]:
         """A set's chance is a sum over a few groups of cards, each looked up among that group's subsets."""

@@ -8,8 +8,11 @@ import pytest
 import torch
 from reference.playing import mid_game
 from third_game import tricks  # noqa: F401
+from torch.nn.utils import parameters_to_vector
 
 from cabriola.agents import load_agent
+from cabriola.agents.networks import packing
+from cabriola.agents.networks.backward import PackedWeights, Tape
 from cabriola.agents.networks.compiled import CompiledNetwork
 from cabriola.agents.networks.modules import build_network
 from cabriola.envs import BatchEnv, load_game
@@ -61,6 +64,35 @@ def test_the_kernels_agree_with_torch(name, players, spec, count):
         assert count == 1 or np.ptp(theirs[: moves.starts[1]]) > 1e-3
         assert np.exp(ours) == pytest.approx(np.exp(theirs), abs=1e-4)
         assert our_values == pytest.approx(values, abs=1e-4, rel=1e-4)
+
+
+@pytest.mark.parametrize(("count", "threads"), [(1, 1), (67, 1), (150, 3)])
+@pytest.mark.parametrize(("name", "players", "spec"), NETWORKS)
+def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, threads, monkeypatch):
+    monkeypatch.setattr(packing, "_WORTH_A_THREAD", 1)
+    network = opinionated(load_game(name, players=players), spec)
+    moves, follows = network.list_moves(*positions(network.game, count)), np.arange(count) % 5 > 0
+    memory = torch.randn(count, network.memory_size) if network.memory_size else None
+    inputs = network.inputs(moves)
+    outputs = network.outputs(
+        inputs, memory if memory is None else network.remember(inputs.position, memory, follows)
+    )
+    of_outputs = [torch.randn(output.shape) for output in outputs if output is not None]
+    expected = torch.autograd.grad(outputs[: len(of_outputs)], list(network.parameters()), of_outputs)
+
+    weights, architecture = PackedWeights(network.architecture), network.architecture
+    weights.values[:] = weights.pack(parameters_to_vector(network.parameters()).detach().numpy())
+    tape = Tape(weights, moves, threads)
+    if memory is not None:
+        memory = architecture.remember(tape, moves.position, memory.numpy(), follows)
+    results = architecture.outputs(tape, moves.position, moves.features, memory)
+    weights.find_gradients(tape, zip(results, (each.numpy() for each in of_outputs), strict=False))
+    flat = torch.from_numpy(weights.unpack(weights.gradients))
+    assert np.array_equal(weights.pack(flat.numpy()), weights.gradients)  # The padding must stay zero.
+    found = flat.split([each.numel() for each in expected])
+    for theirs, ours in zip(expected, found, strict=True):
+        # By the norm, since rounding can put one of a million sums on the other side of a ReLU.
+        assert (ours - theirs.flatten()).norm() <= 1e-3 * theirs.norm() + 1e-4
 
 
 @pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])

@@ -22,8 +22,10 @@ from cabriola.envs import BatchEnv, load_game
 from cabriola.envs.definition import GameDefinition
 from cabriola.training.config.loading import load_config
 from cabriola.training.selfplay import algorithm
+from cabriola.training.selfplay.gradients import CompiledDescent, TorchDescent
 from cabriola.training.selfplay.schedules import Schedule
 from cabriola.training.selfplay.trainer import Trainer
+from cabriola.training.selfplay.workers import Workers
 
 
 def collected(overrides, steps=None):
@@ -32,8 +34,15 @@ def collected(overrides, steps=None):
     return trainer, trainer.collector.collect(policy, rng, steps or (lambda *_: None))
 
 
+def in_torch(learner):
+    return TorchDescent(learner.network, learner.policy.optimizer, Workers(), bfloat16=False)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
 @pytest.mark.parametrize("target_kl", [None, 1e-5])
-def test_the_update_is_sb3_contribs_when_the_extras_are_off(target_kl):
+def test_the_update_is_sb3_contribs_when_the_extras_are_off(target_kl, compiled, monkeypatch):
+    if not compiled:
+        monkeypatch.setattr(CompiledDescent, "suits", lambda *_: False)
     changes = {"ppo.n_epochs": 3, "ppo.batch_size": 40, "ppo.clip_range": 0.02, "ppo.target_kl": target_kl}
     trainer, rollout = collected(changes | {"ppo.learning_rate": 0.02})
     learner, game, rng = trainer.learner, load_game("goat_n_goat"), np.random.default_rng(1)
@@ -60,8 +69,29 @@ def test_the_update_is_sb3_contribs_when_the_extras_are_off(target_kl):
     assert {f"train/{key}": value for key, value in figures.items()} == pytest.approx(
         dict(stock.logger.name_to_value), abs=1e-4
     )
+    assert isinstance(learner._descent, CompiledDescent) == compiled
     assert figures["n_updates"] == 1 if target_kl else figures["clip_fraction"] > 0.05
     torch.testing.assert_close(learner.policy.state_dict(), stock.policy.state_dict(), atol=1e-4, rtol=0)
+
+
+def test_the_kernels_take_the_steps_that_torch_takes_with_every_method_on(monkeypatch):
+    states = []
+    for compiled in (True, False):
+        monkeypatch.setattr(CompiledDescent, "suits", lambda *_, answer=compiled: answer)
+        trainer, rollout = collected({"network": {"name": "recurrent", "hidden": [8, 8]}, "ppo": METHODS})
+        for seed in range(2):  # The second update starts from the moments that the first handed back.
+            trainer.learner.learn_from(rollout, np.random.default_rng(seed), 2)
+        states.append(trainer.learner.state_dict())
+    torch.testing.assert_close(*states, atol=2e-4, rtol=1e-3)
+
+
+def test_a_layer_that_a_callback_freezes_stays_as_it_is():
+    trainer, rollout = collected({})
+    network, before = trainer.learner.network, copy.deepcopy(trainer.learner.network.state_dict())
+    network.module.value.requires_grad_(False)
+    trainer.learner.learn_from(rollout, np.random.default_rng(0), 2)
+    same = [name for name, weights in network.state_dict().items() if weights.equal(before[name])]
+    assert same == ["module.value.weight", "module.value.bias"]
 
 
 def test_a_rollout_holds_each_seats_decisions_memory_and_hidden_cards():
@@ -85,7 +115,7 @@ def test_a_rollout_holds_each_seats_decisions_memory_and_hidden_cards():
     # The update runs the memory along each seat's decisions, and finds the policy that played.
     trainer.learner._rng, trainer.learner._minibatch_count = np.random.default_rng(0), 3
     for minibatch in trainer.learner.minibatches(rollout, rollout.value, rollout.value):
-        outputs = trainer.learner.evaluate(minibatch)
+        outputs = in_torch(trainer.learner).outputs(minibatch)
         assert minibatch.follows.mean() > 0.4
         torch.testing.assert_close(outputs.values, minibatch.old_values, atol=1e-4, rtol=0)
 
@@ -149,7 +179,7 @@ def test_the_kl_term_is_the_reverse_kl_and_holds_the_policy_back():
         learner = trainer.learner
         learner.learn_from(rollout, np.random.default_rng(0), 1)
         batch = next(learner.minibatches(rollout, rollout.value, rollout.value))
-        outputs = learner.evaluate(batch)
+        outputs = in_torch(learner).outputs(batch)
         moved[weight] = learner.loss(batch, outputs)[1]["kl_loss"].item()
         kl = torch.nn.functional.kl_div(
             batch.old_log_probabilities, outputs.log_probabilities, reduction="sum", log_target=True

@@ -1,37 +1,128 @@
-"""One step of gradient descent, for one worker or several."""
+"""The network's outputs for a minibatch, and the step of Adam that a loss on them asks for.
 
-from collections.abc import Sequence
+torch does both for any network. For small built-in ones, kernels do the same several times faster.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
+from torch.optim.adam import adam
 
+from cabriola.agents.networks.architectures import Outputs
+from cabriola.agents.networks.backward import PackedWeights, Tape
+from cabriola.agents.networks.modules import BuiltInNetwork, Network
+from cabriola.training.selfplay.rollout import Minibatch
 from cabriola.training.selfplay.workers import Workers
 
+_MOST_COMPILED_WEIGHTS = 250_000
+"""Past this, torch's own products are the faster."""
+_MOMENTS = ("exp_avg", "exp_avg_sq")
 
-class GradientDescent:
-    """Keeps all gradients in one flat tensor, so that the workers average them in one message."""
 
-    def __init__(self, optimizers: Sequence[torch.optim.Optimizer], workers: Workers) -> None:
-        self.optimizers, self._workers = optimizers, workers
-        groups = [
-            [p for group in each.param_groups for p in group["params"] if p.requires_grad]
-            for each in optimizers
-        ]
-        self._parameters = [parameter for group in groups for parameter in group]
-        sizes = [parameter.numel() for parameter in self._parameters]
-        self._flat = self._parameters[0].new_zeros(sum(sizes))
-        self._views = [
-            part.view_as(p) for part, p in zip(self._flat.split(sizes), self._parameters, strict=True)
-        ]
-        self._by_optimizer = self._flat.split([sum(p.numel() for p in group) for group in groups])
+def step_optimizer(optimizer: torch.optim.Optimizer, max_norm: float, workers: Workers) -> None:
+    """Follow the workers' mean gradients, scaled down to `max_norm` if they are longer, and clear them."""
+    parameters = [p for group in optimizer.param_groups for p in group["params"] if p.requires_grad]
+    if workers.count > 1:
+        flat = parameters_to_vector(torch.zeros_like(p) if p.grad is None else p.grad for p in parameters)
+        workers.average(flat)
+        for parameter, part in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
+            parameter.grad = part.view_as(parameter)
+    torch.nn.utils.clip_grad_norm_(parameters, max_norm)
+    optimizer.step()
+    optimizer.zero_grad()
 
-    def step(self, loss: Tensor, max_norm: float) -> None:
-        """Follow the loss's gradients, with each optimiser's scaled down to `max_norm` if they are longer."""
-        self._flat.zero_()
-        for parameter, view in zip(self._parameters, self._views, strict=True):
-            parameter.grad = view
-        loss.backward()
-        self._workers.average(self._flat)
-        for optimizer, gradients in zip(self.optimizers, self._by_optimizer, strict=True):
-            gradients *= (max_norm / (torch.linalg.vector_norm(gradients) + 1e-6)).clamp(max=1)
-            optimizer.step()
+
+class TorchDescent:
+    """Trains `network` by `optimizer` and autograd, with products in bfloat16 if asked."""
+
+    def __init__(
+        self, network: Network, optimizer: torch.optim.Optimizer, workers: Workers, bfloat16: bool
+    ) -> None:
+        self._network, self._optimizer, self._workers, self._bfloat16 = network, optimizer, workers, bfloat16
+
+    def outputs(self, batch: Minibatch) -> Outputs:
+        """The network's outputs, with gradients."""
+        position, memory = batch.inputs.position, batch.memory
+        with torch.autocast(position.device.type, torch.bfloat16, self._bfloat16):
+            if memory is not None:
+                memory = self._network.remember(position, memory, batch.follows)
+            return self._network.outputs(batch.inputs, memory)
+
+    def step(self, max_norm: float) -> None:
+        """Take the step, once a loss on the latest outputs has run backward."""
+        step_optimizer(self._optimizer, max_norm, self._workers)
+
+
+class CompiledDescent:
+    """The same in kernels. Within `holding`, the weights and Adam's moments live here, packed."""
+
+    def __init__(self, network: BuiltInNetwork, workers: Workers) -> None:
+        self._network, self._workers = network, workers
+        self._weights = PackedWeights(network.architecture)
+        self._values, self._gradients = map(torch.from_numpy, (self._weights.values, self._weights.gradients))
+
+    @staticmethod
+    def suits(network: Network, optimizer: torch.optim.Optimizer) -> bool:
+        """Whether the network is small, built in and on the CPU, and plain Adam trains all of it."""
+        parameters, (group, *other_groups) = list(network.parameters()), optimizer.param_groups
+        return (
+            isinstance(network, BuiltInNetwork)
+            and sum(p.numel() for p in parameters) <= _MOST_COMPILED_WEIGHTS
+            and all(p.is_cpu and p.requires_grad for p in parameters)
+            and type(optimizer) is torch.optim.Adam
+            and len(group["params"]) == len(parameters)
+            and not (other_groups or group["weight_decay"] or group["amsgrad"] or group["maximize"])
+        )
+
+    @contextlib.contextmanager
+    def holding(self, optimizer: torch.optim.Optimizer) -> Iterator["CompiledDescent"]:
+        """Take the weights and the optimiser's state, and hand them back at the end of the block."""
+        parameters, self._settings = list(self._network.parameters()), optimizer.param_groups[0]
+        for parameter in parameters:
+            if not optimizer.state[parameter]:
+                moments = {name: torch.zeros_like(parameter) for name in _MOMENTS}
+                optimizer.state[parameter] = {"step": torch.zeros(()), **moments}
+        states = [optimizer.state[parameter] for parameter in parameters]
+        originals = [[p.data for p in parameters], *([state[name] for state in states] for name in _MOMENTS)]
+        values, *self._moments = (
+            torch.from_numpy(self._weights.pack(parameters_to_vector(tensors).numpy()))
+            for tensors in originals
+        )
+        self._values.copy_(values)
+        self._step = states[0]["step"].clone()
+        yield self
+        for tensors, packed in zip(originals, (self._values, *self._moments), strict=True):
+            flat = torch.from_numpy(self._weights.unpack(packed.numpy()))
+            for tensor, part in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
+                tensor.copy_(part.view_as(tensor))
+        for state in states:
+            state["step"].copy_(self._step)
+
+    def outputs(self, batch: Minibatch) -> Outputs:
+        """The outputs are leaves to autograd. `step` takes their gradients on through the kernels."""
+        architecture, moves, memory = self._network.architecture, batch.moves, None
+        self._tape = Tape(self._weights, moves, self._network.threads)
+        if batch.memory is not None:
+            memory = architecture.remember(self._tape, moves.position, batch.memory.numpy(), batch.follows)
+        self._results = architecture.outputs(self._tape, moves.position, moves.features, memory)
+        self._leaves = Outputs(
+            *(x if x is None else torch.from_numpy(x).requires_grad_() for x in self._results)
+        )
+        return self._leaves
+
+    def step(self, max_norm: float) -> None:
+        pairs = zip(self._results, self._leaves, strict=True)
+        given = [(x, leaf.grad.numpy()) for x, leaf in pairs if leaf is not None and leaf.grad is not None]
+        self._weights.find_gradients(self._tape, given)
+        self._workers.average(self._gradients)
+        self._gradients *= min(max_norm / (float(torch.linalg.vector_norm(self._gradients)) + 1e-6), 1)
+        settings: dict[str, Any] = {
+            key: self._settings[key] for key in ("lr", "eps", "weight_decay", "amsgrad", "maximize")
+        }
+        settings["beta1"], settings["beta2"] = self._settings["betas"]
+        tensors: list[list[Tensor]] = [[self._values], [self._gradients], *([each] for each in self._moments)]
+        adam(*tensors, [], [self._step], fused=True, **settings)  # type: ignore[arg-type]

@@ -3,9 +3,10 @@
 It knows no game loop.
 """
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,37 +16,18 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from cabriola.agents.networks.architectures import Outputs
-from cabriola.agents.networks.modules import Inputs
+from cabriola.agents.networks.modules import BuiltInNetwork
+from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
 from cabriola.training.config import TrainConfig
 from cabriola.training.selfplay.algorithm import Algorithm, usable_device
-from cabriola.training.selfplay.gradients import GradientDescent
+from cabriola.training.selfplay.gradients import CompiledDescent, TorchDescent, step_optimizer
 from cabriola.training.selfplay.hidden_cards import HiddenCardsHead, PrivilegedCritic
-from cabriola.training.selfplay.rollout import Rollout
+from cabriola.training.selfplay.rollout import Minibatch, Rollout
 from cabriola.training.selfplay.schedules import Schedule
 from cabriola.training.selfplay.state_dicts import prefixed, within
 from cabriola.training.selfplay.workers import Workers
-
-
-class Minibatch(NamedTuple):
-    """Some of a rollout's decisions, as tensors on the learner's device."""
-
-    inputs: Inputs
-    """The positions and their legal moves."""
-    old_log_probabilities: Tensor
-    """One for each of those moves, under the policy that played."""
-    chosen: Tensor
-    """For each position, the index of the move that was played."""
-    old_values: Tensor
-    advantages: Tensor
-    returns: Tensor
-    hidden_cards: Tensor | None
-    memory: Tensor | None
-    rows: Array
-    """The decisions' rows in the rollout, for its other columns."""
-    follows: Array
-    """Where a decision is its seat's next after the one in the row before."""
 
 
 class Learner(Algorithm):
@@ -69,21 +51,21 @@ class Learner(Algorithm):
         advantages = rollout.advantages(self.gamma, self.gae_lambda, values)
         returns = values + advantages
 
-        history: dict[str, list[Tensor]] = defaultdict(list)
+        history: dict[str, list[float]] = defaultdict(list)
         for _ in range(self.n_epochs):
             self.n_updates += 1
             history.pop("approx_kl", None)  # That of the last epoch is logged.
             for batch in self.minibatches(rollout, advantages, returns):
                 loss, figures = self.loss(batch, self.evaluate(batch))
-                history["loss"] = [loss.detach()]
+                history["loss"] = [loss.item()]
                 for name, figure in figures.items():
-                    history[name].append(torch.as_tensor(figure, dtype=torch.float32).detach())
+                    history[name].append(figure.item() if isinstance(figure, Tensor) else figure)
                 if stopped := self._has_moved_too_far(figures):
                     break
                 self.optimise(loss)
             if stopped:
                 break
-        return {name: torch.stack(figures).mean().item() for name, figures in history.items()} | {
+        return {name: float(np.mean(figures)) for name, figures in history.items()} | {
             "explained_variance": explained_variance(values[rollout.known], returns[rollout.known]),
             "clip_range": self._clip_range(),
         }
@@ -137,28 +119,28 @@ class Learner(Algorithm):
             chosen = rollout.chosen[rows] - rollout.moves.starts[rows] + moves.starts[:-1]
             yield Minibatch(
                 network.inputs(moves),
-                network.tensor(rollout.log_probabilities[indices]),
-                network.tensor(chosen),
+                self._tensor(rollout.log_probabilities[indices]),
+                self._tensor(chosen),
                 self._floats(rollout.value[rows]),
                 self._floats(advantages[rows]),
                 self._floats(returns[rows]),
                 None if rollout.hidden_cards is None else self._floats(rollout.hidden_cards[rows]),
-                network.tensor(rollout.memory[rows]) if network.memory_size else None,
+                self._tensor(rollout.memory[rows]) if network.memory_size else None,
                 rows,
+                moves,
                 np.concatenate([[False], rollout.following[rows[:-1]] == rows[1:]]),
             )
 
     def evaluate(self, batch: Minibatch) -> Outputs:
         """The network's outputs for a minibatch, with gradients. A memory runs along each seat's rows."""
-        with torch.autocast(self.device.type, torch.bfloat16, self._in_bfloat16):
-            memory = batch.memory
-            if memory is not None:
-                memory = self.network.remember(batch.inputs.position, memory, batch.follows)
-            return self.network.outputs(batch.inputs, memory)
+        return self._descent.outputs(batch)
 
     def optimise(self, loss: Tensor) -> None:
         """One step of Adam on the network and `extras`, with the workers' mean gradients, clipped."""
-        self._descent.step(loss, self.max_grad_norm)
+        loss.backward()
+        self._descent.step(self.max_grad_norm)
+        for optimizer in self._extras_optimizers:
+            step_optimizer(optimizer, self.max_grad_norm, self._workers)
 
     # For the trainer.
 
@@ -171,9 +153,7 @@ class Learner(Algorithm):
         """The rollouts so far."""
         self.extras = nn.ModuleDict()
         """Modules that are trained and saved for resuming, but are no part of a checkpoint."""
-        # Emulated, bfloat16 is several times slower than float32.
-        is_native = self.device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
-        self._in_bfloat16 = is_native if config.precision == "auto" else config.precision == "bfloat16"
+        self._compiled: CompiledDescent | None = None
 
     def prepare(self) -> None:
         """Build the extras and their optimiser, once the network has its first weights."""
@@ -192,35 +172,53 @@ class Learner(Algorithm):
         self.needs_hidden_cards |= bool(self.extras)
         self.setup(**self.config.learner.model_dump(exclude={"name"}))
         self.extras.to(self.device)
-        optimizers = [self.policy.optimizer]
-        if trained := [parameter for parameter in self.extras.parameters() if parameter.requires_grad]:
-            optimizers.append(torch.optim.Adam(trained, eps=1e-5, fused=True))
-        self._descent = GradientDescent(optimizers, self._workers)
+        trained = [parameter for parameter in self.extras.parameters() if parameter.requires_grad]
+        self._extras_optimizers = [torch.optim.Adam(trained, eps=1e-5, fused=True)] if trained else []
 
     def learn_from(self, rollout: Rollout, rng: np.random.Generator, minibatches: int) -> dict[str, float]:
         """Apply the schedules, and `update` with so many minibatches a pass, shuffled by `rng`."""
         ppo, figures = self.config.ppo, {"learning_rate": self.lr_schedule(self.progress_remaining)}
-        for optimizer in self._descent.optimizers:
+        for optimizer in self._optimizers:
             update_learning_rate(optimizer, figures["learning_rate"])
         if ppo.final_ent_coef is not None:
             schedule = Schedule(ppo.ent_coef, ppo.final_ent_coef, ppo.ent_coef_schedule)
             self.ent_coef = figures["ent_coef"] = schedule(self.progress_remaining)
         self._rng, self._minibatch_count = rng, minibatches
         self.policy.set_training_mode(True)
-        figures |= self.update(rollout) or {}
+        with self._quickest_descent() as self._descent:
+            figures |= self.update(rollout) or {}
         self.policy.set_training_mode(False)
         return figures
 
+    @contextlib.contextmanager
+    def _quickest_descent(self) -> Iterator[TorchDescent | CompiledDescent]:
+        """A subclass always gets torch, since it may do anything with the network and its gradients."""
+        network, optimizer, precision = self.network, self.policy.optimizer, self.config.precision
+        if type(self) is Learner and precision != "bfloat16" and CompiledDescent.suits(network, optimizer):
+            self._compiled = self._compiled or CompiledDescent(cast(BuiltInNetwork, network), self._workers)
+            # On a busy machine, torch's threads would spin while they wait for each other.
+            with torch_threads(1), self._compiled.holding(optimizer) as descent:
+                yield descent
+        else:
+            # Emulated, bfloat16 is several times slower than float32.
+            is_native = self.device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+            bfloat16 = is_native if precision == "auto" else precision == "bfloat16"
+            yield TorchDescent(network, optimizer, self._workers, bfloat16)
+
+    @property
+    def _optimizers(self) -> list[torch.optim.Optimizer]:
+        return [self.policy.optimizer, *self._extras_optimizers]
+
     def is_finite(self) -> bool:
         """Whether every weight and every moment of the optimisers is a finite number."""
-        states = [state for optimizer in self._descent.optimizers for state in optimizer.state.items()]
+        states = [state for optimizer in self._optimizers for state in optimizer.state.items()]
         tensors = [tensor for weights, moments in states for tensor in (weights, *moments.values())]
         return all(tensor.isfinite().all() for tensor in tensors)
 
     def state_dict(self) -> dict[str, Tensor]:
         """The weights, the extras, and the optimisers' moments."""
         state = prefixed(network=self.network.state_dict(), extras=self.extras.state_dict())
-        for part, optimizer in zip(_OPTIMIZERS, self._descent.optimizers, strict=False):
+        for part, optimizer in zip(_OPTIMIZERS, self._optimizers, strict=False):
             for index, moments in optimizer.state_dict()["state"].items():
                 state |= {f"{part}/{index}.{name}": moment for name, moment in moments.items()}
         return state
@@ -228,7 +226,7 @@ class Learner(Algorithm):
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         self.network.load_state_dict(within("network", state))
         self.extras.load_state_dict(within("extras", state))
-        for part, optimizer in zip(_OPTIMIZERS, self._descent.optimizers, strict=False):
+        for part, optimizer in zip(_OPTIMIZERS, self._optimizers, strict=False):
             moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
             for key, moment in within(part, state).items():
                 index, _, name = key.partition(".")
@@ -247,8 +245,11 @@ class Learner(Algorithm):
     def _clip_range(self) -> float:
         return self.clip_range(self.progress_remaining)  # type: ignore[operator]
 
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
     def _floats(self, array: Any) -> Tensor:
-        return self.network.tensor(np.asarray(array, np.float32))
+        return self._tensor(np.asarray(array, np.float32))
 
 
 _OPTIMIZERS = ("optimizer", "extras_optimizer")

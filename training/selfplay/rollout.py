@@ -1,9 +1,12 @@
 """What the collector hands to the learner."""
 
 import dataclasses
+from typing import NamedTuple
 
 import numpy as np
+from torch import Tensor
 
+from cabriola.agents.networks.modules import Inputs
 from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
 from cabriola.training.selfplay.advantages import NO_DECISION, generalised_advantages
@@ -58,3 +61,25 @@ class Rollout:
             return rows[rng.permutation(len(rows))]
         tracks, track = np.unique((self.game * (self.seat.max() + 1) + self.seat)[rows], return_inverse=True)
         return rows[np.argsort(rng.permutation(len(tracks))[track], kind="stable")]
+
+
+class Minibatch(NamedTuple):
+    """Some of a rollout's decisions, as tensors on the learner's device."""
+
+    inputs: Inputs
+    """The positions and their legal moves."""
+    old_log_probabilities: Tensor
+    """One for each of those moves, under the policy that played."""
+    chosen: Tensor
+    """For each position, the index of the move that was played."""
+    old_values: Tensor
+    advantages: Tensor
+    returns: Tensor
+    hidden_cards: Tensor | None
+    memory: Tensor | None
+    rows: Array
+    """The decisions' rows in the rollout, for its other columns."""
+    moves: Moves
+    """`inputs` as arrays."""
+    follows: Array
+    """Where a decision is its seat's next after the one in the row before."""

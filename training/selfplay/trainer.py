@@ -50,7 +50,7 @@ class Trainer:
         network = self.learner.network
         if start is not None:
             network.load_state_dict(start.state_dict())
-        network.reward = config.reward
+        network.reward, network.threads = config.reward, config.threads
         self.learner.prepare()
         self.agent_network = copy.deepcopy(network) if config.ppo.average_steps else network
         """What checkpoints hold: the learner's network, or the running average of its weights."""

@@ -1,0 +1,163 @@
+"""The gradients of the built-in networks, in compiled code."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cabriola.agents.networks import kernels
+from cabriola.agents.networks.architectures import Architecture, Stack
+from cabriola.agents.networks.compiled import CompiledPrimitives
+from cabriola.agents.networks.dense_kernels import TILE
+from cabriola.agents.networks.packing import NO_STARTS, NOTHING, aligned, packing_of
+from cabriola.envs.jit import Array
+from cabriola.envs.moves import Moves
+
+_FLOAT = np.dtype(np.float32)
+
+
+class PackedWeights:
+    """A network's weights in one array, packed for the kernels, and their gradients in another like it."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        packings = {stack[0].name: packing_of(stack) for stack in architecture.stacks}
+        sources, transpositions, self._rows, self._transposed_rows = [], [], {}, {}
+        weights = rows = transposed_rows = 0
+        for name, packing in packings.items():
+            numbers, transposition = packing.pack(packing.numbers()), packing.transposition()
+            sources.append(np.where(numbers > 0, numbers + weights, 0))
+            transpositions.append(np.where(transposition < 0, -1, transposition + rows * TILE))
+            self._rows[name] = slice(rows, rows := rows + len(numbers))
+            self._transposed_rows[name] = slice(
+                transposed_rows, transposed_rows := transposed_rows + len(transposition)
+            )
+            weights += numbers.max()
+        self._source = np.concatenate(
+            [*sources, np.zeros((1, TILE), np.int64)]
+        )  # So that place -1 holds a zero.
+        self._places = self._source.argsort(axis=None)[-weights:]
+        self._is_weight = (self._source > 0).astype(_FLOAT)
+        self._transposition = np.concatenate(transpositions) % self._source.size
+
+        self.values, self.gradients = aligned(rows + 1, _FLOAT), aligned(rows + 1, _FLOAT)
+        self._transposed = aligned(transposed_rows, _FLOAT)
+        self.stacks = {name: (packing, self.values[self._rows[name]]) for name, packing in packings.items()}
+
+    def pack(self, flat: Array) -> Array:
+        """Pack values that stand in the order of a `state_dict`."""
+        return np.concatenate([np.zeros(1, _FLOAT), flat])[self._source]
+
+    def unpack(self, packed: Array) -> Array:
+        """The reverse of `pack`."""
+        return packed.take(self._places)
+
+    def of_stack(self, stack: Stack) -> tuple[Array, Array]:
+        """A stack's transposed weights and its gradients, while `find_gradients` runs."""
+        name = stack[0].name
+        return self._transposed[self._transposed_rows[name]], self.gradients[self._rows[name]]
+
+    def find_gradients(self, tape: "Tape", of_results: Iterable[tuple[Array, Array]]) -> None:
+        """Fill `gradients`, from pairs of a result that the tape gave and the gradient of a loss by it."""
+        self.values.take(self._transposition, out=self._transposed, mode="clip")
+        self.gradients[:] = 0
+        tape.run_backward(of_results)
+        self.gradients *= self._is_weight
+
+
+class Tape(CompiledPrimitives):
+    """Primitives that note each call, so that the gradients can pass back through them."""
+
+    def __init__(self, weights: PackedWeights, moves: Moves, threads: int) -> None:
+        super().__init__(weights.stacks, moves, threads)
+        self._weights = weights
+        self._calls: list[tuple[Sequence[Array], Sequence[Array], Callable[..., Sequence[Array]]]] = []
+        self._learned: set[int] = set()
+
+    def run_backward(self, of_results: Iterable[tuple[Array, Array]]) -> None:
+        """Add to the weights' gradients. An array is known by its identity, so the calls keep theirs."""
+        gradients = {id(result): gradient for result, gradient in of_results}
+        for arguments, results, backward in reversed(self._calls):
+            given = [
+                gradients.pop(id(each)) if id(each) in gradients else np.zeros_like(each) for each in results
+            ]
+            for argument, gradient in zip(
+                arguments, backward(*map(np.ascontiguousarray, given)), strict=True
+            ):
+                if id(argument) in self._learned:
+                    gradient, earlier = gradient.reshape(argument.shape), gradients.get(id(argument))
+                    gradients[id(argument)] = gradient if earlier is None else earlier + gradient
+        self._calls.clear()
+
+    def _note(
+        self, arguments: Sequence[Array], results: Sequence[Array], backward: Callable[..., Any]
+    ) -> None:
+        """`backward` takes a gradient for each result, and gives one for each argument."""
+        self._calls.append((arguments, results, backward))
+        self._learned.update(map(id, results))
+
+    def dense(self, stack: Stack, rows: Array, plus: Array = NOTHING, hidden: Array | None = None) -> Array:
+        packing, flat = self._stacks[stack[0].name][0], np.ascontiguousarray(rows).reshape(-1, rows.shape[-1])
+        hidden, starts = (
+            packing.room_for_hidden(len(flat)),
+            NO_STARTS if plus is NOTHING else self._moves.starts,
+        )
+        out = super().dense(stack, flat, plus, hidden).reshape(*rows.shape[:-1], -1)
+
+        def backward(of_out: Array) -> Sequence[Array]:
+            of_sums = (of_out * (out > 0) if stack[-1].relu else of_out).reshape(len(flat), -1)
+            transposed, of_weights = self._weights.of_stack(stack)
+            needs_rows = id(rows) in self._learned
+            return packing.backward(
+                transposed, flat, hidden, of_sums, starts, of_weights, needs_rows, self._threads
+            )
+
+        self._note((rows, plus), [out], backward)
+        return out
+
+    def join(self, *parts: Array) -> Array:
+        out = super().join(*parts)
+        ends = np.cumsum([part.size * out.shape[-1] // out.size for part in parts[:-1]])
+        self._note(parts, [out], lambda of_out: np.split(of_out, ends, axis=-1))
+        return out
+
+    def legal(self, logits: Array) -> Array:
+        def backward(of_out: Array) -> Sequence[Array]:
+            of_logits = np.zeros(logits.shape, _FLOAT)
+            of_logits[self._moves.owner, self._moves.action] = of_out[:, 0]
+            return [of_logits]
+
+        self._note([logits], [out := super().legal(logits)], backward)
+        return out
+
+    def policy(self, scores: Array, values: Array) -> tuple[Array, Array]:
+        def backward(of_log_probabilities: Array, of_values: Array) -> Sequence[Array]:
+            of_scores = np.empty(scores.shape, _FLOAT)
+            given = np.ascontiguousarray(scores), self._moves.starts, np.exp(results[0])
+            kernels.policy_backward(*given, of_log_probabilities, of_values, of_scores)
+            return of_scores, of_values
+
+        self._note((scores, values), results := super().policy(scores, values), backward)
+        return results
+
+    def weigh_cards(self, belief: Array, cards: Array, sets: Array) -> tuple[Array, Array]:
+        means, chances, given = self._weighed(belief, cards, sets)
+
+        def backward(of_means: Array, of_chances: Array) -> Sequence[Array]:
+            of_logits, seats = np.empty_like(given[0]), belief.shape[2]
+            shaped = of_means.reshape(len(means), seats, -1), of_chances.reshape(len(chances), -1, seats)
+            kernels.weigh_cards_backward(*given, *shaped, of_logits)
+            return [of_logits.swapaxes(1, 2)]
+
+        self._note([belief], (means, chances), backward)
+        return means, chances
+
+    def cell(self, gates: Array, memory: Array, follows: Array | None) -> Array:
+        out, given = self._remembered(gates, memory, follows)
+
+        def backward(of_out: Array) -> Sequence[Array]:
+            of_gates = np.empty((2, *out.shape), _FLOAT)
+            kernels.cell_backward(*given, of_out.copy(), of_gates)
+            return [of_gates.reshape(2, -1, gates.shape[-1] // 2).swapaxes(0, 1)]
+
+        self._note([gates], [out], backward)
+        return out
