@@ -1,5 +1,7 @@
+# Magnetic mirror descent with a critic that sees the other card, in about four minutes.
+# cabriola train examples/leduc_poker.yaml --import examples/leduc_poker.py
 game: leduc_poker
-options: {observation: basic}
+options: {observation: basic}  # Suits never matter.
 total_steps: 36_000_000
 threads: 1
 checkpoint_every: 1_800_000

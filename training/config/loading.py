@@ -136,9 +136,12 @@ def _load_game(config: TrainConfig) -> Game:
     try:
         return kind(**dict(given.values()))
     except ValueError as error:
-        for dotted, (key, value) in given.items():  # Find the option that is wrong by itself, if one is.
-            with naming_the_key(dotted):
+        for dotted, (key, value) in given.items():  # Find the option that has this fault by itself, if one has.
+            try:
                 kind(**{key: value})
+            except ValueError as alone:
+                if str(alone) == str(error):
+                    raise BadKeyError(dotted, str(error)) from None
         raise BadKeyError("options", str(error)) from None
 
 
