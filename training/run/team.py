@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import socket
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -67,18 +68,8 @@ def joined(config: TrainConfig, folder: Path | None = None, rank: int = 0) -> It
             f"workers is {config.workers}, but {os.environ['WORLD_SIZE']} processes were started"
         )
     with contextlib.ExitStack() as stack:
-        if folder is not None:
-            store = distributed.FileStore(str(folder / "store"), config.workers)
-            with _on_loopback():
-                distributed.init_process_group(
-                    "gloo", store=store, rank=rank, world_size=config.workers, timeout=_LONGEST_WAIT
-                )
-            group = None
-        elif distributed.is_initialized():  # The user's script has joined already.
-            group = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
-        else:
-            distributed.init_process_group("gloo", timeout=_LONGEST_WAIT)
-            group = None
+        with _starting_polite_threads():
+            group = _join(config.workers, folder, rank)
         stack.callback(distributed.destroy_process_group, group)
         workers = DistributedWorkers(group, rank if folder else int(os.environ.get("LOCAL_RANK", 0)))
         shared = {key: value for key, value in portable(config).items() if key not in ("threads", "device")}
@@ -106,6 +97,35 @@ def follow(config: TrainConfig, workers: Workers) -> None:
                 trainer.state_dict()
             else:
                 trainer.restore({}, (0, 0, 0))
+
+
+def _join(count: int, folder: Path | None, rank: int) -> Any:
+    """The workers' group, which is None for the default one."""
+    if folder is not None:
+        store = distributed.FileStore(str(folder / "store"), count)
+        with _on_loopback():
+            distributed.init_process_group(
+                "gloo", store=store, rank=rank, world_size=count, timeout=_LONGEST_WAIT
+            )
+    elif distributed.is_initialized():  # The user's script has joined already.
+        return distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
+    else:
+        distributed.init_process_group("gloo", timeout=_LONGEST_WAIT)
+    return None
+
+
+@contextlib.contextmanager
+def _starting_polite_threads() -> Iterator[None]:
+    """On Linux, threads that start in this block never take a core from another when they wake.
+
+    Gloo's listener would interrupt its sender, then spin on the sender's lock for a whole time slice.
+    """
+    with contextlib.ExitStack() as stack:
+        if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+            with contextlib.suppress(OSError):  # A sandbox may forbid it.
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                stack.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
 
 
 @contextlib.contextmanager
