@@ -2,6 +2,8 @@
 
 import random
 import re
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -15,6 +17,7 @@ from reference.suite import GameSuite
 from cabriola.agents import Agent
 from cabriola.agents.openspiel import as_bot, as_policy
 from cabriola.envs import BatchEnv, Game, load_game, registry
+from cabriola.training import train
 from third_game.pokers import KuhnPoker as Kuhn
 from third_game.pokers import LeducPoker as Leduc
 
@@ -206,6 +209,25 @@ def test_a_policy_refuses_what_has_no_answer():
     ]:
         with pytest.raises(ValueError, match=cause):
             as_policy(agent, game).action_probabilities(replayed(game, history), seat)
+
+
+# The recipes
+
+
+@pytest.mark.slow
+def test_kuhns_recipe_comes_close_to_an_equilibrium(tmp_path):
+    """With a fifth of its steps. A uniform policy has 0.46, and plain PPO stays above 0.1."""
+    final = train(ROOT / "examples/kuhn_poker.yaml", tmp_path, overrides={"total_steps": 2_000_000})
+    command = [sys.executable, ROOT / "examples/exploitability.py", "kuhn_poker", final]
+    assert float(subprocess.check_output(command, text=True)) < 0.04
+
+
+@pytest.mark.slow
+def test_leducs_recipe_learns(tmp_path):
+    """With a thirtieth of its steps. A uniform policy has 2.37."""
+    final = train(ROOT / "examples/leduc_poker.yaml", tmp_path, overrides={"total_steps": 1_200_000})
+    game = pyspiel.load_game("leduc_poker")
+    assert exploitability.exploitability(game, as_policy(final, game)) < 1
 
 
 # The docs

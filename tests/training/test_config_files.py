@@ -180,6 +180,12 @@ def test_paths_start_from_the_file_or_for_overrides_from_the_working_directory(t
         ("yaml", "ppo: fast", "ppo: should hold keys with values"),
         ("yaml", "players: 9", "players: players must be a whole number from 2 to 4"),
         ("yaml", "options: {stal_limit: 9}", "Did you mean 'stall_limit'?"),
+        pytest.param(
+            "yaml",
+            f"options: {{cards: {[list('abc')] * 24}, animals: {list('abcdefghijkl')}}}",
+            "options: in cards, card 1 (['a', 'b', 'c']) is wrong: it shows the same animals as card 0",
+            id="fault-of-two-options",
+        ),
         ("yaml", "opponents: [gredy]", "opponents: unknown agent 'gredy'. Did you mean 'greedy'?"),
         ("yaml", "opponents: {self: 0}", "opponents: at least one weight must be above 0"),
         ("yaml", "init_from: gone.safetensors", "init_from: there is no checkpoint at"),

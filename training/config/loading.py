@@ -136,7 +136,7 @@ def _load_game(config: TrainConfig) -> Game:
     try:
         return kind(**dict(given.values()))
     except ValueError as error:
-        for dotted, (key, value) in given.items():  # Find the option that has this fault by itself, if one has.
+        for dotted, (key, value) in given.items():  # One option may have this fault by itself.
             try:
                 kind(**{key: value})
             except ValueError as alone:

@@ -10,7 +10,6 @@ import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, distributed
@@ -36,9 +35,18 @@ class Order(enum.IntEnum):
 class DistributedWorkers(Workers):
     """The workers of a Gloo process group. A lost connection raises `ConnectionError`."""
 
-    def __init__(self, group: Any, local_rank: int) -> None:
-        self._group, self.local_rank = group, local_rank
-        self.rank, self.count = distributed.get_rank(group), distributed.get_world_size(group)
+    def __init__(self, local_rank: int) -> None:
+        self._group = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
+        self.local_rank = local_rank
+        self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
+
+    def leave(self) -> None:
+        """End the group's threads, which abort the process if they free a tensor while Python shuts down.
+
+        The default group would not do, since torch's own modules keep it alive.
+        """
+        distributed.destroy_process_group(self._group)
+        del self._group
 
     def average(self, tensor: Tensor) -> None:
         """Every worker adds up all the tensors in one order, so all get the same bits."""
@@ -68,10 +76,16 @@ def joined(config: TrainConfig, folder: Path | None = None, rank: int = 0) -> It
             f"workers is {config.workers}, but {os.environ['WORLD_SIZE']} processes were started"
         )
     with contextlib.ExitStack() as stack:
-        with _starting_polite_threads():
-            group = _join(config.workers, folder, rank)
-        stack.callback(distributed.destroy_process_group, group)
-        workers = DistributedWorkers(group, rank if folder else int(os.environ.get("LOCAL_RANK", 0)))
+        with _starting_polite_threads(), _on_loopback() if folder else contextlib.nullcontext():
+            if folder is not None:
+                store = distributed.FileStore(str(folder / "store"), config.workers)
+                distributed.init_process_group("gloo", store=store, rank=rank, world_size=config.workers)
+                stack.callback(distributed.destroy_process_group)
+            elif not distributed.is_initialized():  # The user's script may have joined already.
+                distributed.init_process_group("gloo", timeout=_LONGEST_WAIT)
+                stack.callback(distributed.destroy_process_group)
+            workers = DistributedWorkers(rank if folder else int(os.environ.get("LOCAL_RANK", 0)))
+        stack.callback(workers.leave)
         shared = {key: value for key, value in portable(config).items() if key not in ("threads", "device")}
         digest = hashlib.sha256(json.dumps(shared, sort_keys=True).encode()).digest()
         if len(set(workers.gather_bytes(digest))) > 1:
@@ -97,21 +111,6 @@ def follow(config: TrainConfig, workers: Workers) -> None:
                 trainer.state_dict()
             else:
                 trainer.restore({}, (0, 0, 0))
-
-
-def _join(count: int, folder: Path | None, rank: int) -> Any:
-    """The workers' group, which is None for the default one."""
-    if folder is not None:
-        store = distributed.FileStore(str(folder / "store"), count)
-        with _on_loopback():
-            distributed.init_process_group(
-                "gloo", store=store, rank=rank, world_size=count, timeout=_LONGEST_WAIT
-            )
-    elif distributed.is_initialized():  # The user's script has joined already.
-        return distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
-    else:
-        distributed.init_process_group("gloo", timeout=_LONGEST_WAIT)
-    return None
 
 
 @contextlib.contextmanager
