@@ -2,10 +2,11 @@
 # cabriola sweep examples/memory.yaml --grid network.name=recurrent,move_scorer --seeds 3
 game: animouv
 options: {observation: basic}
-total_steps: 2_000_000
+total_steps: 1_000_000
 threads: 1
 network: {name: recurrent, hidden: [32, 32]}
-opponents: {self: 2, greedy: 1}
+# With `self` too, either network learns a defence that draws nearly every game.
+opponents: [greedy]
 ppo:
   n_steps: 64
   n_epochs: 1
@@ -15,4 +16,4 @@ ppo:
   move_cutoff: 2e-3
 evaluation:
   opponents: [greedy]
-  every: 1_000_000
+  every: 500_000

@@ -149,9 +149,9 @@ def test_any_checkpoint_can_guide_the_search(reward, tmp_path):
         path, build_network(game, {"name": "mlp", "hidden": [4]}), {"seed": 0, "reward": reward}, 0
     )
     agent, state = load_agent(f"search:checkpoint={path},simulations=8", game), mid_game(game)
-    assert agent.network.reward == reward
     assert agent.act(state) in state.legal_actions()
     assert agent.value(state) == load_agent(path, game).value(state)
+    assert agent.network.reward == reward
 
 
 def test_settings_split_and_join():

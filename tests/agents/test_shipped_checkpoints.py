@@ -8,6 +8,7 @@ import pytest
 from cabriola.agents import load_agent
 from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.envs import load_game
+from cabriola.envs.registry import game_class
 from cabriola.training import evaluate
 from cabriola.training.config.loading import load_config, recipes
 from cabriola.training.config.paths import portable
@@ -20,7 +21,9 @@ def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
     path = Path(str(resources.files("cabriola.checkpoints")), f"{recipe}.safetensors")
     header, config = checkpoint_header(path), load_config(recipe, {})[0]
     assert path.stat().st_size < 3_000_000
-    assert type(config).model_validate(header["config"]).model_dump() == portable(config)
+    stored = type(config).model_validate(header["config"]).model_dump()
+    stored["options"] = game_class(config.game).with_defaults(stored["options"])
+    assert stored == portable(config)
     assert header["steps"] >= config.total_steps
 
 

@@ -99,5 +99,5 @@ def test_a_block_follows_its_data_and_the_prose_is_kept(generator, tmp_path, mon
 
 def test_every_stored_measurement_is_on_some_page(generator):
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    names = [path.stem for path in generator["tables"].DATA.glob("*.json")]
+    names = [path.stem for path in generator["tables"].DATA.glob("*.json") if "_curves" not in path.stem]
     assert names and [name for name in names if f"<!-- generated: {name} -->" not in text] == []

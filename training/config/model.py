@@ -162,7 +162,7 @@ class TrainConfig(Section):
     workers: int = Field(default=1, ge=1, le=MAX_WORKERS)
     """Processes that each play a share of the games, and average their gradients."""
     precision: Literal["float32", "bfloat16", "auto"] = "float32"
-    """Of the products in training. `auto` takes `bfloat16` for a large network, if the CPU has it."""
+    """Of the products in training. `auto` takes `bfloat16` where torch does the update, if the CPU has it."""
     init_from: str | None = None
     """A checkpoint to take the first weights from. Its network takes the place of `network`."""
     opponents: dict[str, Annotated[float, Field(ge=0, le=_MAX_FACTOR)]] = Field(

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 from torch.optim.adam import adam
 
@@ -115,6 +114,7 @@ class CompiledDescent:
         return self._leaves
 
     def step(self, max_norm: float) -> None:
+        """Take the step, once a loss on the latest outputs has run backward."""
         pairs = zip(self._results, self._leaves, strict=True)
         given = [(x, leaf.grad.numpy()) for x, leaf in pairs if leaf is not None and leaf.grad is not None]
         self._weights.find_gradients(self._tape, given)
@@ -124,5 +124,5 @@ class CompiledDescent:
             key: self._settings[key] for key in ("lr", "eps", "weight_decay", "amsgrad", "maximize")
         }
         settings["beta1"], settings["beta2"] = self._settings["betas"]
-        tensors: list[list[Tensor]] = [[self._values], [self._gradients], *([each] for each in self._moments)]
-        adam(*tensors, [], [self._step], fused=True, **settings)  # type: ignore[arg-type]
+        first, second = self._moments
+        adam([self._values], [self._gradients], [first], [second], [], [self._step], fused=True, **settings)

@@ -224,6 +224,7 @@ class Learner(Algorithm):
         return state
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        """Go on from what `state_dict` gave."""
         self.network.load_state_dict(within("network", state))
         self.extras.load_state_dict(within("extras", state))
         for part, optimizer in zip(_OPTIMIZERS, self._optimizers, strict=False):
