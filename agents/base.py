@@ -58,7 +58,7 @@ class Agent:
     def memory(self, state: State) -> Any:
         """What `remember` makes of the mover's decisions in the history of `state`, this one included.
 
-        It is cached, so a game costs one call of `remember` a decision. Read the result, but don't change it.
+        It is cached until `reseed`, which a run calls for each rollout. Read the result, but don't change it.
         """
         self.check_state(state)
         seat = state.current_player()

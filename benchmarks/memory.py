@@ -33,7 +33,9 @@ STUDIES = {
 def trained(folder: Path, changes: dict[str, Any]) -> tuple[Path, int]:
     clock = Clock(SECONDS)
     overrides = {"seed": TRAINING_SEED, "total_steps": 10**15, "evaluation.opponents": [], **changes}
-    return train(RECIPE, tempfile.mkdtemp(dir=folder), overrides=overrides, callback=clock), max(clock.seconds)
+    return train(RECIPE, tempfile.mkdtemp(dir=folder), overrides=overrides, callback=clock), max(
+        clock.seconds
+    )
 
 
 def study(title: str, folder: Path) -> Iterator[tables.Row]:

@@ -62,6 +62,8 @@ class NetworkAgent(Agent):
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
         self.check_game(batch.game)
         games, step, memory = batch.check_games(games), batch.current, None
+        if not len(games):
+            return np.zeros(0, np.int64)
         if self.reads_history:
             moves, memory = self._recalled_moves(self.recall_batch(batch, games), step.action_mask[games])
         else:

@@ -32,9 +32,8 @@ class PackedWeights:
                 transposed_rows, transposed_rows := transposed_rows + len(transposition)
             )
             weights += numbers.max()
-        self._source = np.concatenate(
-            [*sources, np.zeros((1, TILE), np.int64)]
-        )  # So that place -1 holds a zero.
+        sources.append(np.zeros((1, TILE), np.int64))  # So that place -1 holds a zero.
+        self._source = np.concatenate(sources)
         self._places = self._source.argsort(axis=None)[-weights:]
         self._is_weight = (self._source > 0).astype(_FLOAT)
         self._transposition = np.concatenate(transpositions) % self._source.size
@@ -43,9 +42,9 @@ class PackedWeights:
         self._transposed = aligned(transposed_rows, _FLOAT)
         self.stacks = {name: (packing, self.values[self._rows[name]]) for name, packing in packings.items()}
 
-    def pack(self, flat: Array) -> Array:
+    def pack(self, flat: Array, out: Array | None = None) -> Array:
         """Pack values that stand in the order of a `state_dict`."""
-        return np.concatenate([np.zeros(1, _FLOAT), flat])[self._source]
+        return np.concatenate([np.zeros(1, _FLOAT), flat]).take(self._source, out=out, mode="clip")
 
     def unpack(self, packed: Array) -> Array:
         """The reverse of `pack`."""

@@ -15,6 +15,8 @@ from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
 
 _FLOAT = np.dtype(np.float32)
+_Four = tuple[Array, Array, Array, Array]
+_Five = tuple[Array, Array, Array, Array, Array]
 
 
 class CompiledNetwork(Model):
@@ -95,7 +97,7 @@ class CompiledPrimitives:
 
     # These two also return the arguments that their backward kernels need again.
 
-    def _weighed(self, logits: Array, cards: Array, sets: Array) -> tuple[Array, Array, tuple[Array, ...]]:
+    def _weighed(self, logits: Array, cards: Array, sets: Array) -> tuple[Array, Array, _Four]:
         by_seat = np.ascontiguousarray(logits.swapaxes(1, 2))
         belief = np.exp(by_seat - by_seat.max(axis=2, keepdims=True))
         means = np.empty((*belief.shape[:2], cards.shape[2]), _FLOAT)
@@ -104,18 +106,11 @@ class CompiledPrimitives:
         kernels.weigh_cards(*given, means, chances)
         return means.reshape(len(means), -1), chances.reshape(len(sets), -1), given
 
-    def _remembered(
-        self, gates: Array, memory: Array, follows: Array | None
-    ) -> tuple[Array, tuple[Array, ...]]:
+    def _remembered(self, gates: Array, memory: Array, follows: Array | None) -> tuple[Array, _Five]:
         halves = gates.reshape(-1, 2, gates.shape[-1] // 2).swapaxes(0, 1)
         forgetting, written = np.ascontiguousarray(halves).reshape(2, *memory.shape)
         forgotten, out = 1 / (1 + np.exp(np.minimum(-forgetting, 80))), np.empty_like(memory)
-        given = (
-            forgotten,
-            written,
-            memory,
-            np.zeros(len(memory), np.bool_) if follows is None else follows,
-            out,
-        )
+        follows = np.zeros(len(memory), np.bool_) if follows is None else follows
+        given = forgotten, written, memory, follows, out
         kernels.cell(*given)
         return out, given

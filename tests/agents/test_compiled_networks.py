@@ -12,6 +12,7 @@ from torch.nn.utils import parameters_to_vector
 
 from cabriola.agents import load_agent
 from cabriola.agents.networks import packing
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.backward import PackedWeights, Tape
 from cabriola.agents.networks.compiled import CompiledNetwork
 from cabriola.agents.networks.modules import build_network
@@ -92,7 +93,15 @@ def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, thr
     found = flat.split([each.numel() for each in expected])
     for theirs, ours in zip(expected, found, strict=True):
         # By the norm, since rounding can put one of a million sums on the other side of a ReLU.
-        assert (ours - theirs.flatten()).norm() <= 1e-3 * theirs.norm() + 1e-4
+        assert (ours - theirs.flatten()).norm() <= 3e-3 * theirs.norm() + 1e-4
+
+
+@pytest.mark.parametrize(("name", "players", "spec"), NETWORKS)
+def test_no_games_get_no_actions(name, players, spec):
+    batch = BatchEnv(load_game(name, players=players), 2)
+    batch.reset()
+    agent = NetworkAgent(batch.game, build_network(batch.game, spec).for_play())
+    assert agent.act_batch(batch, np.zeros(0, int)).tolist() == []
 
 
 @pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])

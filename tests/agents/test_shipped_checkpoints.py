@@ -8,7 +8,6 @@ import pytest
 from cabriola.agents import load_agent
 from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.envs import load_game
-from cabriola.envs.registry import game_class
 from cabriola.training import evaluate
 from cabriola.training.config.loading import load_config, recipes
 from cabriola.training.config.paths import portable
@@ -22,8 +21,9 @@ def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
     header, config = checkpoint_header(path), load_config(recipe, {})[0]
     assert path.stat().st_size < 3_000_000
     stored = type(config).model_validate(header["config"]).model_dump()
-    stored["options"] = game_class(config.game).with_defaults(stored["options"])
-    assert stored == portable(config)
+    current = portable(config)
+    assert load_game(config.game, **stored.pop("options")) == load_game(config.game, **current.pop("options"))
+    assert stored == current
     assert header["steps"] >= config.total_steps
 
 
@@ -34,6 +34,8 @@ def test_it_beats_expert(name, players):
 
 
 @pytest.mark.parametrize("spec", ["ppo", "search"])
-def test_options_that_no_checkpoint_fits_get_told_how_to_train_one(spec):
+def test_a_game_that_no_checkpoint_fits_gets_told_how_to_train_one(spec, monkeypatch):
+    game = load_game("animouv")
+    monkeypatch.setattr(type(game), "encoding_version", game.encoding_version + 1)
     with pytest.raises(ValueError, match=r"no shipped checkpoint fits .* `cabriola train CONFIG`"):
-        load_agent(spec, load_game("animouv", observation="basic"))
+        load_agent(spec, game)

@@ -189,7 +189,7 @@ def test_paths_start_from_the_file_or_for_overrides_from_the_working_directory(t
         ("yaml", "opponents: [gredy]", "opponents: unknown agent 'gredy'. Did you mean 'greedy'?"),
         ("yaml", "opponents: {self: 0}", "opponents: at least one weight must be above 0"),
         ("yaml", "init_from: gone.safetensors", "init_from: there is no checkpoint at"),
-        ("yaml", "version: 2\nnew_key: 1", "format 2 comes from a newer Cabriola"),
+        ("yaml", "version: 2\nnew_key: 1", "format version 2, from a newer Cabriola"),
         ("yaml", "seed: !!python/name:os.getcwd", "line 2 is not valid YAML"),
         ("yaml", "ppo:\n\tgamma: 1", "line 3 is not valid YAML: use spaces, not tabs"),
         ("json", '"seed": 1,', "comma"),

@@ -14,7 +14,7 @@ from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.agents.networks.registry import USER_NETWORKS
 from cabriola.envs import load_game
 from cabriola.envs.engine.returns import win_shares
-from cabriola.training import train
+from cabriola.training import evaluate, train
 from cabriola.training.config.loading import load_config
 from cabriola.training.evaluation.games import play_games
 from cabriola.training.run.loop import _Run
@@ -26,6 +26,25 @@ STEPS = "time/total_timesteps"
 
 def same_weights(first, second):
     return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
+def test_the_recurrent_network_learns_with_the_other_keys_at_their_defaults(name, tmp_path):
+    config = {"game": name, "network": "recurrent", "total_steps": 120_000, "evaluation": {"opponents": []}}
+    assert evaluate(name, [train(config, tmp_path), "random"], 100, seed=5).agents[0].win_share > 0.8
+
+
+def test_a_callback_finds_sb3s_attributes_and_its_hooks_run(tmp_path):
+    before = {}
+
+    def freeze(model):
+        assert len(model.ep_info_buffer) == 0 < model.start_time
+        before.update({name: weights.clone() for name, weights in model.network.state_dict().items()})
+        for weights in model.network.parameters():
+            weights.register_hook(torch.zeros_like)
+
+    assert same_weights(load_file(train_tiny(tmp_path, callback=AtRollout(0, freeze))), before)
 
 
 @pytest.mark.parametrize(("name", "players", "steps"), [("goat_n_goat", 3, 60_000), ("animouv", 2, 60_000)])

@@ -5,12 +5,15 @@ import signal
 import socket
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from safetensors.torch import load_file
 from tiny_runs import METHODS, TINY, AtRollout, outcome, rows, tiny_file, train_tiny
 
-from cabriola.training.run import loop
+from cabriola.training.config import learners
+from cabriola.training.run import launch, loop
+from cabriola.training.selfplay import Learner, register_learner
 
 pytestmark = pytest.mark.slow
 
@@ -59,14 +62,48 @@ def test_a_run_survives_a_signal_and_a_dead_worker_exactly(unbroken, processes, 
 
 
 def test_a_callback_on_worker_0_steers_and_stops_them_all(processes, tmp_path):
+    frozen = []
+
+    def freeze(model):  # Now worker 0 needs torch for its update.
+        name, weights = next(model.network.named_parameters())
+        frozen.extend([name, weights.requires_grad_(False).clone()])
+
     class Steer(AtRollout):
         def _on_step(self):
             self.model.n_epochs = 2  # Were it not passed on, the workers would wait for each other for ever.
             return self.n_calls < 40
 
-    train_tiny(tmp_path, {"workers": 2}, callback=Steer(None, None))
+    final = train_tiny(tmp_path, {"workers": 2}, callback=Steer(0, freeze))
+    assert load_file(final)[frozen[0]].equal(frozen[1])
     assert [row["train/n_updates"] for row in rows(tmp_path)] == ["2", "4"]
     assert processes[0].poll() is not None
+
+
+def test_a_learner_that_would_waste_the_other_workers_is_refused(tmp_path):
+    class Loner(Learner):
+        def update(self, rollout):
+            next(self.network.parameters()).data += 1
+
+    with mock.patch.dict(learners.USER_LEARNERS):
+        register_learner("loner", Loner)
+        with pytest.raises(ValueError, match="must change the weights through optimise"):
+            train_tiny(tmp_path, {"workers": 2, "learner": "loner"})
+
+
+@pytest.mark.parametrize(("games", "cause"), [(6, "too small to share"), (4096, "memory holds 3 at most")])
+def test_too_many_workers_are_refused_before_any_starts(games, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(launch, "machine_memory", lambda: 2**30)
+    monkeypatch.delattr(subprocess, "Popen")
+    with pytest.raises(ValueError, match=cause):
+        train_tiny(tmp_path, {"workers": 50, "ppo.num_envs": games})
+
+
+def test_a_worker_that_dies_once_it_is_ready_is_noticed(tmp_path):
+    (tmp_path / "ready-1").touch()
+    with subprocess.Popen([sys.executable, "-c", "raise SystemExit(3)"]) as process:
+        process.wait()
+    with pytest.raises(ChildProcessError, match="worker 1 ended with status 3"):
+        launch.LocalWorkers(tmp_path, [process]).wait_until_ready()
 
 
 def test_two_nodes_under_torchrun_give_the_same_run(unbroken, tmp_path):

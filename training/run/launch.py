@@ -19,11 +19,18 @@ import cloudpickle
 from cabriola.agents import Agent
 from cabriola.agents.registry import named_objects, naming_objects
 from cabriola.training.config import TrainConfig
+from cabriola.training.config.errors import BadKeyError
 from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
 from cabriola.training.jobs.runner import is_picklable
 
 _MAIN = "from cabriola.training.run.launch import work; work()"
 _POLL_SECONDS = 0.02
+_WORKER_BYTES = 300 * 2**20
+"""What a process takes before it holds any games, mostly for torch."""
+
+
+class LostWorkerError(ConnectionError):
+    """Another worker has ended, or cannot be reached."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,11 +42,11 @@ class LocalWorkers:
 
     def wait_until_ready(self) -> None:
         """Wait for every process to load, since joining would wait for a dead one for ever."""
-        for rank in range(1, len(self.processes) + 1):
-            while not (self.folder / f"ready-{rank}").exists():
-                if cause := self.failure():
-                    raise ChildProcessError(cause)
-                time.sleep(_POLL_SECONDS)
+        while not (cause := self.failure()):
+            if len(list(self.folder.glob("ready-*"))) == len(self.processes):
+                return
+            time.sleep(_POLL_SECONDS)
+        raise ChildProcessError(cause)
 
     def failure(self, patience: float = 0) -> str | None:
         """Which worker has ended and why, if one does within so many seconds."""
@@ -56,6 +63,13 @@ class LocalWorkers:
             time.sleep(_POLL_SECONDS)
 
 
+def machine_memory() -> int:
+    """Its bytes of memory, or a huge number where the system does not tell."""
+    with contextlib.suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf.
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return sys.maxsize
+
+
 def is_launched_from_outside(config: TrainConfig) -> bool:
     """Whether torchrun, or something that sets the same variables, has started every worker of this run."""
     return config.workers > 1 and {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys()
@@ -64,9 +78,14 @@ def is_launched_from_outside(config: TrainConfig) -> bool:
 @contextlib.contextmanager
 def local_workers(config: TrainConfig) -> Iterator[LocalWorkers | None]:
     """Start the workers that this process has to, if any. None outlives the block, or this process."""
+    for key, total in (("num_envs", config.ppo.num_envs), ("batch_size", config.ppo.batch_size // 2)):
+        if total < config.workers:
+            raise BadKeyError(f"ppo.{key}", f"is too small to share among {config.workers} workers")
     if config.workers == 1 or is_launched_from_outside(config):
         yield None
         return
+    if config.workers > (most := machine_memory() // _WORKER_BYTES):
+        raise BadKeyError("workers", f"this machine's memory holds {most} at most")
     objects = dict(named_objects())
     for name, agent in objects.items():
         if not is_picklable(agent):
@@ -94,7 +113,7 @@ def work() -> None:
     threading.Thread(target=_exit_with_worker_0, daemon=True).start()
     try:
         run_with_own_code(*pickle.loads((folder / "job").read_bytes()))
-    except ConnectionError:  # Another worker has died, and worker 0 says which.
+    except LostWorkerError:  # Worker 0 says which one.
         return
     except Exception as error:
         (folder / f"error-{rank}").write_text(f"{type(error).__name__}: {error}", encoding="utf-8")

@@ -24,7 +24,7 @@ from cabriola.training.evaluation.match import evaluate
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.folder import RunFolder
 from cabriola.training.run.interrupts import Interrupted, held_signals
-from cabriola.training.run.launch import LocalWorkers, is_launched_from_outside
+from cabriola.training.run.launch import LocalWorkers, LostWorkerError, is_launched_from_outside
 from cabriola.training.run.logs import CsvLog, check_outputs, open_logger
 from cabriola.training.run.preflight import check_before_training
 from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state
@@ -68,9 +68,7 @@ def run_training(
                 with held_signals() as signal_received, folder.hold():
                     run.train(watchers, signal_received)
             give(Order.STOP, workers)
-        except ConnectionError as error:
-            if workers.count == 1:
-                raise
+        except LostWorkerError as error:
             cause = (local and local.failure(_SECONDS_TO_DIE)) or error
             raise ChildProcessError(
                 f"{cause}, so the run stopped; --resume carries on from its latest save"

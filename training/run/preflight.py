@@ -1,8 +1,6 @@
 """The checks of a config that need torch. They run before a folder is touched or a rollout allocated."""
 
-import contextlib
 import inspect
-import os
 
 import torch
 
@@ -12,6 +10,7 @@ from cabriola.envs import BatchEnv
 from cabriola.training.config import POOL, SELF, TrainConfig
 from cabriola.training.config.errors import BadKeyError, naming_the_key
 from cabriola.training.config.learners import user_learner
+from cabriola.training.run.launch import machine_memory
 from cabriola.training.selfplay.learner import Learner
 from cabriola.training.selfplay.trainer import first_network
 
@@ -37,10 +36,7 @@ def check_before_training(config: TrainConfig) -> None:
             needs = estimate_memory(config, first_network(config.init_from, game))
     with naming_the_key("learner"):
         _check_learner(config)
-    for key, total in (("num_envs", config.ppo.num_envs), ("batch_size", config.ppo.batch_size // 2)):
-        if total < config.workers:
-            raise BadKeyError(f"ppo.{key}", f"is too small to share among {config.workers} workers")
-    limit = min(MAX_MEMORY, _machine_memory())
+    limit = min(MAX_MEMORY, machine_memory())
     if sum(needs.values()) > limit:
         whose = "the limit of" if limit == MAX_MEMORY else "this machine's"
         raise BadKeyError(
@@ -88,9 +84,3 @@ def estimate_memory(config: TrainConfig, network: Network) -> dict[str, float]:
         # Weights, gradients and Adam's two moments, and two more copies of it all during a save.
         "pool.size" if snapshots else "network": 3 * weights * (4 + snapshots),
     }
-
-
-def _machine_memory() -> int:
-    with contextlib.suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf.
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return MAX_MEMORY

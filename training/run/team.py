@@ -18,6 +18,7 @@ from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import portable
 from cabriola.training.run.interrupts import held_signals
+from cabriola.training.run.launch import LostWorkerError
 from cabriola.training.selfplay.trainer import Trainer
 from cabriola.training.selfplay.workers import Workers
 
@@ -33,7 +34,7 @@ class Order(enum.IntEnum):
 
 
 class DistributedWorkers(Workers):
-    """The workers of a Gloo process group. A lost connection raises `ConnectionError`."""
+    """The workers of a Gloo process group. A lost connection raises `LostWorkerError`."""
 
     def __init__(self, local_rank: int) -> None:
         self._group = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
@@ -64,7 +65,7 @@ class DistributedWorkers(Workers):
         try:
             distributed.all_gather(list(rows), own, self._group)
         except RuntimeError as error:
-            raise ConnectionError(f"worker {self.rank} has lost touch with another worker") from error
+            raise LostWorkerError(f"worker {self.rank} has lost touch with another worker") from error
         return rows
 
 

@@ -1,5 +1,7 @@
 """What makes the learner a Stable-Baselines3 algorithm. All that we use of SB3's private names is here."""
 
+import time
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
@@ -43,7 +45,8 @@ class Algorithm(MaskablePPO):
             raise ImportError(
                 f"this Stable-Baselines3 has no {missing[0]}; install the one in constraints.txt"
             )
-        self._total_timesteps = config.total_steps
+        self._total_timesteps, self.start_time = config.total_steps, time.time_ns()
+        self.ep_info_buffer, self.ep_success_buffer = deque(), deque()  # Stock callbacks look into them.
         self.lr_schedule, self.clip_range = FloatSchedule(schedule), FloatSchedule(ppo.clip_range)
         self.set_random_seed(seed)
         self.policy = LegalMovePolicy(self.observation_space, self.action_space, schedule, **policy_kwargs)

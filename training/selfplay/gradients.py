@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import nn
 from torch.nn.utils import parameters_to_vector
 from torch.optim.adam import adam
 
@@ -22,17 +23,26 @@ _MOST_COMPILED_WEIGHTS = 250_000
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
-def step_optimizer(optimizer: torch.optim.Optimizer, max_norm: float, workers: Workers) -> None:
+def step_optimizer(
+    module: nn.Module, optimizer: torch.optim.Optimizer, max_norm: float, workers: Workers
+) -> None:
     """Follow the workers' mean gradients, scaled down to `max_norm` if they are longer, and clear them."""
-    parameters = [p for group in optimizer.param_groups for p in group["params"] if p.requires_grad]
+    parameters = list(module.parameters())
     if workers.count > 1:
         flat = parameters_to_vector(torch.zeros_like(p) if p.grad is None else p.grad for p in parameters)
         workers.average(flat)
         for parameter, part in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
-            parameter.grad = part.view_as(parameter)
+            parameter.grad = part.view_as(parameter) if parameter.requires_grad else None
     torch.nn.utils.clip_grad_norm_(parameters, max_norm)
     optimizer.step()
-    optimizer.zero_grad()
+    module.zero_grad()
+
+
+def _has_hooks(network: nn.Module) -> bool:
+    """Only autograd calls them. torch has no public way to ask."""
+    return any(p._backward_hooks for p in network.parameters()) or any(
+        module._forward_hooks or module._backward_hooks for module in network.modules()
+    )
 
 
 class TorchDescent:
@@ -53,7 +63,7 @@ class TorchDescent:
 
     def step(self, max_norm: float) -> None:
         """Take the step, once a loss on the latest outputs has run backward."""
-        step_optimizer(self._optimizer, max_norm, self._workers)
+        step_optimizer(self._network, self._optimizer, max_norm, self._workers)
 
 
 class CompiledDescent:
@@ -66,12 +76,13 @@ class CompiledDescent:
 
     @staticmethod
     def suits(network: Network, optimizer: torch.optim.Optimizer) -> bool:
-        """Whether the network is small, built in and on the CPU, and plain Adam trains all of it."""
+        """Whether plain Adam trains all of a small built-in network, on the CPU and without hooks."""
         parameters, (group, *other_groups) = list(network.parameters()), optimizer.param_groups
         return (
             isinstance(network, BuiltInNetwork)
             and sum(p.numel() for p in parameters) <= _MOST_COMPILED_WEIGHTS
             and all(p.is_cpu and p.requires_grad for p in parameters)
+            and not _has_hooks(network)
             and type(optimizer) is torch.optim.Adam
             and len(group["params"]) == len(parameters)
             and not (other_groups or group["weight_decay"] or group["amsgrad"] or group["maximize"])
@@ -118,7 +129,10 @@ class CompiledDescent:
         pairs = zip(self._results, self._leaves, strict=True)
         given = [(x, leaf.grad.numpy()) for x, leaf in pairs if leaf is not None and leaf.grad is not None]
         self._weights.find_gradients(self._tape, given)
-        self._workers.average(self._gradients)
+        if self._workers.count > 1:  # Unpacked, since the packing depends on a machine's CPU.
+            flat = self._weights.unpack(self._weights.gradients)
+            self._workers.average(torch.from_numpy(flat))
+            self._weights.pack(flat, self._weights.gradients)
         self._gradients *= min(max_norm / (float(torch.linalg.vector_norm(self._gradients)) + 1e-6), 1)
         settings: dict[str, Any] = {
             key: self._settings[key] for key in ("lr", "eps", "weight_decay", "amsgrad", "maximize")

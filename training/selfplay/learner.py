@@ -78,7 +78,9 @@ class Learner(Algorithm):
 
         log_ratio = log_ratios.index_select(0, batch.chosen)
         ratio = log_ratio.exp()
-        advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
+        advantages = batch.advantages
+        if self.normalize_advantage:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         policy_loss = -torch.min(
             advantages * ratio, advantages * ratio.clamp(1 - clip_range, 1 + clip_range)
         ).mean()
@@ -138,9 +140,10 @@ class Learner(Algorithm):
     def optimise(self, loss: Tensor) -> None:
         """One step of Adam on the network and `extras`, with the workers' mean gradients, clipped."""
         loss.backward()
+        self.optimiser_steps += 1
         self._descent.step(self.max_grad_norm)
         for optimizer in self._extras_optimizers:
-            step_optimizer(optimizer, self.max_grad_norm, self._workers)
+            step_optimizer(self.extras, optimizer, self.max_grad_norm, self._workers)
 
     # For the trainer.
 
@@ -151,6 +154,8 @@ class Learner(Algorithm):
         self.config, self.network, self._workers = config, self.policy.network, workers
         self.iteration = 0
         """The rollouts so far."""
+        self.optimiser_steps = 0
+        """The calls of `optimise` in this process."""
         self.extras = nn.ModuleDict()
         """Modules that are trained and saved for resuming, but are no part of a checkpoint."""
         self._compiled: CompiledDescent | None = None

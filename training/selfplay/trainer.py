@@ -1,13 +1,15 @@
 """One iteration of self-play: the collector's rollout, the learner's update, and what lies between them."""
 
+import contextlib
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
 
 from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
@@ -89,7 +91,9 @@ class Trainer:
 
         self._follow_worker_0()
         if rollout is not None and minibatches:
-            for name, figure in learner.learn_from(rollout, rng, minibatches).items():
+            with self._keeping_workers_alike():
+                figures = learner.learn_from(rollout, rng, minibatches)
+            for name, figure in figures.items():
                 learner.logger.record(f"train/{name}", float(figure))
             learner.logger.record("train/n_updates", learner.n_updates, exclude="tensorboard")
         self._average_weights(steps)
@@ -118,15 +122,38 @@ class Trainer:
             self.pool.record(seats[snapshots].astype(np.int64), margins[snapshots])
 
     def _follow_worker_0(self) -> None:
-        """Callbacks run there alone, and may have changed its settings or weights."""
+        """Callbacks run there alone, and may have changed its settings or weights, or frozen some."""
         if self.workers.count > 1:
-            settings = self.workers.gather(self.learner.settings())[0]
-            weights = self.workers.gather_tensors(
-                {} if self.workers.rank else self.learner.network.state_dict()
-            )[0]
+            learner, parameters = self.learner, list(self.learner.network.parameters())
+            settings = self.workers.gather(learner.settings())[0]
+            trained = self.workers.gather([parameter.requires_grad for parameter in parameters])[0]
+            self._copy_from_worker_0(learner.network.state_dict())
             if self.workers.rank:
-                self.learner.take_settings(settings.tolist())
-                self.learner.network.load_state_dict(weights)
+                learner.take_settings(settings.tolist())
+                for parameter, is_trained in zip(parameters, trained, strict=True):
+                    parameter.requires_grad_(bool(is_trained))
+
+    @contextlib.contextmanager
+    def _keeping_workers_alike(self) -> Iterator[None]:
+        """Around an update, of which only the gradients that pass through `optimise` are averaged."""
+        if self.workers.count == 1:
+            yield
+            return
+        learner, network = self.learner, self.learner.network
+        steps, weights = learner.optimiser_steps, parameters_to_vector(network.parameters())
+        yield
+        if learner.optimiser_steps == steps and not weights.equal(parameters_to_vector(network.parameters())):
+            raise ValueError("with several workers, a learner must change the weights through optimise")
+        if buffers := prefixed(
+            network=dict(network.named_buffers()), extras=dict(learner.extras.named_buffers())
+        ):
+            self._copy_from_worker_0(buffers)
+
+    @torch.no_grad()
+    def _copy_from_worker_0(self, tensors: Mapping[str, Tensor]) -> None:
+        first = self.workers.gather_tensors({} if self.workers.rank else tensors)[0]
+        for name, tensor in tensors.items():
+            tensor.copy_(first[name])
 
     @torch.no_grad()
     def _average_weights(self, steps: int) -> None:
