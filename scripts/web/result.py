@@ -5,21 +5,19 @@ from typing import Any
 
 from cabriola.envs.drawing.picture import joined, picture_of
 from cabriola.training.records import GameRecord
-from cabriola.training.records.commentary import seat_name
+from cabriola.training.records.commentary import seat_name, winners_of
 
 
 def result_of(record: GameRecord, seats: Sequence[str], you: int | None = None) -> dict[str, Any]:
     """The result of a game that is over, as JSON values. `seats` are names, and `you` the reader's seat."""
     state, picture = record.state, picture_of(record.state, None)
-    everyone, scores = range(len(seats)), state.scores()
+    everyone, scores, winners = range(len(seats)), state.scores(), winners_of(record)
     names = ["you" if seat == you else seat_name(seat, seats) for seat in everyone]
     if record.resigned is None:
-        winners, reason = state.winners(), picture.ending()
+        reason = picture.ending()
     else:
-        others = [seat for seat in everyone if seat != record.resigned]
-        winners = [seat for seat in others if scores[seat] == max(scores[other] for other in others)]
         reason = f"{_capital(names[record.resigned])} resigned"
-        reason += ", so the best of the other scores wins." if len(others) > 1 else "."
+        reason += ", so the best of the other scores wins." if len(seats) > 2 else "."
 
     amounts: list[dict[str, float]] = [
         {**picture.score_parts(seat), f"{picture.point.capitalize()}s": scores[seat]} for seat in everyone

@@ -1,12 +1,30 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
-from reference.playing import positions
+from reference.playing import mid_game, positions
 
 from cabriola.envs import load_game
 from cabriola.envs.drawing import to_rgb
+from cabriola.scripts.web.result import result_of
 from cabriola.training.records import GameRecord, write_records
+from cabriola.training.records.commentary import result_line
 from cabriola.training.replay import replay
+
+
+@pytest.mark.parametrize(
+    ("scores", "outcome"),
+    [
+        ([3, 0], "seat 1 (b) wins"),
+        ([3, 1, 2], "seat 2 (c) wins"),
+        ([1, 1, 1], "seat 1 (b) and seat 2 (c) share the win"),
+    ],
+)
+def test_a_resignation_has_the_same_winners_as_in_the_browser(scores, outcome):
+    state = mid_game(load_game("animouv", players=len(scores)))
+    state.record["score"][0, : len(scores)] = scores
+    record = GameRecord(state, list("abc")[: len(scores)], resigned=0)
+    assert result_line(record).startswith(f"The game is over: seat 0 (a) resigned, so {outcome}. Scores: ")
+    assert result_of(record, record.agents)["headline"] == outcome.capitalize()
 
 
 def test_a_replay_prints_every_position_as_a_seat_saw_it(record, cabriola):

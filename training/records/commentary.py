@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
+import numpy as np
+
 from cabriola.envs import State
 from cabriola.envs.drawing.picture import picture_of
+from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.files.text import printable
 from cabriola.training.records.record import GameRecord
 
@@ -59,18 +62,29 @@ def narrate(record: GameRecord) -> Iterator[tuple[str, State]]:
         yield move_line(number, before, action, after, record.agents), after
 
 
+def winners_of(record: GameRecord) -> list[int]:
+    """The seats that share the win. After a resignation, they are the others with the best score."""
+    if record.resigned is None:
+        return record.state.winners()
+    scores = np.array(record.state.scores(), float)
+    scores[record.resigned] = -np.inf
+    return [seat for seat in np.flatnonzero(win_shares(scores)).tolist() if seat != record.resigned]
+
+
 def result_line(record: GameRecord) -> str:
     """How the game ended or stands. A finished game that pays its own returns gives those, not its scores."""
     state, scores = record.state, record.state.scores()
     standing = f"Scores: {', '.join(map(str, scores))}."
+    winners = [seat_name(seat, record.agents) for seat in winners_of(record)]
+    outcome = f"{' and '.join(winners)} {'wins' if len(winners) == 1 else 'share the win'}"
     if record.resigned is not None:
-        return f"The game is over: {seat_name(record.resigned, record.agents)} resigned. {standing}"
+        consequence = f", so {outcome}" if winners else ""  # A game for one has nobody left.
+        resigner = seat_name(record.resigned, record.agents)
+        return f"The game is over: {resigner} resigned{consequence}. {standing}"
     if not state.is_terminal():
         return f"The game is unfinished. {standing}"
     if state.game.pays_own_returns:
         standing = f"Returns: {returns_text(state)}."
-    winners = [seat_name(seat, record.agents) for seat in state.winners()]
-    outcome = f"{' and '.join(winners)} {'wins' if len(winners) == 1 else 'share the win'}"
     return f"The game is over ({state.game.ending(state.record[0])}): {outcome}. {standing}"
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cabriola.envs.drawing.picture import Setting, counted, joined
+from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.jit import Record
 
 SETTINGS = (
@@ -37,8 +38,7 @@ def stall_warning(s: Record) -> str:
     left = int(s.stall_limit - s.stall)
     if left > min(math.ceil(_WARNED_SHARE * s.stall_limit), _MOST_WARNINGS):
         return ""
-    scores = s.score[: s.players]
-    leaders = np.flatnonzero(scores == scores.max()).tolist()
+    leaders = np.flatnonzero(win_shares(s.score[: s.players])).tolist()
     if len(leaders) == 1:
         outcome = f"and seat {leaders[0]} wins"
     else:
