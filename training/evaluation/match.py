@@ -38,6 +38,8 @@ _AGENT_SEEDS = 1
 
 @dataclasses.dataclass(frozen=True)
 class AgentResult:
+    """One agent's win share, mean score and mean return in a match."""
+
     name: str
     win_share: float
     ci95: Interval
@@ -59,6 +61,8 @@ class Difference:
 
 @dataclasses.dataclass(frozen=True)
 class MatchResult:
+    """What `evaluate` returns: each agent's results in a match, and the differences between agents."""
+
     game: str
     options: dict[str, Any]
     games: int

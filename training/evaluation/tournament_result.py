@@ -35,6 +35,8 @@ _SUFFIX = re.compile(r"\.safetensors(?=$|:)")  # Settings may follow it.
 
 @dataclasses.dataclass(frozen=True)
 class TournamentResult:
+    """What `tournament` returns: the agents' ratings, and their results against each other."""
+
     game: str
     options: dict[str, Any]
     games: int

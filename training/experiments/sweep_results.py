@@ -56,6 +56,8 @@ class Point:
 
 @dataclasses.dataclass(frozen=True)
 class Run:
+    """One training run of a sweep: a variant with one seed."""
+
     seed: int
     folder: Path
     diverged: bool
@@ -69,6 +71,8 @@ class Run:
 
 @dataclasses.dataclass(frozen=True)
 class Variant:
+    """One combination of a sweep's settings, with its runs and their mean results."""
+
     settings: dict[str, Any]
     runs: list[Run]
     final: dict[str, Point]
@@ -79,6 +83,8 @@ class Variant:
 
 @dataclasses.dataclass(frozen=True)
 class SweepResult:
+    """What `sweep` returns: the results of each variant of a config."""
+
     config: str
     overrides: dict[str, Any]
     variants: list[Variant]
