@@ -88,9 +88,9 @@ def _measure(name: str, players: int, effort: float) -> dict[str, Row]:
         peer_rate, peer_threads = stock.connect_four_rate(config.ppo.n_epochs, effort)
         level = _first_level(watch.moments, game, games)
         end = watch.moments[-1]
-        judged = level or end
-        our_share = _win_share(judged.checkpoint, game, games, seed=1)
-    peer = stock.trained_for(min(judged.seconds, limit), game, peer_threads, effort)
+        compared = level or end
+        our_share = _win_share(compared.checkpoint, game, games, seed=1)
+    peer = stock.trained_for(min(compared.seconds, limit), game, peer_threads, effort)
 
     first_tenth = [moment for moment in watch.moments if 10 * moment.steps <= end.steps]
     early = first_tenth[-1] if first_tenth else watch.moments[0]
@@ -99,7 +99,7 @@ def _measure(name: str, players: int, effort: float) -> dict[str, Row]:
         | comparison(end.steps / end.seconds, "`MaskablePPO`, `connect_four`", peer_rate),
         "level": {
             "Seconds": level.seconds if level else f"over {end.seconds:.0f}",
-            "Steps": judged.steps,
+            "Steps": compared.steps,
             "Our win share, %": 100 * our_share,
             "Stock's win share, %": 100 * _win_share(peer, game, games, seed=1),
         },

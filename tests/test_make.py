@@ -105,7 +105,7 @@ def test_a_mirror_replaces_pytorchs_index(computer, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "facts",
+    "attributes",
     [
         {"gpu": True},
         {"torch": PIN.removeprefix("torch==") + "+rocm7"},
@@ -113,8 +113,8 @@ def test_a_mirror_replaces_pytorchs_index(computer, monkeypatch):
         {"system": "Darwin", "machine": "arm64", "macos": "14.0"},
     ],
 )
-def test_other_computers_keep_the_pinned_torch_that_pip_gives_them(computer, facts):
-    vars(computer).update(facts)
+def test_other_computers_keep_the_pinned_torch_that_pip_gives_them(computer, attributes):
+    vars(computer).update(attributes)
     assert computer.do("test") == 0 and not computer.attempts and "--constraint" in computer.commands[1]
 
 

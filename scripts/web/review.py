@@ -22,7 +22,7 @@ class Review:
     """The moves of `seat` in `record`, or with `None` everybody's. Positions are those before a move.
 
     A game that was played to its end is shown face up. One that was resigned never was, and a copy of it may
-    still go on. So it shows only what a person in `seat` saw, and nobody else's moves are judged.
+    still go on. So it shows only what a person in `seat` saw, and nobody else's moves are analysed.
     """
 
     def __init__(self, record: GameRecord, seat: int | None) -> None:
@@ -43,14 +43,14 @@ class Review:
         lines, states = zip(*islice(narrate(self.record), move + 1), strict=True)
         state, result = states[move - 1], result_of(self.record, self.names) if move > moves else None
         viewer = None if self.face_up else ONLOOKER if self.seat is None else self.seat
-        judged = result is None and self._may_judge(state.current_player())
+        analysable = result is None and self._may_analyse(state.current_player())
         return {
             **position_view(state, viewer, self.names, result),
             "waiting_for": "review",
             "headline": result["headline"] if result else f"Before move {move} of {moves}",
             "instruction": result["reason"] if result else f"Next, {lines[move].partition(' ')[2]}",
             "log": lines[1:move],
-            "moves": legal_moves(state) if judged else [],
+            "moves": legal_moves(state) if analysable else [],
             "move": move,
             "last": moves + 1,
             "face_up": self.face_up,
@@ -62,8 +62,8 @@ class Review:
         """What the agent `spec` thinks of move number `move`."""
         move = whole_number("move", move, 1, self.record.moves)
         state, _ = next(islice(self.record.decisions(), move - 1, None))
-        if not self._may_judge(state.current_player()):
-            raise ValueError("judging that move would show cards that this game never showed")
+        if not self._may_analyse(state.current_player()):
+            raise ValueError("analysing that move would show cards that this game never showed")
         agent = self._load(spec)
         (opinion,) = analyse(self.record, agent, move=move).opinions
         return advice_view(opinion, agent, state.game, f"seat {opinion.seat}")
@@ -71,7 +71,7 @@ class Review:
     def disputed(self, spec: AgentSpec) -> dict[str, Any]:
         """The moves that the agent `spec` disagrees with most."""
         if self.seat is None and not self.face_up:
-            raise ValueError("this game was resigned, so only your own moves can be judged: pick your seat")
+            raise ValueError("this game was resigned, so only your own moves can be analysed: pick your seat")
         analysis = analyse(self.record, self._load(spec), seat=self.seat)
         worst = [
             {"move": each.move, "seat": each.seat, "played": each.played, "preferred": each.ranking[0][0]}
@@ -79,7 +79,7 @@ class Review:
         ]
         return {"reviewed": analysis.reviewed, "disputed": analysis.disputed, "worst": worst}
 
-    def _may_judge(self, mover: int) -> bool:
+    def _may_analyse(self, mover: int) -> bool:
         return self.face_up or mover == self.seat
 
     def _load(self, spec: AgentSpec) -> Agent:

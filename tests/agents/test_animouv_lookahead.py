@@ -39,7 +39,7 @@ def trials(game):
             after.at = model.after(move)
             if model.locks:
                 (after.locked,) = (animal for animal in after.at if after.at[animal] != model.at[animal])
-            after.survey()
+            after.update_reach()
             afters[action] = move, after
         found.append((state, model, afters))
     return found

@@ -80,7 +80,7 @@ class AnimouvModel(Model):
         if len(self.at) < 12:
             self.at[outcome] = self.grey[len(self.at)]
             if len(self.at) == 12:
-                self.survey()
+                self.update_reach()
             return
         seat = self.drawers.pop(0)
         self.card[seat], self.drawn_at[seat] = outcome, len(self.history)
@@ -114,7 +114,7 @@ class AnimouvModel(Model):
         del hops[start]
         return hops | dict.fromkeys(self.hops(start, others)[0], 1)
 
-    def survey(self):
+    def update_reach(self):
         self.reach = {animal: self.distances(square) for animal, square in self.at.items()}
         self.near = [self.aligned(card) or bool(self.finishes(card)) for card in range(24)]
         self.ready = [self.aligned(card) or bool(self.completions(card)) for card in range(24)]
@@ -134,7 +134,7 @@ class AnimouvModel(Model):
         self.at = self.after(move)
         if self.locks:
             (self.locked,) = (animal for animal, square in self.at.items() if square == squares_of(move)[1])
-        self.survey()
+        self.update_reach()
         self.last_move[mover] = squares_of(move)
         aligned = {card for card in range(24) if self.aligned(card)}
         for card, gain in enumerate(gains):

@@ -1,4 +1,4 @@
-// The panel in which an agent judges a position, in play or in a review.
+// The panel in which an agent analyses a position, in play or in a review.
 
 import { outline } from "./gestures.js";
 import { byId, capital, element, fillSelect, note, picture } from "./page.js";
@@ -15,7 +15,7 @@ let latest = null;
 let chosen = { offer: null, agent: null };
 
 /**
- * `ask(agent)` fetches the opinion on `view`. If no move of `view` may be judged, `excuse` says why.
+ * `ask(agent)` fetches the opinion on `view`. If no move of `view` may be analysed, `excuse` says why.
  * `play(text)`, if given, makes a move. `alsoAsk(agent)`, if given, is called whenever the panel is filled.
  */
 export function offerAdvice(next) {

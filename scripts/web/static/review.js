@@ -8,9 +8,9 @@ import { byId, closeDialogs, element, note, request } from "./page.js";
 import { draw, setText } from "./screen.js";
 import { bringAdviceUp, openTab, reopenChosenTab } from "./tabs.js";
 
-const RESIGNED = "This game was resigned, so its hidden cards stay hidden, and only your own moves are judged.";
+const RESIGNED = "This game was resigned, so its hidden cards stay hidden, and only your own moves are analysed.";
 
-/** The saved game, the seat that is judged and the move, while a review is open. */
+/** The saved game, the seat that is analysed and the move, while a review is open. */
 let place = null;
 let analysed = null;
 
@@ -20,19 +20,19 @@ export function setUpReview() {
   byId("previous").onclick = () => goTo(place.move - 1);
   byId("next").onclick = () => goTo(place.move + 1);
   byId("step").oninput = () => goTo(Number(byId("step").value));
-  byId("judged").onchange = () => visit({ ...place, seat: JSON.parse(byId("judged").value) });
+  byId("analysed-seat").onchange = () => visit({ ...place, seat: JSON.parse(byId("analysed-seat").value) });
   addEventListener("keydown", ({ key, target }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
     if (place && step && !target.closest("input, select, dialog")) goTo(place.move + step);
   });
 }
 
-/** `saved` is the game's key. A lone person's own moves are judged first. */
+/** `saved` is the game's key. A lone person's own moves are analysed first. */
 export async function openReview(saved) {
   const { people, open_seats, face_up, last } = await request("review", { saved });
   const seat = people.length === 1 ? people[0] : null;
   const choices = [[null, face_up ? "everybody" : "nobody"], ...open_seats];
-  byId("judged").replaceChildren(...choices.map(([value, name]) => new Option(name, value, false, value === seat)));
+  byId("analysed-seat").replaceChildren(...choices.map(([value, name]) => new Option(name, value, false, value === seat)));
   byId("step").max = last;
   closeDialogs();
   forgetMessages();
