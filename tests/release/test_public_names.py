@@ -540,3 +540,10 @@ def test_the_browser_table(arguments):
         address = re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
             assert b"Cabriola" in page.read()
+
+
+def test_a_game_gives_its_search_heuristics_as_a_foresight():
+    from cabriola.envs.kernels import Foresight
+
+    assert Foresight._fields == ("guide", "estimate", "spread", "guess_hidden")
+    assert isinstance(load_game("animouv").foresight, Foresight)
