@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from reference.networks import opinionated
 from reference.playing import mid_game
 from third_game import tricks  # noqa: F401
 from torch.nn.utils import parameters_to_vector
@@ -15,7 +16,6 @@ from cabriola.agents.networks import packing
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.backward import PackedWeights, Tape
 from cabriola.agents.networks.compiled import CompiledNetwork
-from cabriola.agents.networks.modules import build_network
 from cabriola.envs import BatchEnv, load_game
 
 NETWORKS = [
@@ -36,16 +36,6 @@ def positions(game, count):
     for _ in range(5):
         step = batch.step(batch.random_actions())
     return step.observation, step.action_mask
-
-
-def opinionated(game, spec):
-    """Fresh networks play almost uniformly, which would hide a mistake."""
-    torch.manual_seed(0)
-    network = build_network(game, spec)
-    with torch.no_grad():
-        for weights in network.parameters():
-            weights += 0.15 * torch.randn_like(weights)
-    return network
 
 
 @pytest.mark.parametrize("count", [1, 67])

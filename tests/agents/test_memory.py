@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from test_compiled_networks import opinionated
+from reference.networks import opinionated
 from third_game import tricks  # noqa: F401
 
 from cabriola.agents import Agent, load_agent, save_checkpoint

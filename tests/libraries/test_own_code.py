@@ -42,12 +42,21 @@ def test_a_move_scorer_exports(name, example, tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("network", ["move_scorer", "recurrent", "residual"])
-def test_training_on_cuda_gives_a_checkpoint_for_the_cpu(name, network, example, tmp_path):
+@pytest.mark.parametrize(
+    ("network", "workers"),
+    [
+        ("move_scorer", 1),
+        ("recurrent", 1),
+        ("residual", 1),
+        pytest.param("recurrent", 2, marks=pytest.mark.slow),
+    ],
+)
+def test_training_on_cuda_gives_a_checkpoint_for_the_cpu(name, network, workers, example, tmp_path):
     example("own_network")
     torch.cuda.reset_peak_memory_stats()
     idle = torch.cuda.max_memory_allocated()
     config = {"game": name, "device": "cuda", "network": network, "opponents": ["self", "pool"]}
+    config["workers"] = workers
     checkpoint = train(config, tmp_path / "run", overrides=TINY | {"total_steps": 512, "pool.every": 128})
     assert torch.cuda.max_memory_allocated() > idle
     assert all(weights.is_cpu for weights in load_agent(checkpoint, name).network.parameters())

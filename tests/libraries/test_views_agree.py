@@ -7,12 +7,13 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from reference.networks import opinionated
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecMonitor
 from third_game.pokers import KuhnPoker, LeducPoker
 
-from cabriola.agents import Agent, FunctionAgent
+from cabriola.agents import Agent, FunctionAgent, load_agent, save_checkpoint
 from cabriola.agents.sb3 import LearnerVecEnv, LegalMovePolicy, SB3Agent
 from cabriola.envs import BatchEnv, aec_env, load_game, parallel_env
 from cabriola.envs.aec import forfeit_rewards
@@ -358,6 +359,36 @@ def test_an_opponent_has_one_memory_for_each_game_and_seat(view):
     for _ in range(3):
         np.testing.assert_equal(view.finish(found), view.finish(expected))
         found = copy.copy(found)
+
+
+class StartsAfresh(Agent):
+    """Loads its checkpoint for each move, so that no memory is left over from another game or seat."""
+
+    def __init__(self, spec):
+        super().__init__()
+        self.spec = spec
+
+    def act(self, state):
+        return load_agent(self.spec, state.game).act(state)
+
+
+@every_learner
+def test_a_recurrent_checkpoint_is_an_opponent_with_its_memory(view, tmp_path):
+    game, path = load_game("animouv", players=3, stall_limit=12), tmp_path / "recurrent.safetensors"
+    save_checkpoint(path, opinionated(game, {"name": "recurrent", "hidden": [8]}), game)
+    spec = f"{path}:temperature=0"
+    agent = load_agent(spec, game)
+    forgetful = FunctionAgent(
+        lambda seen, mask: agent.predict({"observation": seen, "action_mask": mask}, deterministic=True)
+    )
+    found, expected, without_memory = (
+        moves(view, started(view, game, opponent=opponent), 20)
+        for opponent in (spec, StartsAfresh(spec), forgetful)
+    )
+    assert sum(ended for (_, ended, _), _ in found) >= 2
+    np.testing.assert_equal(found, expected)
+    with pytest.raises(AssertionError):
+        np.testing.assert_equal(found, without_memory)
 
 
 # Games that pay their own returns

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from reference.playing import replayed, view
 
-from cabriola.agents import Agent, load_agent
+from cabriola.agents import Agent, load_agent, save_checkpoint
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.envs import load_game
 from cabriola.scripts import terminal
 from cabriola.scripts.session import GameSession
@@ -157,6 +158,27 @@ def test_undo_never_changes_another_persons_cards(name, seats):
     with pytest.raises(ValueError, match="other people are playing"):
         session.undo()
     assert session.record is before
+
+
+def test_undo_takes_back_what_a_recurrent_checkpoint_remembers(type_with, capsys, monkeypatch):
+    from reference.networks import opinionated
+
+    game, path = load_game("animouv"), "recurrent.safetensors"
+    save_checkpoint(path, opinionated(game, {"name": "recurrent", "hidden": [8]}), game)
+    act, replies = NetworkAgent.act, []
+
+    def watched_act(agent, state):
+        replies.append((state.clone(), agent.action_probabilities(state)))
+        return act(agent, state)
+
+    monkeypatch.setattr(NetworkAgent, "act", watched_act)
+    typed = iter(["b2-b1", "undo", "b2-b6", "quit"])
+    type_with(lambda _: next(typed))
+    record = terminal.play("animouv", ["human", path], seed=0)
+    assert "Back before move 1." in capsys.readouterr().out
+    assert (record.moves, game.action_text(next(record.decisions())[1])) == (2, "b2-b6")
+    _, (state, probabilities) = replies
+    assert probabilities == pytest.approx(load_agent(path, game).action_probabilities(state))
 
 
 def test_mistakes_get_a_reason_and_the_game_continues_from_its_file(cabriola):
