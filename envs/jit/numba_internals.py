@@ -110,6 +110,7 @@ class DiskCache(ABC):
     # numba calls these: the first before it compiles, and the second after.
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """The stored function for `signature`, or `None` to have it compiled."""
         context.refresh()
         name = self._store.filename_base + self.suffix(signature, context.codegen().magic_tuple())
         path = self._paths[signature] = Path(self.cache_path, name)
@@ -120,5 +121,6 @@ class DiskCache(ABC):
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Store the function that was `compiled` for `signature`, if numba can cache it."""
         if self._store.check_cachable(compiled):
             self.write(self._paths[signature], dumps(self._store.reduce(compiled)))
