@@ -90,7 +90,7 @@ def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, thr
 def test_no_games_get_no_actions(name, players, spec):
     batch = BatchEnv(load_game(name, players=players), 2)
     batch.reset()
-    agent = NetworkAgent(batch.game, build_network(batch.game, spec).for_play())
+    agent = NetworkAgent(batch.game, opinionated(batch.game, spec).for_play())
     assert agent.act_batch(batch, np.zeros(0, int)).tolist() == []
 
 

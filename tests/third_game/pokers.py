@@ -8,7 +8,7 @@ from libraries.snippets import ROOT
 from cabriola.envs import registry
 
 with mock.patch.dict(registry._GAMES), mock.patch.object(sys, "path", [*sys.path, str(ROOT / "examples")]):
-    from kuhn_poker import KuhnPoker
-    from leduc_poker import LeducPoker
+    import kuhn_poker
+    import leduc_poker
 
-__all__ = ["KuhnPoker", "LeducPoker"]
+KuhnPoker, LeducPoker = kuhn_poker.KuhnPoker, leduc_poker.LeducPoker

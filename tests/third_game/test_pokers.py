@@ -16,8 +16,9 @@ from reference.suite import GameSuite
 
 from cabriola.agents import Agent
 from cabriola.agents.openspiel import as_bot, as_policy
-from cabriola.envs import BatchEnv, Game, load_game, registry
+from cabriola.envs import BatchEnv, Game, load_game, openspiel, registry
 from cabriola.training import train
+from third_game import pokers
 from third_game.pokers import KuhnPoker as Kuhn
 from third_game.pokers import LeducPoker as Leduc
 
@@ -26,8 +27,11 @@ GUIDE = ROOT / "docs/adding_a_game.md"
 
 @pytest.fixture(autouse=True)
 def registered(monkeypatch):
-    monkeypatch.setitem(registry._GAMES, "kuhnpoker", Kuhn)
-    monkeypatch.setitem(registry._GAMES, "leducpoker", Leduc)
+    """As if their files had just been imported, whatever other tests have done."""
+    for module, game in ((pokers.kuhn_poker, Kuhn), (pokers.leduc_poker, Leduc)):
+        monkeypatch.setitem(sys.modules, game.name, module)
+        monkeypatch.setitem(registry._GAMES, game.name.replace("_", ""), game)
+        openspiel._register(game)
 
 
 class TestPokers(GameSuite):

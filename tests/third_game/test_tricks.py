@@ -6,8 +6,7 @@ import pyspiel
 import pytest
 from reference.suite import GameSuite
 
-import cabriola.envs.openspiel  # noqa: F401 - registers the games
-from cabriola.envs import load_game, registry
+from cabriola.envs import load_game, openspiel, registry
 from cabriola.training import evaluate, train
 
 with mock.patch.dict(registry._GAMES):  # Other tests expect the shipped games alone.
@@ -17,6 +16,7 @@ with mock.patch.dict(registry._GAMES):  # Other tests expect the shipped games a
 @pytest.fixture(autouse=True)
 def registered(monkeypatch):
     monkeypatch.setitem(registry._GAMES, Tricks.name, Tricks)
+    openspiel._register(Tricks)  # Another test may have imported the game before the bridge.
 
 
 class TestTricks(GameSuite):

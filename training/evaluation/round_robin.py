@@ -90,6 +90,8 @@ def tournament(
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
     folder = None if out is None else as_path(out)
+    if folder is not None and record is not None:
+        _check_record(as_path(record), force, folder)
 
     with contextlib.ExitStack() as stack:
         run = stack.enter_context(job_runner(workers, ray))

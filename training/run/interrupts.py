@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, held back until a run reaches a point that it can resume from."""
+"""What cuts a run short. Ctrl-C and SIGTERM are held back until it reaches a point to resume from."""
 
 import contextlib
 import signal
@@ -16,6 +16,10 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, message: str, signal_number: int = signal.SIGINT) -> None:
         super().__init__(message)
         self.signal_number = signal_number
+
+
+class LostWorkerError(ConnectionError):
+    """Another worker has ended, or cannot be reached."""
 
 
 @contextlib.contextmanager

@@ -22,15 +22,12 @@ from cabriola.training.config import TrainConfig
 from cabriola.training.config.errors import BadKeyError
 from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
 from cabriola.training.jobs.runner import is_picklable
+from cabriola.training.run.interrupts import LostWorkerError
 
 _MAIN = "from cabriola.training.run.launch import work; work()"
 _POLL_SECONDS = 0.02
 _WORKER_BYTES = 300 * 2**20
 """What a process takes before it holds any games, mostly for torch."""
-
-
-class LostWorkerError(ConnectionError):
-    """Another worker has ended, or cannot be reached."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -23,8 +23,8 @@ from cabriola.training.config.paths import with_paths
 from cabriola.training.evaluation.match import evaluate
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.folder import RunFolder
-from cabriola.training.run.interrupts import Interrupted, held_signals
-from cabriola.training.run.launch import LocalWorkers, LostWorkerError, is_launched_from_outside
+from cabriola.training.run.interrupts import Interrupted, LostWorkerError, held_signals
+from cabriola.training.run.launch import LocalWorkers, is_launched_from_outside
 from cabriola.training.run.logs import CsvLog, check_outputs, open_logger
 from cabriola.training.run.preflight import check_before_training
 from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state

@@ -17,8 +17,7 @@ from torch import Tensor, distributed
 from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import portable
-from cabriola.training.run.interrupts import held_signals
-from cabriola.training.run.launch import LostWorkerError
+from cabriola.training.run.interrupts import LostWorkerError, held_signals
 from cabriola.training.selfplay.trainer import Trainer
 from cabriola.training.selfplay.workers import Workers
 
