@@ -27,6 +27,8 @@ class Meter(BaseCallback):
 
     def _on_rollout_start(self) -> None:
         if self.model.num_timesteps:
+            if not self.marks:
+                self.memory.append(_proportional_mb(os.getpid()))
             self.marks.append((time.perf_counter(), self.model.num_timesteps))
 
     def _on_step(self) -> bool:
@@ -50,16 +52,17 @@ def workers(effort: float) -> Tables:
         rows.append(
             case(name, players)
             | {"One worker, a second": one[0], "Two, a second": two[0], "Ratio": two[0] / one[0]}
-            | {"Time on a busy machine, over idle": two[0] / busy[0], "Memory of two, MB": two[1]}
+            | {"Time on a busy machine, over idle": two[0] / busy[0]}
+            | {"Memory of two at first, MB": two[1], "At the end": two[2]}
         )
     return {"workers": rows}
 
 
-def _measure(recipe: str, count: int, effort: float) -> tuple[float, float]:
+def _measure(recipe: str, count: int, effort: float) -> tuple[float, ...]:
     meter = Meter(_SECONDS * effort)
     with tempfile.TemporaryDirectory() as folder:
         train(recipe, folder, overrides={"workers": count, "init_from": "ppo"}, callback=meter)
-    return meter.rate(), meter.memory[-1]
+    return meter.rate(), *meter.memory
 
 
 @contextlib.contextmanager

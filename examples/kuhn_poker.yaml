@@ -1,4 +1,4 @@
-# Magnetic mirror descent, close to an equilibrium in well under a minute.
+# Magnetic mirror descent, close to an equilibrium in about a minute.
 # cabriola train examples/kuhn_poker.yaml --import examples/kuhn_poker.py
 game: kuhn_poker
 total_steps: 10_000_000

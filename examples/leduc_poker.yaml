@@ -1,4 +1,4 @@
-# Magnetic mirror descent with a critic that sees the other card, in about four minutes.
+# Magnetic mirror descent with a critic that sees the other card, in about five minutes.
 # cabriola train examples/leduc_poker.yaml --import examples/leduc_poker.py
 game: leduc_poker
 options: {observation: basic}  # Suits never matter.
