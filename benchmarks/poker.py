@@ -109,6 +109,7 @@ def measure(name: str) -> dict[str, Curve]:
 
 def publish() -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     figure, rows = Figure(figsize=(10, 3.8), layout="constrained"), []
     for axes, (name, title) in zip(figure.subplots(1, 2), TITLES.items(), strict=True):
@@ -122,6 +123,9 @@ def publish() -> None:
             )
         axes.set(title=title, xlabel="Seconds of training on one core", yscale="log", xlim=0)
         axes.set_ylabel("Exploitability, in chips")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
         axes.grid(which="both", alpha=0.25)
         axes.legend(frameon=False)
     figure.savefig(ROOT / "docs" / "images" / "poker.png", dpi=100)
