@@ -117,6 +117,7 @@ def test_a_users_bad_probabilities_are_refused(policy):
         Careless().act(mid_game(load_game("animouv")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["mlp"], indirect=True)
 @pytest.mark.parametrize("name", ["{}", "search:checkpoint={}"])
 def test_a_network_that_gives_nan_is_refused(game, spec, name):

@@ -70,6 +70,7 @@ def test_a_card_that_has_been_given_away_is_blocked(spec, share):
     assert np.mean(blocked) >= share
 
 
+@pytest.mark.slow
 def test_more_simulations_play_better():
     assert win_share("goat_n_goat", "ismcts:simulations=100", "ismcts:simulations=4", 60) > 0.65
 

@@ -27,6 +27,7 @@ def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
     assert header["steps"] >= config.total_steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "players"), SHIPPED)
 def test_it_beats_expert(name, players):
     result = evaluate(name, ["ppo", *["expert"] * (players - 1)], 120, seed=11)

@@ -77,6 +77,7 @@ def test_playthrough(path):
     assert transcript(path) == path.read_text()
 
 
+@pytest.mark.slow
 def test_plain_python_gives_the_same_results_without_warnings():
     assert any("8x8" in path.name for path in GOLDEN)
     code = f"import json, runpy; print(json.dumps(runpy.run_path({__file__!r})['report']()))"

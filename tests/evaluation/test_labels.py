@@ -57,6 +57,7 @@ def test_labels_go_to_the_agents_in_order_and_may_hold_anything(cabriola, untrai
     assert (Path(first).parts[0], second) == ("lr=0.1", "a=b:c, d")
 
 
+@pytest.mark.slow
 def test_the_anchor_is_a_label_or_a_name_and_labels_do_not_move_it():
     agents = {"greedy": "random", "baseline": "greedy", "top": "expert"}
     anchors = [

@@ -47,6 +47,7 @@ def test_a_run_resumes_as_if_it_had_always_had_the_option(config, gain_an_option
     assert len(list(Path("run/checkpoints").iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_a_tournament_keeps_its_games(gain_an_option, monkeypatch):
     arguments = {"agents": ["greedy", "random"], "games": 8, "out": "t", "workers": 1, "resume": True}
     before = tournament("tricks", **arguments)
@@ -67,6 +68,7 @@ def test_an_exploit_search_resumes(config, gain_an_option):
     assert [response.steps for response in result.responses] == [256, 256]
 
 
+@pytest.mark.slow
 def test_a_sweep_grows(config, gain_an_option):
     (first,) = sweep(config, seeds=1, out="s", workers=1).variants[0].runs
     gain_an_option()

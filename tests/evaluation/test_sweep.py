@@ -26,6 +26,7 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_a_sweep_is_its_plain_runs_and_can_grow(tiny, cabriola):
     Path("tiny.json").write_text(json.dumps(tiny))
     arguments = ["sweep", "tiny.json", "--grid", "network.hidden=[4],[8,4]", "--workers", 1, "--json"]
@@ -57,6 +58,7 @@ def test_a_sweep_is_its_plain_runs_and_can_grow(tiny, cabriola):
         assert new == [*old, "mean_return", "mean_return_low", "mean_return_high"]
 
 
+@pytest.mark.slow
 def test_workers_get_a_registered_network_and_a_diverged_run_stops_nothing(tiny, monkeypatch):
     class Linear(torch.nn.Module):
         def __init__(self, game):

@@ -98,6 +98,7 @@ def test_ratings_are_anchored_on_greedy_unless_another_is_named():
     assert [agent.rating for agent in moved] == pytest.approx([0, -weak.rating])
 
 
+@pytest.mark.slow
 def test_workers_change_nothing_and_take_a_users_own_agent():
     class Highest(Agent):
         def act(self, state):
@@ -118,6 +119,7 @@ def test_an_agent_that_cannot_be_pickled_plays_in_this_process():
         assert tournament(GOATS, ["random", agent], 4).games == 4
 
 
+@pytest.mark.slow
 def test_a_stopped_tournament_resumes_without_playing_a_game_twice(blocks, cabriola):
     arguments = ["tournament", GOATS, "random", "greedy", "--games", 200, "--workers", 1, "--json"]
     whole = cabriola(*arguments)[1]
@@ -132,6 +134,7 @@ def test_a_stopped_tournament_resumes_without_playing_a_game_twice(blocks, cabri
     assert json.loads(Path("t/results.json").read_text()) == json.loads(whole)
 
 
+@pytest.mark.slow
 def test_a_resume_plays_only_new_agents_and_changed_checkpoints(blocks, untrained):
     path = str(untrained("a.safetensors"))
     tournament(GOATS, ["random", path], 4, out="t", workers=1)
@@ -157,6 +160,7 @@ def test_a_folder_of_version_1_still_resumes(blocks):
         assert new.startswith(f"{old},")
 
 
+@pytest.mark.slow
 def test_a_runs_folder_stands_for_its_checkpoints(untrained):
     for step in range(1, 5):
         last = untrained(f"run/checkpoints/step_{step}.safetensors", seed=step)
@@ -237,6 +241,7 @@ def test_a_record_may_lie_in_a_folder_that_the_tournament_makes(record):
         assert len(list(read_records(record))) == games
 
 
+@pytest.mark.slow
 def test_every_pairs_intervals_are_printed_and_saved_and_each_figure_has_its_files():
     result = tournament(load_game(GOATS, players=3), ["random", "greedy", "expert"], 60, out="t", workers=1)
     page, ratings = Path("t/report.html").read_text(), {agent.name: agent.rating for agent in result.agents}
@@ -291,6 +296,7 @@ def test_evaluate_records_who_sat_where(cabriola):
     assert greedy["mean_score"] == pytest.approx(np.mean(scores))
 
 
+@pytest.mark.slow
 def test_scripted_agents_need_neither_torch_nor_ray():
     script = (
         "import sys; from cabriola.training import exploit, sweep, tournament;"

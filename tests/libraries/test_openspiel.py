@@ -15,6 +15,7 @@ from cabriola.envs import load_game
 SHORT = {"animouv": {"stall_limit": 6}, "goat_n_goat": {"mountains": "3/"}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 4])
 def test_random_sim_test_passes_with_serialization(name, players):
     game = pyspiel.load_game(f"cabriola_{name}", {"players": players, **SHORT[name]})

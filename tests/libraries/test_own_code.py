@@ -21,6 +21,7 @@ def assert_exported_program_agrees(checkpoint, name, target, export):
     torch.testing.assert_close(torch.export.load(target).module()(*inputs), agent.network(*inputs))
 
 
+@pytest.mark.slow
 def test_an_own_network_trains_reloads_is_rated_and_exports(name, example, tmp_path):
     own = example("own_network")
     checkpoint = own["train_residual"](name, tmp_path / "run", **TINY, **{"network.width": 8})
@@ -34,6 +35,7 @@ def test_an_own_network_trains_reloads_is_rated_and_exports(name, example, tmp_p
         load_agent(checkpoint, name)
 
 
+@pytest.mark.slow
 def test_a_move_scorer_exports(name, example, tmp_path):
     checkpoint = train({"game": name}, tmp_path / "run", overrides=TINY)
     assert_exported_program_agrees(
@@ -103,6 +105,7 @@ def test_the_own_loop_runs_on_animouv(example):
     assert all(weights.isfinite().all() and weights.grad.any() for weights in policy.parameters())
 
 
+@pytest.mark.slow
 def test_the_own_loop_learns_goat_n_goat(example):
     own = example("own_loop_ppo")
     policy = own["train"](own["Config"]("goat_n_goat", updates=20, num_envs=64))
@@ -147,6 +150,7 @@ def short_run(folder, changes, **arguments):
     return train(config | {"evaluation": {"opponents": []}}, folder, overrides=changes, **arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "changes", "metric"),
     [
@@ -200,6 +204,7 @@ def test_a_users_network_wins_over_a_later_name_of_ours(example, tmp_path, monke
         load_agent(checkpoint, "goat_n_goat")
 
 
+@pytest.mark.slow
 def test_a_recurrent_network_exports_with_an_empty_memory(name, example, tmp_path):
     checkpoint = train({"game": name, "network": "recurrent"}, tmp_path / "run", overrides=TINY)
     assert_exported_program_agrees(

@@ -59,6 +59,7 @@ def test_the_native_vec_env_matches_sb3s_own(name, limit):
         episodes += arrays[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["MlpPolicy", LegalMovePolicy])
 def test_maskable_ppo_trains_evaluates_and_reloads(name, policy, tmp_path):
     game = load_game(name)

@@ -31,6 +31,7 @@ def test_games_carry_on_in_a_worker_after_threads_have_run(method):
     assert results == [carry_on(*job) for job in jobs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", START_METHODS)
 @pytest.mark.parametrize("title", ["Animouv", "GoatNGoat"])
 def test_gymnasiums_async_vector_matches_its_sync_one(title, method):

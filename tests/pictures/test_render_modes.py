@@ -29,6 +29,7 @@ def in_window():
     return pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_pettingzoos_render_test(name):
     assert aec_env(name).metadata["render_modes"] == ["ansi", "rgb_array", "human"]

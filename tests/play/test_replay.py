@@ -52,6 +52,7 @@ def test_names_cannot_steer_the_terminal(record, cabriola):
     assert out.splitlines()[0].endswith(r"seat 0 (\x1b[2J), seat 1 (b\nc), seat 2 (d)")
 
 
+@pytest.mark.slow
 def test_a_gif_has_each_position_from_the_seat(record, cabriola):
     assert cabriola("replay", "game.jsonl", "--gif", "a.gif", "--seat", 1, "--first", 2, "--last", 4)[0] == 0
     states = [state for state, _ in record.decisions()][2:5]

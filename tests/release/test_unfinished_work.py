@@ -112,6 +112,7 @@ def test_an_exploit_search_keeps_its_first_response_and_finishes_the_second():
     assert_carried_on(folder / "checkpoint")
 
 
+@pytest.mark.slow
 def test_a_sweep_keeps_its_first_run_and_finishes_the_second():
     copied("sweep")
     first, second = (Path(variant.runs[0].folder) for variant in run_sweep(resume=True).variants)

@@ -33,6 +33,7 @@ class TestTricks(GameSuite):
         assert not (seen["hand"] * seen["played"]).any()
 
 
+@pytest.mark.slow
 def test_it_trains_and_beats_random(tmp_path):
     config = {
         "game": "tricks",

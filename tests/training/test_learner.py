@@ -223,6 +223,7 @@ def test_no_checkpoint_holds_or_reads_what_saw_the_hidden_cards(network, tmp_pat
     assert checkpoint_header(plain)["network"] == spec
 
 
+@pytest.mark.slow
 def test_the_critic_and_the_head_learn_from_the_hidden_cards(tmp_path):
     changes = {"game": "tricks", "opponents": "self", "total_steps": 40_000, "evaluation.opponents": []}
     changes |= {"network": {"name": "mlp", "hidden": [64]}, "reward": "outcome", "checkpoint_every": 10**6}

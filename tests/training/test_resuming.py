@@ -86,6 +86,7 @@ def test_a_signal_makes_the_command_save_and_say_how_to_go_on(number, cabriola, 
     assert outcome(tmp_path / "run") == outcome(unbroken)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs kill -9")
 def test_a_kill_in_the_middle_of_a_save_loses_nothing(unbroken, tmp_path):
     folder = tmp_path / "run"
@@ -98,6 +99,7 @@ def test_a_kill_in_the_middle_of_a_save_loses_nothing(unbroken, tmp_path):
     assert outcome(folder) == outcome(unbroken)
 
 
+@pytest.mark.slow
 def test_a_full_disk_at_any_write_is_named_and_loses_nothing(unbroken, tmp_path, monkeypatch):
     def fsync(descriptor):
         if next(writes) == failing:

@@ -47,6 +47,7 @@ def test_a_callback_finds_sb3s_attributes_and_its_hooks_run(tmp_path):
     assert same_weights(load_file(train_tiny(tmp_path, callback=AtRollout(0, freeze))), before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "players", "steps"), [("goat_n_goat", 3, 60_000), ("animouv", 2, 60_000)])
 def test_a_short_run_beats_random_from_every_seat(name, players, steps, tmp_path):
     ppo = {"num_envs": 64, "n_steps": 48, "batch_size": 256, "n_epochs": 1, "learning_rate": 1e-2}

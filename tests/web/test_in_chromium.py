@@ -133,6 +133,7 @@ def test_the_panels_give_rules_advice_and_belief_with_names_as_text(site, valuer
     assert not page.locator("i").count()
 
 
+@pytest.mark.slow
 def test_a_goat_on_its_way_to_the_hand_catches_no_click(site):
     lobby = site.serve(Lobby("goat_n_goat", ["human", "greedy"], seed=0))
     play_until(lobby, lambda game: is_to("take")(game) and game.session.state.record[0].takes_left >= 2)
@@ -368,6 +369,7 @@ def test_a_key_that_is_held_down_takes_one_goat(site):
     assert focused(page).startswith("row") and page.posts == ["move"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
 def test_on_a_phone_an_advised_move_and_its_advice_are_in_sight_together(site, name, valuer):
     def in_sight(selector):

@@ -310,6 +310,7 @@ def test_a_busy_port_is_named():
             open_server(Lobby(), port)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
 @pytest.mark.parametrize(
     ("game", "moves"), [("goat_n_goat", 0), pytest.param("--resume=mine.jsonl", 1, marks=pytest.mark.slow)]
