@@ -8,7 +8,7 @@ import pytest
 import torch
 from reference.networks import opinionated
 from reference.playing import mid_game
-from third_game import tricks  # noqa: F401
+from third_game.registering import with_tricks  # noqa: F401
 from torch.nn.utils import parameters_to_vector
 
 from cabriola.agents import load_agent

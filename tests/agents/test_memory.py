@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from reference.networks import opinionated
-from third_game import tricks  # noqa: F401
+from third_game.registering import with_tricks  # noqa: F401
 
 from cabriola.agents import Agent, load_agent, save_checkpoint
 from cabriola.agents.networks.agent import NetworkAgent

@@ -12,7 +12,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.logger import KVWriter, Logger
-from third_game import tricks  # noqa: F401
+from third_game.registering import with_tricks  # noqa: F401
 from tiny_runs import METHODS, TINY, AtRollout, rows, train_tiny
 
 from cabriola.agents import load_agent
