@@ -78,6 +78,13 @@ class MoveFeatures(NamedTuple):
     """A position's features end with so many for each card in turn."""
     card_sets: int = 0
     """A move's features end with so many sets of cards, each a number with one bit a card."""
+    public_cards: bool = False
+    """Whether the cards' features keep the observer's cards secret, so that it can learn what it shows."""
+    suits: int = 0
+    """Or else a move's features end with a block for each of so many suits, whose order means nothing."""
+    suit_size: int = 0
+    any_players: bool = False
+    """Whether the set is the same for every number of seats, so that one checkpoint can play them all."""
 
 
 class SearchHeuristics(NamedTuple):

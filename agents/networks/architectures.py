@@ -20,10 +20,12 @@ LOWEST_LOG_ODDS = -30
 """Below this a move never gets played, and its gradients would be slow subnormal numbers."""
 LEAST_FORGETTING = 1e-4
 """Keeps a square root's gradient finite."""
+CARDS_A_GROUP = 6
+"""A set's chance is a sum over a few groups of cards, each looked up among that group's subsets."""
 
 _RECURRENT_FEATURES = "events"
 _CARD_MEMORY, _POSITION_MEMORY = 8, 32
-_BELIEF_WIDTH = 16
+_BELIEF_WIDTH, _PUBLIC_BELIEF_WIDTH = 16, 32
 
 Rows: TypeAlias = Any
 """A tensor or an array, with one row a position or one row a move."""
@@ -75,8 +77,14 @@ class Primitives(Protocol):
         A move's first score is its logit. A second is its outlook, whose mean adds to the column `values`.
         """
 
-    def weigh_cards(self, belief: Rows, cards: Rows, sets: Rows) -> tuple[Rows, Rows]:
-        """By the belief about each seat: the mean of a position's cards, and the chance of each set."""
+    def pool(self, blocks: Rows) -> Rows:
+        """Sum over the second axis."""
+
+    def weigh_cards(self, belief: Rows, cards: Rows, features: Rows, sets: int) -> tuple[Rows, Rows]:
+        """By the belief about each seat: the mean of a position's cards, and the moves' features.
+
+        The last `sets` of those are sets of cards, and each gives way to its chance for every seat.
+        """
 
     def cell(self, gates: Rows, memory: Rows, follows: Any) -> Rows:
         """The recurrent cell. The first half of the gates' last axis forgets, and the second half writes.
@@ -120,35 +128,46 @@ class MoveScorer(Architecture):
         self.feature_set, self._card_size = features, spec.card_size
         self._cards = game.max_chance_outcomes() if spec.card_size else 0
         self._own_size = spec.position_size - self._cards * spec.card_size
-        self._move_size = spec.move_size - spec.card_sets
+        self._sets, self._suits = spec.card_sets, spec.suits
+        self._move_size = spec.move_size - spec.card_sets - spec.suits * spec.suit_size
         self.memory_size = memory * max(self._cards, 1)
-        context, extra = max(64, *hidden), players * spec.card_size if self._cards else memory
+        extra, pooled = players * spec.card_size if self._cards else memory, 0
+        if spec.suits:  # The first layer reads one suit, and the rest read its sum over the suits.
+            if len(hidden) < 2:
+                raise ValueError(f"hidden must have at least two layers for the features {features!r}")
+            pooled, *hidden = hidden
+        context = max(64, *hidden)
 
         self._position = _stack("position", self._own_size + extra, context, context)
         self._value = (Layer("position_value", context, 1, gain=1, relu=False),)
         self._bias = (Layer("position_bias", context, hidden[0], gain=0.5, relu=False),)
         self._move = (
-            Layer("move", self._move_size + players * spec.card_sets, hidden[0]),
+            Layer("move", self._move_size + players * spec.card_sets + pooled, hidden[0]),
             *_stack("body", *hidden),
             Layer("head", hidden[-1], 2, gain=0.01, relu=False),
         )
+        self._suit = (Layer("suit", spec.suit_size, pooled, gain=1),)
+        width = _PUBLIC_BELIEF_WIDTH if spec.public_cards else _BELIEF_WIDTH
         self._belief = (
-            *_stack("belief", spec.card_size + memory, _BELIEF_WIDTH),
-            Layer("belief_head", _BELIEF_WIDTH, players, gain=0.5, relu=False),
+            *_stack("belief", spec.card_size + memory, width),
+            Layer("belief_head", width, players, gain=0.5, relu=False),
         )
         self._gates = _gates(spec.card_size or self._own_size, memory)
         self.stacks = [self._position, self._value, self._bias, self._move]
         self.stacks += [self._belief] * bool(self._cards) + [self._gates] * bool(memory)
+        self.stacks += [self._suit] * bool(spec.suits)
 
     def outputs(self, ops: Primitives, position: Rows, features: Rows, memory: Rows) -> Outputs:
         belief = None
+        if self._suits:
+            blocks = features[:, self._move_size :].reshape(features.shape[0], self._suits, -1)
+            features = ops.join(features[:, : self._move_size], ops.pool(ops.dense(self._suit, blocks)))
         if self._cards:
             cards = self._cards_in(position)
             known = cards if memory is None else ops.join(cards, memory)
             belief = ops.dense(self._belief, known)
-            likely_cards, chances = ops.weigh_cards(belief, cards, features[:, self._move_size :])
+            likely_cards, features = ops.weigh_cards(belief, cards, features, self._sets)
             position = ops.join(position[:, : self._own_size], likely_cards)
-            features = ops.join(features[:, : self._move_size], chances)
         elif memory is not None:
             position = ops.join(position, memory)
         context = ops.dense(self._position, position)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cabriola.agents.networks import kernels
+from cabriola.agents.networks import belief_kernels, kernels
 from cabriola.agents.networks.architectures import Architecture, Stack
 from cabriola.agents.networks.compiled import CompiledPrimitives
 from cabriola.agents.networks.dense_kernels import TILE
@@ -79,9 +79,7 @@ class Tape(CompiledPrimitives):
             given = [
                 gradients.pop(id(each)) if id(each) in gradients else np.zeros_like(each) for each in results
             ]
-            for argument, gradient in zip(
-                arguments, backward(*map(np.ascontiguousarray, given)), strict=True
-            ):
+            for argument, gradient in zip(arguments, backward(*given), strict=True):
                 if id(argument) in self._learned:
                     gradient, earlier = gradient.reshape(argument.shape), gradients.get(id(argument))
                     gradients[id(argument)] = gradient if earlier is None else earlier + gradient
@@ -103,11 +101,20 @@ class Tape(CompiledPrimitives):
         out = super().dense(stack, flat, plus, hidden).reshape(*rows.shape[:-1], -1)
 
         def backward(of_out: Array) -> Sequence[Array]:
-            of_sums = (of_out * (out > 0) if stack[-1].relu else of_out).reshape(len(flat), -1)
+            of_sums = (
+                np.multiply(of_out, out > 0, order="C") if stack[-1].relu else np.ascontiguousarray(of_out)
+            )
             transposed, of_weights = self._weights.of_stack(stack)
             needs_rows = id(rows) in self._learned
             return packing.backward(
-                transposed, flat, hidden, of_sums, starts, of_weights, needs_rows, self._threads
+                transposed,
+                flat,
+                hidden,
+                of_sums.reshape(len(flat), -1),
+                starts,
+                of_weights,
+                needs_rows,
+                self._threads,
             )
 
         self._note((rows, plus), [out], backward)
@@ -132,23 +139,30 @@ class Tape(CompiledPrimitives):
         def backward(of_log_probabilities: Array, of_values: Array) -> Sequence[Array]:
             of_scores = np.empty(scores.shape, _FLOAT)
             given = np.ascontiguousarray(scores), self._moves.starts, np.exp(results[0])
-            kernels.policy_backward(*given, of_log_probabilities, of_values, of_scores)
+            kernels.policy_backward(
+                *given, *map(np.ascontiguousarray, (of_log_probabilities, of_values)), of_scores
+            )
             return of_scores, of_values
 
         self._note((scores, values), results := super().policy(scores, values), backward)
         return results
 
-    def weigh_cards(self, belief: Array, cards: Array, sets: Array) -> tuple[Array, Array]:
-        means, chances, given = self._weighed(belief, cards, sets)
+    def pool(self, blocks: Array) -> Array:
+        out = super().pool(blocks)
+        self._note([blocks], [out], lambda of_out: [np.broadcast_to(of_out[:, None], blocks.shape)])
+        return out
 
-        def backward(of_means: Array, of_chances: Array) -> Sequence[Array]:
-            of_logits, seats = np.empty_like(given[0]), belief.shape[2]
-            shaped = of_means.reshape(len(means), seats, -1), of_chances.reshape(len(chances), -1, seats)
-            kernels.weigh_cards_backward(*given, *shaped, of_logits)
+    def weigh_cards(self, belief: Array, cards: Array, features: Array, sets: int) -> tuple[Array, Array]:
+        means, weighed, given = self._weighed(belief, cards, features, sets)
+
+        def backward(of_means: Array, of_weighed: Array) -> Sequence[Array]:
+            of_logits = np.empty_like(given[0])
+            of_means = np.ascontiguousarray(of_means).reshape(len(means), belief.shape[2], -1)
+            belief_kernels.weigh_cards_backward(*given, of_means, of_weighed, of_logits)
             return [of_logits.swapaxes(1, 2)]
 
-        self._note([belief], (means, chances), backward)
-        return means, chances
+        self._note([belief], (means, weighed), backward)
+        return means, weighed
 
     def cell(self, gates: Array, memory: Array, follows: Array | None) -> Array:
         out, given = self._remembered(gates, memory, follows)

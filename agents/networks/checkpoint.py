@@ -129,6 +129,8 @@ def _own_game(path: Path, header: Mapping[str, Any], game: Game) -> Game:
     for key in ("players", *game.encoding_options):
         if stored[key] == options[key] or (key in game.portable_options and _reads_features(header, game)):
             continue
+        if key == "players" and _fits_any_table(header, game):
+            continue
         if len(repr(options[key])) > _LONGEST_OPTION:
             raise ValueError(f"{path} was trained with another value of the option {key}")
         raise ValueError(f"{path} is for {key}={brief(stored[key])}, not {options[key]!r}")
@@ -146,6 +148,12 @@ def _reads_features(header: Mapping[str, Any], game: Game) -> bool:
     if is_built_in(spec):
         return call_factory(game, spec).feature_set is not None
     return isinstance(network_factory(spec["name"]), MoveScorerFactory)
+
+
+def _fits_any_table(header: Mapping[str, Any], game: Game) -> bool:
+    """Whether the checkpoint's move features mean the same for every number of seats."""
+    features = game.feature_sets.get(str(header["network"].get("features")))
+    return features is not None and features.any_players and is_built_in(header["network"])
 
 
 def _check_shapes(

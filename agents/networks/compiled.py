@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cabriola.agents.networks import kernels
-from cabriola.agents.networks.architectures import Architecture, Stack
+from cabriola.agents.networks import belief_kernels, kernels
+from cabriola.agents.networks.architectures import LOWEST_LOG_ODDS, Architecture, Stack
 from cabriola.agents.networks.model import Model
 from cabriola.agents.networks.packing import NO_STARTS, NOTHING, Packing, packing_of
 from cabriola.agents.networks.registry import call_factory
@@ -15,7 +15,6 @@ from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
 
 _FLOAT = np.dtype(np.float32)
-_Four = tuple[Array, Array, Array, Array]
 _Five = tuple[Array, Array, Array, Array, Array]
 
 
@@ -89,22 +88,25 @@ class CompiledPrimitives:
         kernels.policy(np.ascontiguousarray(scores), self._moves.starts, log_probabilities, values)
         return log_probabilities, values
 
-    def weigh_cards(self, belief: Array, cards: Array, sets: Array) -> tuple[Array, Array]:
-        return self._weighed(belief, cards, sets)[:2]
+    def pool(self, blocks: Array) -> Array:
+        return np.einsum("ijk->ik", blocks)
+
+    def weigh_cards(self, belief: Array, cards: Array, features: Array, sets: int) -> tuple[Array, Array]:
+        return self._weighed(belief, cards, features, sets)[:2]
 
     def cell(self, gates: Array, memory: Array, follows: Array | None) -> Array:
         return self._remembered(gates, memory, follows)[0]
 
     # These two also return the arguments that their backward kernels need again.
 
-    def _weighed(self, logits: Array, cards: Array, sets: Array) -> tuple[Array, Array, _Four]:
+    def _weighed(self, logits: Array, cards: Array, features: Array, sets: int) -> tuple[Array, Array, Any]:
         by_seat = np.ascontiguousarray(logits.swapaxes(1, 2))
-        belief = np.exp(by_seat - by_seat.max(axis=2, keepdims=True))
+        belief = np.exp(np.maximum(by_seat - by_seat.max(axis=2, keepdims=True), LOWEST_LOG_ODDS))
         means = np.empty((*belief.shape[:2], cards.shape[2]), _FLOAT)
-        chances = np.empty((*sets.shape, belief.shape[1]), _FLOAT)
-        given = belief, np.ascontiguousarray(cards), np.ascontiguousarray(sets), self._moves.starts
-        kernels.weigh_cards(*given, means, chances)
-        return means.reshape(len(means), -1), chances.reshape(len(sets), -1), given
+        weighed = np.empty((len(features), features.shape[1] + sets * (belief.shape[1] - 1)), _FLOAT)
+        given = belief, np.ascontiguousarray(cards), features, sets, self._moves.starts
+        belief_kernels.weigh_cards(*given, means, weighed)
+        return means.reshape(len(means), -1), weighed, given
 
     def _remembered(self, gates: Array, memory: Array, follows: Array | None) -> tuple[Array, _Five]:
         halves = gates.reshape(-1, 2, gates.shape[-1] // 2).swapaxes(0, 1)

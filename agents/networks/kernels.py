@@ -6,8 +6,6 @@ import numpy as np
 
 from cabriola.agents.networks.architectures import LEAST_FORGETTING, LOWEST_LOG_ODDS
 from cabriola.envs.jit import Array, entry_kernel, inline_kernel
-from cabriola.envs.jit.bits import lowest_bit, without_lowest_bit
-from cabriola.envs.memory import fill
 
 _ONE = np.float32(1)
 _FLOOR = np.float32(LOWEST_LOG_ODDS)
@@ -52,64 +50,6 @@ def policy_backward(
             of_scores[move, 0] = counts * (of_log_probabilities[move] - probabilities[move] * summed)
             if scores.shape[1] > 1:
                 of_scores[move, 1] = probabilities[move] * of_values[i]
-
-
-@inline_kernel
-def _members(cards: float, count: int) -> int:
-    return int(cards) & (1 << count) - 1
-
-
-@entry_kernel("networks")
-def weigh_cards(
-    belief: Array, cards: Array, sets: Array, starts: Array, means: Array, chances: Array
-) -> None:
-    """Scale odds by position, seat and card to a belief. Write the mean card by it, and each set's chance."""
-    for i in range(len(cards)):
-        for seat in range(belief.shape[1]):
-            own, mean, odds = belief[i, seat], means[i, seat], np.float32(0)
-            for card in range(len(own)):
-                odds += own[card]
-            fill(mean, 0)
-            for card in range(len(own)):
-                own[card] /= odds
-                for k in range(len(mean)):
-                    mean[k] += own[card] * cards[i, card, k]
-            for move in range(starts[i], starts[i + 1]):
-                for k in range(sets.shape[1]):
-                    members, chance = _members(sets[move, k], len(own)), np.float32(0)
-                    while members:
-                        chance, members = chance + own[lowest_bit(members)], without_lowest_bit(members)
-                    chances[move, k, seat] = chance
-
-
-@entry_kernel("networks")
-def weigh_cards_backward(
-    belief: Array,
-    cards: Array,
-    sets: Array,
-    starts: Array,
-    of_means: Array,
-    of_chances: Array,
-    of_logits: Array,
-) -> None:
-    """`of_logits` has the belief's axes."""
-    for i in range(len(cards)):
-        for seat in range(belief.shape[1]):
-            own, out, expected = belief[i, seat], of_logits[i, seat], np.float32(0)
-            fill(out, 0)
-            for k in range(cards.shape[2]):
-                for card in range(len(own)):
-                    out[card] += of_means[i, seat, k] * cards[i, card, k]
-            for move in range(starts[i], starts[i + 1]):
-                for k in range(sets.shape[1]):
-                    members = _members(sets[move, k], len(own))
-                    while members:
-                        out[lowest_bit(members)] += of_chances[move, k, seat]
-                        members = without_lowest_bit(members)
-            for card in range(len(own)):
-                expected += own[card] * out[card]
-            for card in range(len(own)):
-                out[card] = own[card] * (out[card] - expected)
 
 
 @inline_kernel

@@ -1,7 +1,7 @@
 """What agents, the search and the collector need of a network, whether torch or the kernels run it."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
@@ -36,6 +36,14 @@ class Model(ABC):
         if self.feature_set is None:
             return observation
         return position_features(self.game, observation, self.feature_set)
+
+    def under(self, game: Game) -> Self:
+        """The same weights, reading positions by the rules of `game`, which must have the same encoding."""
+        if game == self.game:
+            return self
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), game=game)
+        return twin
 
     @abstractmethod
     def infer(self, moves: Moves, memory: Array | None = None) -> tuple[Array, Array]:

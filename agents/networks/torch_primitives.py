@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cabriola.agents.networks.architectures import LEAST_FORGETTING, LOWEST_LOG_ODDS, Stack
+from cabriola.agents.networks.architectures import CARDS_A_GROUP, LEAST_FORGETTING, LOWEST_LOG_ODDS, Stack
 from cabriola.envs.jit import Array
 
-_CARDS_A_GROUP = 6
 _NARROW = 4
 
 
@@ -55,25 +54,29 @@ class TorchPrimitives:
             values = values.index_add(0, owner, log_probabilities.detach().exp() * outlooks[0])
         return log_probabilities, values
 
-    def weigh_cards(self, belief: Tensor, cards: Tensor, sets: Tensor) -> tuple[Tensor, Tensor]:
-        """A set's chance is a sum over a few groups of cards, each looked up among that group's subsets."""
-        device, subsets = belief.device, 2**_CARDS_A_GROUP
-        groups, seats = -(-belief.shape[1] // _CARDS_A_GROUP), belief.shape[2]
+    def pool(self, blocks: Tensor) -> Tensor:
+        return blocks.sum(dim=1)
+
+    def weigh_cards(
+        self, belief: Tensor, cards: Tensor, features: Tensor, sets: int
+    ) -> tuple[Tensor, Tensor]:
+        device, subsets, own = belief.device, 2**CARDS_A_GROUP, features.shape[1] - sets
+        groups, seats = -(-belief.shape[1] // CARDS_A_GROUP), belief.shape[2]
         with torch.autocast(device.type, enabled=False):
             belief = belief.transpose(1, 2).softmax(dim=2)
-            grouped = nn.functional.pad(belief, (0, groups * _CARDS_A_GROUP - belief.shape[2]))
-            places = torch.arange(_CARDS_A_GROUP, device=device)
+            grouped = nn.functional.pad(belief, (0, groups * CARDS_A_GROUP - belief.shape[2]))
+            places = torch.arange(CARDS_A_GROUP, device=device)
             members = torch.arange(subsets, device=device).bitwise_right_shift(places[:, None]) & 1
-            table = grouped.reshape(-1, _CARDS_A_GROUP) @ members.to(belief.dtype)
+            table = grouped.reshape(-1, CARDS_A_GROUP) @ members.to(belief.dtype)
 
             group = torch.arange(groups, device=device)
             entry = (
-                sets.long()[..., None].bitwise_right_shift(group * _CARDS_A_GROUP) & subsets - 1
+                features[:, own:, None].long().bitwise_right_shift(group * CARDS_A_GROUP) & subsets - 1
             ) + group * subsets
             row = self._owner[:, None] * seats + torch.arange(seats, device=device)
             index = entry[:, :, None, :] + (row * (groups * subsets))[:, None, :, None]
-            chances = table.flatten().gather(0, index.flatten()).view(-1, sets.shape[1] * seats, groups)
-            return (belief @ cards).flatten(1), chances.sum(dim=2)
+            chances = table.flatten().gather(0, index.flatten()).view(-1, sets * seats, groups)
+            return (belief @ cards).flatten(1), torch.cat([features[:, :own], chances.sum(dim=2)], dim=1)
 
     def cell(self, gates: Tensor, memory: Tensor, follows: Array | None) -> Tensor:
         forgetting, written = (half.reshape(memory.shape) for half in gates.chunk(2, dim=-1))

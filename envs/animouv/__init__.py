@@ -8,7 +8,7 @@ import numpy as np
 from cabriola.envs.animouv import knowledge, notation, observation, rewards, rules
 from cabriola.envs.animouv.drawing.picture import AnimouvPicture
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
-from cabriola.envs.animouv.heuristics import events, features, scripted, search
+from cabriola.envs.animouv.heuristics import events, evidence, features, scripted, search
 from cabriola.envs.animouv.options import (
     DEFAULT_ANIMALS,
     DEFAULT_BOARD,
@@ -147,7 +147,11 @@ class Animouv(Game):
 
     @functools.cached_property
     def feature_sets(self) -> dict[str, MoveFeatures]:
-        return {FIRST_FEATURES: self.move_features, "events": events.event_features(self.num_players())}
+        return {
+            FIRST_FEATURES: self.move_features,
+            "events": events.event_features(self.num_players()),
+            "v1": evidence.evidence_features(self.num_players()),
+        }
 
     def table_text(self, s: Record, seat: int | None) -> str:
         return notation.table_text(s, seat, self.animal_names)

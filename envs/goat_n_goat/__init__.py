@@ -20,7 +20,7 @@ from cabriola.envs.goat_n_goat.cards import (
     STARTING_HANDS,
 )
 from cabriola.envs.goat_n_goat.drawing.picture import GoatPicture
-from cabriola.envs.goat_n_goat.heuristics import evaluation, events, features, scripted
+from cabriola.envs.goat_n_goat.heuristics import afterstates, evaluation, events, features, scripted
 from cabriola.envs.goat_n_goat.rewards import SHAPING_PER_GOAT
 from cabriola.envs.goat_n_goat.state import DEAL, MAX_PLAYERS, PARTS, STATE
 from cabriola.envs.jit import Array, Record
@@ -120,7 +120,11 @@ class GoatNGoat(Game):
 
     @functools.cached_property
     def feature_sets(self) -> dict[str, MoveFeatures]:
-        return {FIRST_FEATURES: self.move_features, "events": events.event_features(self.num_players())}
+        return {
+            FIRST_FEATURES: self.move_features,
+            "events": events.event_features(self.num_players()),
+            "v1": afterstates.AFTERSTATES,
+        }
 
     def table_text(self, s: Record, seat: int | None) -> str:
         return notation.table_text(s, seat)

@@ -150,6 +150,8 @@ def _with_defaults(config: TrainConfig, game: Game) -> TrainConfig:
     values = config.model_dump()
     values["game"], values["options"] = game.name, game.get_parameters()
     values["players"] = values["options"].pop("players")
+    with naming_the_key("variants"):
+        values["variants"] = [_checked_variant(changes, game) for changes in config.variants]
     if config.evaluation.opponents is None:
         values["evaluation"]["opponents"] = [
             name for name in ("random", "greedy") if is_agent_name(name, game)
@@ -164,6 +166,16 @@ def _with_defaults(config: TrainConfig, game: Game) -> TrainConfig:
         if learner := user_learner(config.learner.name):
             values["learner"] = _as_option_types(learner.setup, values["learner"])
     return validated(values)
+
+
+def _checked_variant(changes: dict[str, Any], game: Game) -> dict[str, Any]:
+    """The changed options as the game spells them. One network must be able to read both games."""
+    for key in changes.keys() & {"players", "observation", *game.encoding_options}:
+        raise ValueError(f"a variant cannot change {key}, on which the observation depends")
+    options = game.get_parameters()
+    options |= {key: as_type_of(options.get(key), value) for key, value in changes.items()}
+    options = type(game)(**options).get_parameters()
+    return {key: options[key] for key in changes}
 
 
 def _as_option_types(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:

@@ -72,8 +72,10 @@ class PpoConfig(Section):
     """The largest minibatch. A rollout is split into equal ones."""
     n_epochs: int = Field(default=2, ge=1, le=100)
     """Passes over each rollout."""
+    optimizer: Literal["adam", "soap"] = "adam"
+    """`soap` learns more from each step, at a `learning_rate` of about 1e-2."""
     learning_rate: float = Field(default=2e-3, gt=0)
-    """Adam's step size at the start."""
+    """The optimiser's step size at the start."""
     final_learning_rate: float = Field(default=1e-4, ge=0)
     """Its step size at `total_steps`."""
     learning_rate_schedule: Shape = "linear"
@@ -149,6 +151,8 @@ class TrainConfig(Section):
     """By default the game's own default, 2."""
     options: dict[str, Any] = {}
     """The game's other options, such as `observation`."""
+    variants: list[dict[str, Any]] = Field(default=[], max_length=8)
+    """Changes to `options`, for an agent that plays several rules. Rollouts take all the rules in turn."""
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     """The same seed gives the same weights, with the same kind of CPU, `threads` and `workers`."""
     total_steps: int = Field(default=1_000_000, ge=1, le=10**15)
@@ -199,10 +203,14 @@ class TrainConfig(Section):
             raise ValueError("at least one weight must be above 0")
         return weights
 
-    def load_game(self) -> Game:
-        """The game with its options."""
+    def load_game(self, **changes: Any) -> Game:
+        """The game with its options, or with some of them changed."""
         players = {} if self.players is None else {"players": self.players}
-        return load_game(self.game, **{**self.options, **players})
+        return load_game(self.game, **{**self.options, **players, **changes})
+
+    def load_games(self) -> list[Game]:
+        """The game, and then each of its `variants`."""
+        return [self.load_game(**changes) for changes in ({}, *self.variants)]
 
 
 SECTIONS: dict[str, type[Section]] = {

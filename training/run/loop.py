@@ -197,7 +197,7 @@ class _Run:
 
     def _check_finite(self) -> None:
         """Finite weights can be large enough to overflow, so try them on a few positions too."""
-        learner, seen = self.learner, self.trainer.collector.batch.current
+        learner, seen = self.learner, self.trainer.collectors[0].batch.current
         outputs = learner.network.infer(
             learner.network.list_moves(seen.observation[:16], seen.action_mask[:16])
         )

@@ -70,7 +70,8 @@ def estimate_memory(config: TrainConfig, network: Network) -> dict[str, float]:
     network.infer(moves)
 
     ppo = config.ppo
-    decisions = ppo.num_envs * ppo.n_steps
+    games = ppo.num_envs * (1 + len(config.variants))
+    decisions = games * ppo.n_steps
     stored = sum(array.nbytes for array in moves) / _SAMPLE_GAMES + 4 * network.memory_size
     shown = sum(array.nbytes for array in step) / _SAMPLE_GAMES
     activations = sum(outputs) / _SAMPLE_GAMES
@@ -78,8 +79,7 @@ def estimate_memory(config: TrainConfig, network: Network) -> dict[str, float]:
     snapshots = config.pool.size if config.opponents.get(POOL) else 0
     return {
         # A rollout is held twice while its store grows.
-        "ppo.num_envs x ppo.n_steps": decisions * (2 * stored + 100)
-        + ppo.num_envs * (2 * shown + activations),
+        "ppo.num_envs x ppo.n_steps": decisions * (2 * stored + 100) + games * (2 * shown + activations),
         "ppo.batch_size": min(ppo.batch_size, decisions) * (stored + 3 * activations),
         # Weights, gradients and Adam's two moments, and two more copies of it all during a save.
         "pool.size" if snapshots else "network": 3 * weights * (4 + snapshots),

@@ -102,7 +102,6 @@ class Collector:
         joined: dict[str, Any] = {
             name: np.concatenate([step[name] for step in decisions]) for name in columns
         }
-        joined.setdefault("hidden_cards", None)
         return Rollout(*self._moves.contents(), reward=reward, done=done, following=following, **joined)
 
     def _decide(
@@ -122,8 +121,9 @@ class Collector:
         columns["episode_start"], self._has_moved[movers] = ~self._has_moved[movers], True
         if self._wants_hidden_cards:
             game = self.batch.game
-            rivals = (seats[:, None] + np.arange(1, game.num_players())) % game.num_players()
-            columns["hidden_cards"] = game.hidden_cards(self.batch.records)[games[:, None], rivals]
+            in_turn = (seats[:, None] + np.arange(game.num_players())) % game.num_players()
+            cards = game.hidden_cards(self.batch.records)[games[:, None], in_turn]
+            columns["own_cards"], columns["hidden_cards"] = cards[:, 0], cards[:, 1:]
         return moves.action[chosen], columns
 
     def state_dict(self) -> dict[str, Array]:

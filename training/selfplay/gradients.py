@@ -1,14 +1,13 @@
-"""The network's outputs for a minibatch, and the step of Adam that a loss on them asks for.
+"""The network's outputs for a minibatch, and the optimiser's step that a loss on them asks for.
 
 torch does both for any network. For small built-in ones, kernels do the same several times faster.
 """
 
 import contextlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 from torch.optim.adam import adam
 
@@ -20,6 +19,7 @@ from cabriola.training.selfplay.workers import Workers
 
 _MOST_COMPILED_WEIGHTS = 250_000
 """Past this, torch's own products are the faster."""
+_NEGLIGIBLE = 1e-30
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
@@ -31,11 +31,16 @@ def step_optimizer(
     if workers.count > 1:
         flat = parameters_to_vector(torch.zeros_like(p) if p.grad is None else p.grad for p in parameters)
         workers.average(flat)
-        for parameter, part in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
-            parameter.grad = part.view_as(parameter) if parameter.requires_grad else None
+        for parameter, part in zip(parameters, _shaped_like(parameters, flat), strict=True):
+            parameter.grad = part if parameter.requires_grad else None
     torch.nn.utils.clip_grad_norm_(parameters, max_norm)
     optimizer.step()
     module.zero_grad()
+
+
+def _shaped_like(tensors: Sequence[Tensor], flat: Tensor) -> list[Tensor]:
+    parts = flat.split([tensor.numel() for tensor in tensors])
+    return [part.view_as(tensor) for part, tensor in zip(parts, tensors, strict=True)]
 
 
 def _has_hooks(network: nn.Module) -> bool:
@@ -67,50 +72,31 @@ class TorchDescent:
 
 
 class CompiledDescent:
-    """The same in kernels. Within `holding`, the weights and Adam's moments live here, packed."""
+    """The same with the network's passes in kernels, which read a packed copy of the weights."""
 
     def __init__(self, network: BuiltInNetwork, workers: Workers) -> None:
         self._network, self._workers = network, workers
         self._weights = PackedWeights(network.architecture)
-        self._values, self._gradients = map(torch.from_numpy, (self._weights.values, self._weights.gradients))
 
     @staticmethod
     def suits(network: Network, optimizer: torch.optim.Optimizer) -> bool:
-        """Whether plain Adam trains all of a small built-in network, on the CPU and without hooks."""
+        """Whether the optimiser trains all of a small built-in network, on the CPU and without hooks."""
         parameters, (group, *other_groups) = list(network.parameters()), optimizer.param_groups
         return (
             isinstance(network, BuiltInNetwork)
             and sum(p.numel() for p in parameters) <= _MOST_COMPILED_WEIGHTS
             and all(p.is_cpu and p.requires_grad for p in parameters)
             and not _has_hooks(network)
-            and type(optimizer) is torch.optim.Adam
             and len(group["params"]) == len(parameters)
-            and not (other_groups or group["weight_decay"] or group["amsgrad"] or group["maximize"])
+            and not other_groups
         )
 
     @contextlib.contextmanager
     def holding(self, optimizer: torch.optim.Optimizer) -> Iterator["CompiledDescent"]:
-        """Take the weights and the optimiser's state, and hand them back at the end of the block."""
-        parameters, self._settings = list(self._network.parameters()), optimizer.param_groups[0]
-        for parameter in parameters:
-            if not optimizer.state[parameter]:
-                moments = {name: torch.zeros_like(parameter) for name in _MOMENTS}
-                optimizer.state[parameter] = {"step": torch.zeros(()), **moments}
-        states = [optimizer.state[parameter] for parameter in parameters]
-        originals = [[p.data for p in parameters], *([state[name] for state in states] for name in _MOMENTS)]
-        values, *self._moments = (
-            torch.from_numpy(self._weights.pack(parameters_to_vector(tensors).numpy()))
-            for tensors in originals
-        )
-        self._values.copy_(values)
-        self._step = states[0]["step"].clone()
+        """Train by `optimizer` for the length of the block."""
+        self._optimizer, self._parameters = optimizer, list(self._network.parameters())
+        self._pack_weights()
         yield self
-        for tensors, packed in zip(originals, (self._values, *self._moments), strict=True):
-            flat = torch.from_numpy(self._weights.unpack(packed.numpy()))
-            for tensor, part in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
-                tensor.copy_(part.view_as(tensor))
-        for state in states:
-            state["step"].copy_(self._step)
 
     def outputs(self, batch: Minibatch) -> Outputs:
         """The outputs are leaves to autograd. `step` takes their gradients on through the kernels."""
@@ -133,10 +119,64 @@ class CompiledDescent:
             flat = self._weights.unpack(self._weights.gradients)
             self._workers.average(torch.from_numpy(flat))
             self._weights.pack(flat, self._weights.gradients)
-        self._gradients *= min(max_norm / (float(torch.linalg.vector_norm(self._gradients)) + 1e-6), 1)
-        settings: dict[str, Any] = {
-            key: self._settings[key] for key in ("lr", "eps", "weight_decay", "amsgrad", "maximize")
-        }
-        settings["beta1"], settings["beta2"] = self._settings["betas"]
+        gradients = torch.from_numpy(self._weights.gradients)
+        gradients *= min(max_norm / (float(torch.linalg.vector_norm(gradients)) + 1e-6), 1)
+        self._follow(gradients)
+
+    def _follow(self, gradients: Tensor) -> None:
+        for parameter, part in zip(self._parameters, self._unpacked(gradients), strict=True):
+            parameter.grad = part
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        self._pack_weights()
+
+    def _pack_weights(self) -> None:
+        self._weights.pack(parameters_to_vector(self._parameters).detach().numpy(), self._weights.values)
+
+    def _unpacked(self, packed: Tensor) -> list[Tensor]:
+        return _shaped_like(self._parameters, torch.from_numpy(self._weights.unpack(packed.numpy())))
+
+
+class PackedAdam(CompiledDescent):
+    """Adam treats all weights alike, so within `holding` it steps the packed ones, with packed moments."""
+
+    @staticmethod
+    def suits(network: Network, optimizer: torch.optim.Optimizer) -> bool:
+        """Whether the optimiser is also plain Adam."""
+        return (
+            CompiledDescent.suits(network, optimizer)
+            and type(optimizer) is torch.optim.Adam
+            and not any(optimizer.param_groups[0][key] for key in ("weight_decay", "amsgrad", "maximize"))
+        )
+
+    @contextlib.contextmanager
+    def holding(self, optimizer: torch.optim.Optimizer) -> Iterator[CompiledDescent]:
+        """Take the weights and the optimiser's state, and hand them back at the end of the block."""
+        self._parameters, group = list(self._network.parameters()), optimizer.param_groups[0]
+        self._settings = {key: group[key] for key in ("lr", "eps", "weight_decay", "amsgrad", "maximize")}
+        self._settings["beta1"], self._settings["beta2"] = group["betas"]
+        for parameter in self._parameters:
+            if not optimizer.state[parameter]:
+                moments = {name: torch.zeros_like(parameter) for name in _MOMENTS}
+                optimizer.state[parameter] = {"step": torch.zeros(()), **moments}
+        states = [optimizer.state[parameter] for parameter in self._parameters]
+        originals = [[state[name] for state in states] for name in _MOMENTS]
+        self._moments = [
+            torch.from_numpy(self._weights.pack(parameters_to_vector(tensors).numpy()))
+            for tensors in originals
+        ]
+        for moment in self._moments:  # Those of a dead unit would decay into slow subnormal numbers.
+            moment.masked_fill_(moment.abs() < _NEGLIGIBLE, 0)
+        self._pack_weights()
+        self._values, self._step = torch.from_numpy(self._weights.values), states[0]["step"].clone()
+        yield self
+        weights = [parameter.data for parameter in self._parameters]
+        for tensors, packed in zip((weights, *originals), (self._values, *self._moments), strict=True):
+            for tensor, part in zip(tensors, self._unpacked(packed), strict=True):
+                tensor.copy_(part)
+        for state in states:
+            state["step"].copy_(self._step)
+
+    def _follow(self, gradients: Tensor) -> None:
         first, second = self._moments
-        adam([self._values], [self._gradients], [first], [second], [], [self._step], fused=True, **settings)
+        adam([self._values], [gradients], [first], [second], [], [self._step], fused=True, **self._settings)

@@ -43,6 +43,8 @@ class HiddenCardsHead(nn.Module):
 
     def __init__(self, network: Network, sample: Outputs) -> None:
         super().__init__()
+        features = network.game.feature_sets.get(network.feature_set or "")
+        self._is_public = features is not None and features.public_cards
         if sample.belief is None:
             if sample.latent is None:
                 raise ValueError(
@@ -51,11 +53,19 @@ class HiddenCardsHead(nn.Module):
             outputs = (network.game.num_players() - 1) * network.game.max_chance_outcomes()
             self.logits = linear(Layer("logits", sample.latent.flatten(1).shape[1], outputs, gain=0.1))
 
-    def forward(self, outputs: Outputs, hidden_cards: Tensor) -> Tensor:
-        """The log loss on one of a rival's cards, as a mean over the rivals that hold any."""
+    def forward(
+        self, outputs: Outputs, hidden_cards: Tensor, own_cards: Tensor
+    ) -> tuple[Tensor, Tensor | int]:
+        """The log loss on the rivals' cards, and on the mover's if the belief about it is a public one."""
         if outputs.belief is None:
             logits = self.logits(outputs.latent.flatten(1).float()).view(hidden_cards.shape)
-        else:
-            logits = outputs.belief[:, :, 1:].transpose(1, 2)
-        shares = hidden_cards / hidden_cards.sum(dim=2, keepdim=True).clamp(min=1)
-        return -(shares * logits.log_softmax(dim=2)).sum() / shares.sum().clamp(min=1)
+            return _log_loss(logits, hidden_cards), 0
+        logits = outputs.belief.transpose(1, 2)
+        own_loss = _log_loss(logits[:, :1], own_cards[:, None]) if self._is_public else 0
+        return _log_loss(logits[:, 1:], hidden_cards), own_loss
+
+
+def _log_loss(logits: Tensor, cards: Tensor) -> Tensor:
+    """On one of a seat's cards, as a mean over the seats that hold any."""
+    shares = cards / cards.sum(dim=2, keepdim=True).clamp(min=1)
+    return -(shares * logits.log_softmax(dim=2)).sum() / shares.sum().clamp(min=1)

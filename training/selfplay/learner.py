@@ -22,10 +22,11 @@ from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
 from cabriola.training.config import TrainConfig
 from cabriola.training.selfplay.algorithm import Algorithm, usable_device
-from cabriola.training.selfplay.gradients import CompiledDescent, TorchDescent, step_optimizer
+from cabriola.training.selfplay.gradients import CompiledDescent, PackedAdam, TorchDescent, step_optimizer
 from cabriola.training.selfplay.hidden_cards import HiddenCardsHead, PrivilegedCritic
 from cabriola.training.selfplay.rollout import Minibatch, Rollout
 from cabriola.training.selfplay.schedules import Schedule
+from cabriola.training.selfplay.soap import Soap
 from cabriola.training.selfplay.state_dicts import prefixed, within
 from cabriola.training.selfplay.workers import Workers
 
@@ -103,8 +104,9 @@ class Learner(Algorithm):
             figures["critic_loss"] = nn.functional.mse_loss(values, batch.returns)
             loss = loss + self.vf_coef * figures["critic_loss"]
         if ppo.hidden_cards_coef:
-            figures["hidden_cards_loss"] = self.extras["hidden_cards_head"](outputs, batch.hidden_cards)
-            loss = loss + ppo.hidden_cards_coef * figures["hidden_cards_loss"]
+            head = self.extras["hidden_cards_head"]
+            figures["hidden_cards_loss"], own_loss = head(outputs, batch.hidden_cards, batch.own_cards)
+            loss = loss + ppo.hidden_cards_coef * (figures["hidden_cards_loss"] + own_loss)
 
         with torch.no_grad():
             figures["approx_kl"] = (ratio - 1 - log_ratio).mean()
@@ -131,6 +133,7 @@ class Learner(Algorithm):
                 rows,
                 moves,
                 np.concatenate([[False], rollout.following[rows[:-1]] == rows[1:]]),
+                None if rollout.own_cards is None else self._floats(rollout.own_cards[rows]),
             )
 
     def evaluate(self, batch: Minibatch) -> Outputs:
@@ -138,7 +141,7 @@ class Learner(Algorithm):
         return self._descent.outputs(batch)
 
     def optimise(self, loss: Tensor) -> None:
-        """One step of Adam on the network and `extras`, with the workers' mean gradients, clipped."""
+        """One optimiser step on the network and `extras`, with the workers' mean gradients, clipped."""
         loss.backward()
         self.optimiser_steps += 1
         self._descent.step(self.max_grad_norm)
@@ -158,6 +161,9 @@ class Learner(Algorithm):
         """The calls of `optimise` in this process."""
         self.extras = nn.ModuleDict()
         """Modules that are trained and saved for resuming, but are no part of a checkpoint."""
+        self._extras_optimizers: list[torch.optim.Optimizer] = []
+        # The policy keeps its Adam, which a saved `MaskablePPO` goes on with.
+        self._soap = Soap(self.network) if config.ppo.optimizer == "soap" else None
         self._compiled: CompiledDescent | None = None
 
     def prepare(self) -> None:
@@ -178,7 +184,10 @@ class Learner(Algorithm):
         self.setup(**self.config.learner.model_dump(exclude={"name"}))
         self.extras.to(self.device)
         trained = [parameter for parameter in self.extras.parameters() if parameter.requires_grad]
-        self._extras_optimizers = [torch.optim.Adam(trained, eps=1e-5, fused=True)] if trained else []
+        if ppo.optimizer == "soap":
+            self._extras_optimizers = [Soap(self.extras)] if trained else []
+        else:
+            self._extras_optimizers = [torch.optim.Adam(trained, eps=1e-5, fused=True)] if trained else []
 
     def learn_from(self, rollout: Rollout, rng: np.random.Generator, minibatches: int) -> dict[str, float]:
         """Apply the schedules, and `update` with so many minibatches a pass, shuffled by `rng`."""
@@ -198,9 +207,11 @@ class Learner(Algorithm):
     @contextlib.contextmanager
     def _quickest_descent(self) -> Iterator[TorchDescent | CompiledDescent]:
         """A subclass always gets torch, since it may do anything with the network and its gradients."""
-        network, optimizer, precision = self.network, self.policy.optimizer, self.config.precision
+        network, optimizer, precision = self.network, self._optimizers[0], self.config.precision
         if type(self) is Learner and precision != "bfloat16" and CompiledDescent.suits(network, optimizer):
-            self._compiled = self._compiled or CompiledDescent(cast(BuiltInNetwork, network), self._workers)
+            kind = PackedAdam if PackedAdam.suits(network, optimizer) else CompiledDescent
+            if self._compiled is None or type(self._compiled) is not kind:
+                self._compiled = kind(cast(BuiltInNetwork, network), self._workers)
             # On a busy machine, torch's threads would spin while they wait for each other.
             with torch_threads(1), self._compiled.holding(optimizer) as descent:
                 yield descent
@@ -212,7 +223,7 @@ class Learner(Algorithm):
 
     @property
     def _optimizers(self) -> list[torch.optim.Optimizer]:
-        return [self.policy.optimizer, *self._extras_optimizers]
+        return [self._soap or self.policy.optimizer, *self._extras_optimizers]
 
     def is_finite(self) -> bool:
         """Whether every weight and every moment of the optimisers is a finite number."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cabriola.agents import Agent, load_agent
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.seating import NOBODY
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
@@ -36,7 +37,8 @@ class Lineup:
         weights = np.array([mix[spec] for spec in self._specs])
         self._thresholds = (weights / weights.sum()).cumsum()[:-1]
         self._fixed = [spec for spec in self._specs if spec not in (SELF, POOL)]
-        self.agents: list[Agent] = [*pool.agents, *(load_agent(spec, game) for spec in self._fixed)]
+        self._game, self._snapshots = game, [NetworkAgent(game, model) for model in pool.models]
+        self.agents: list[Agent] = [*self._snapshots, *(load_agent(spec, game) for spec in self._fixed)]
         self.seats = np.full((games, game.num_players()), LEARNER)
         """For each game and seat, `LEARNER` or an index into `agents`, where the pool's come first."""
         self._rows = np.arange(games)
@@ -46,10 +48,12 @@ class Lineup:
     def start_rollout(self, rng: np.random.Generator) -> None:
         """Take all randomness from `rng`, so that none is left to save between rollouts."""
         self._rng, pool = rng, self._pool
+        for snapshot, model in zip(self._snapshots, pool.models, strict=True):
+            snapshot.model = model.under(self._game)
         for agent in self.agents:
             agent.reseed(int(rng.integers(2**62)))
-        indices = {SELF: LEARNER} | {spec: len(pool.agents) + i for i, spec in enumerate(self._fixed)}
-        if pool.agents:  # One snapshot a rollout keeps the number of networks in play small.
+        indices = {SELF: LEARNER} | {spec: len(pool.models) + i for i, spec in enumerate(self._fixed)}
+        if pool.models:  # One snapshot a rollout keeps the number of networks in play small.
             indices[POOL] = pool.choose(rng)
         self._candidates = np.array([indices[spec] for spec in self._specs])
         self._results = [Results(*[self.seats[:0]] * 3)]

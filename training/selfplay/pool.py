@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cabriola.agents.networks.agent import NetworkAgent
+from cabriola.agents.networks.model import Model
 from cabriola.agents.networks.modules import Network
 from cabriola.envs.jit import Array
 
@@ -21,7 +21,8 @@ class SnapshotPool:
     def __init__(self, learner: Network, size: int) -> None:
         self._learner = learner
         self._networks = torch.nn.ModuleList(copy.deepcopy(learner).eval() for _ in range(size))
-        self.agents = [NetworkAgent(learner.game, learner) for _ in range(size)]
+        self.models: list[Model] = [learner] * size
+        """Each snapshot in the form that plays."""
         self.filled = min(size, 1)
         self.win_rates = np.full(size, 0.5)
         """A running mean of how often each snapshot does better than the learner, with ties as half."""
@@ -29,7 +30,7 @@ class SnapshotPool:
 
     def add_snapshot(self) -> None:
         """Copy the learner. A full pool gives up the snapshot that troubles the learner least."""
-        slot = self.filled if self.filled < len(self.agents) else int(self.win_rates.argmin())
+        slot = self.filled if self.filled < len(self.models) else int(self.win_rates.argmin())
         self._networks[slot].load_state_dict(self._learner.state_dict())
         self.win_rates[slot] = 0.5
         self.filled = max(self.filled, slot + 1)
@@ -59,4 +60,4 @@ class SnapshotPool:
 
     def _seat_snapshots(self, slots: Iterable[int]) -> None:
         for slot in slots:
-            self.agents[slot].model = cast(Network, self._networks[slot]).for_play()
+            self.models[slot] = cast(Network, self._networks[slot]).for_play()

@@ -36,8 +36,10 @@ class Rollout:
     """Whether this is the seat's first decision of its game."""
     memory: Array
     """What the seat remembered before it saw the position. It has no columns for a network without memory."""
-    hidden_cards: Array | None
+    hidden_cards: Array | None = None
     """By rival in turn order and by chance outcome, how many it held. Only for a learner that asks for it."""
+    own_cards: Array | None = None
+    """The same for the mover."""
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -83,3 +85,4 @@ class Minibatch(NamedTuple):
     """`inputs` as arrays."""
     follows: Array
     """Where a decision is its seat's next after the one in the row before."""
+    own_cards: Tensor | None

@@ -27,7 +27,7 @@ from cabriola.training.selfplay.state_dicts import prefixed, within
 from cabriola.training.selfplay.workers import Workers
 
 # What a run's seed is spread into. Plain `evaluate` seeds use none of these streams.
-DEALS, WEIGHTS, ITERATION, EVALUATION = range(101, 105)
+DEALS, WEIGHTS, ITERATION, EVALUATION, VARIANT = range(101, 106)
 
 
 class Trainer:
@@ -39,9 +39,13 @@ class Trainer:
 
     def __init__(self, config: TrainConfig, workers: Workers | None = None) -> None:
         self.config, self.workers = config, workers or Workers()
-        game, games = config.load_game(), self.workers.share_of(config.ppo.num_envs)
-        env = MoverView(BatchEnv(game, games, self.seed_for(DEALS), config.reward.replace("lead", "score")))
-        env.reset()
+        games, count = config.load_games(), self.workers.share_of(config.ppo.num_envs)
+        seeds = [self.seed_for(DEALS), *(self.seed_for(VARIANT, index) for index in range(1, len(games)))]
+        envs = [
+            MoverView(BatchEnv(game, count, seed, config.reward.replace("lead", "score")))
+            for game, seed in zip(games, seeds, strict=True)
+        ]
+        game, env = games[0], envs[0]
 
         start = None if config.init_from is None else first_network(config.init_from, game)
         policy = {"game": game, "network": config.network.model_dump() if start is None else start.spec}
@@ -58,8 +62,19 @@ class Trainer:
         """What checkpoints hold: the learner's network, or the running average of its weights."""
 
         self.pool = SnapshotPool(network, config.pool.size if config.opponents.get(POOL) else 0)
-        lineup = Lineup(config, game, games, self.pool, np.random.default_rng(self.seed_for(DEALS)))
-        self.collector = Collector(config, env, lineup, network.memory_size, self.learner.needs_hidden_cards)
+        self.collectors = []
+        """One for the config's options, and one for each variant."""
+        for env, seed in zip(envs, seeds, strict=True):
+            env.reset()
+            lineup = Lineup(config, env.game, count, self.pool, np.random.default_rng(seed))
+            self.collectors.append(
+                Collector(config, env, lineup, network.memory_size, self.learner.needs_hidden_cards)
+            )
+
+    @property
+    def collector(self) -> Collector:
+        """The one whose turn it is."""
+        return self.collectors[self.learner.iteration % len(self.collectors)]
 
     def seed_for(self, *purpose: int) -> int:
         """A seed of this run and this worker, for one of the purposes above."""
@@ -83,7 +98,8 @@ class Trainer:
                 carry_on = callback.on_step()
 
         callback.on_rollout_start()
-        rollout = self.collector.collect(learner.network.for_play(), rng, on_step)
+        policy = learner.network.for_play().under(self.collector.batch.game)
+        rollout = self.collector.collect(policy, rng, on_step)
         steps, minibatches = self._agree_on_sizes(rollout)
         learner.num_timesteps = before + steps
         self._take_in_results()
@@ -97,7 +113,7 @@ class Trainer:
                 learner.logger.record(f"train/{name}", float(figure))
             learner.logger.record("train/n_updates", learner.n_updates, exclude="tensorboard")
         self._average_weights(steps)
-        if self.pool.agents and learner.num_timesteps // config.pool.every > before // config.pool.every:
+        if self.pool.models and learner.num_timesteps // config.pool.every > before // config.pool.every:
             self.pool.add_snapshot()
         learner.iteration += 1
         return carry_on
@@ -117,7 +133,7 @@ class Trainer:
             self.learner.logger.record("rollout/mean_return", returns[own].mean())
             self.learner.logger.record("rollout/mean_score", scores[own].mean())
             result = returns if self.collector.batch.game.pays_own_returns else scores
-            snapshots = ~own & (seats < len(self.pool.agents))
+            snapshots = ~own & (seats < len(self.pool.models))
             margins = result - result.mean(axis=1, where=own, keepdims=True)
             self.pool.record(seats[snapshots].astype(np.int64), margins[snapshots])
 
@@ -172,7 +188,9 @@ class Trainer:
         state = self.learner.state_dict() | prefixed(pool=self.pool.state_dict())
         if self.config.ppo.average_steps:
             state |= prefixed(average=self.agent_network.state_dict())
-        own = {name: torch.tensor(array) for name, array in self.collector.state_dict().items()}
+        games, *variants = (collector.state_dict() for collector in self.collectors)
+        games |= prefixed(**{f"variant_{index}": each for index, each in enumerate(variants, 1)})
+        own = {name: torch.tensor(array) for name, array in games.items()}
         first, *others = self.workers.gather_tensors(own)
         return state | first | prefixed(**{f"worker_{rank}": each for rank, each in enumerate(others, 1)})
 
@@ -192,8 +210,9 @@ class Trainer:
         if self.config.ppo.average_steps:
             self.agent_network.load_state_dict(within("average", state))
         own = within(f"worker_{self.workers.rank}", state) if self.workers.rank else state
-        parts = ("batch/", "lineup/", "seats/")
-        self.collector.load_state_dict({name: own[name].numpy() for name in own if name.startswith(parts)})
+        for index, collector in enumerate(self.collectors):
+            games, parts = within(f"variant_{index}", own) if index else own, ("batch/", "lineup/", "seats/")
+            collector.load_state_dict({name: games[name].numpy() for name in games if name.startswith(parts)})
 
 
 def first_network(init_from: str, game: Game) -> Network:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from cabriola.envs.animouv.geometry import CARDS
-from cabriola.envs.animouv.state import CLUES
+from cabriola.envs.animouv.state import CLOSER, CLUES, FARTHER, PASSED_UP, SET_UP
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import lowest_bit, without_lowest_bit
 from cabriola.envs.jit.lanes import Lanes, floats, load, store, total, unpack
@@ -19,6 +19,8 @@ from cabriola.envs.memory import local_zeros
 # its card, and of one that spends moves on blocking and may put off a win.
 TRUSTING = np.array([0.35, -0.3, 1.0, -6.0], np.float32)
 WARY = np.array([0.1, -0.3, 0.3, -1.5], np.float32)
+
+_ODDS = np.exp(TRUSTING)
 
 TINY = np.float32(1e-30)
 
@@ -63,3 +65,12 @@ def chance_of(belief: Lanes, cards: int) -> np.float32:
 def factor_on(cards: int, factor: float) -> Lanes:
     """What multiplies the odds of some cards by a factor, and leaves the others alone."""
     return floats(unpack(cards, CARDS)) * (factor - 1) + 1
+
+
+@inline_kernel
+def trusting_update(s: Record, belief: Lanes, closer: int, farther: int, near: int, gifts: int) -> Lanes:
+    """A trusting belief about the mover, after a move that does not win and gives these sets of cards."""
+    odds = belief * factor_on(closer, _ODDS[CLOSER])
+    odds = odds * factor_on(farther, _ODDS[FARTHER]) * factor_on(near & ~s.near, _ODDS[SET_UP])
+    odds = odds * factor_on(s.ready, _ODDS[PASSED_UP]) * unpack(~gifts, CARDS)
+    return odds * (1 / (total(odds) + TINY))

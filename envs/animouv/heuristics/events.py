@@ -5,6 +5,7 @@ They judge nothing. The latest moves are in every observation, so taking them ba
 
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS
 from cabriola.envs.animouv.heuristics import features
+from cabriola.envs.animouv.heuristics.evidence import mark
 from cabriola.envs.animouv.heuristics.features import CARD_SETS, MOVE_SIZE, POSITION_SIZE
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
 from cabriola.envs.animouv.observation import locked_by, read_observation
@@ -48,29 +49,29 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
 @kernel
 def _describe_cards(s: Record, past: Record, out: Array) -> None:
     size = _STANDING + _EVENTS * s.players
-    _mark(s.near, size, out[READY:])
-    _mark(0 if s.card[0] == NO_CARD else bit(s.card[0]), size, out[MINE:])
+    mark(s.near, size, out[READY:])
+    mark(0 if s.card[0] == NO_CARD else bit(s.card[0]), size, out[MINE:])
     for card in range(CARDS):
         out[card * size + DISTANCE] = card_distance(s, card) / 4
     past.locked = 0
     for moves_ago in range(s.players):
         seat = s.players - 1 - moves_ago
         events = out[_STANDING + _EVENTS * seat :]
-        _mark(possible_cards(s, seat, 0) if seat else publicly_possible(s, 0), size, events[POSSIBLE:])
+        mark(possible_cards(s, seat, 0) if seat else publicly_possible(s, 0), size, events[POSSIBLE:])
         origin, target = s.last_from[seat], s.last_to[seat]
         if bit_at(past.occupied, target) and not bit_at(past.occupied, origin):  # The seat has moved.
             animal, near, aligned = animal_on(past, target), past.near, past.aligned
             distances = load(past.distance, CARDS)
             move_token(past, animal, origin)
             closer, farther = changed_distances(load(past.distance, CARDS), distances)
-            _mark(s.cards_showing[animal], size, events[MOVED:])
-            _mark(closer, size, events[CLOSER:])
-            _mark(farther, size, events[FARTHER:])
-            _mark(near & ~past.near, size, events[SET_UP:])
-            _mark(_surely_ready(past, seat, animal) & ~aligned, size, events[PASSED_UP:])
-            _mark(past.near & ~near, size, events[BROKEN:])
-            _mark(aligned, size, events[LINED_UP:])
-            _mark(ALL_CARDS if s.stall == moves_ago else 0, size, events[SOME_CARD_WON:])
+            mark(s.cards_showing[animal], size, events[MOVED:])
+            mark(closer, size, events[CLOSER:])
+            mark(farther, size, events[FARTHER:])
+            mark(near & ~past.near, size, events[SET_UP:])
+            mark(_surely_ready(past, seat, animal) & ~aligned, size, events[PASSED_UP:])
+            mark(past.near & ~near, size, events[BROKEN:])
+            mark(aligned, size, events[LINED_UP:])
+            mark(ALL_CARDS if s.stall == moves_ago else 0, size, events[SOME_CARD_WON:])
 
 
 @inline_kernel
@@ -86,11 +87,3 @@ def _surely_ready(past: Record, seat: int, moved: int) -> int:
             ready &= ready_without(past, lowest_bit(suspects))
             suspects = without_lowest_bit(suspects)
     return ready
-
-
-@inline_kernel
-def _mark(cards: int, size: int, column: Array) -> None:
-    """Write 1 for each card of a set, where each card has `size` features."""
-    while cards:
-        column[lowest_bit(cards) * size] = 1
-        cards = without_lowest_bit(cards)

@@ -4,8 +4,14 @@ import math
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ANIMALS, CARDS, line_distance, third_cells
-from cabriola.envs.animouv.heuristics.belief import TINY, TRUSTING, WARY, belief_about, chance_of, factor_on
+from cabriola.envs.animouv.geometry import CARDS
+from cabriola.envs.animouv.heuristics.belief import (
+    TRUSTING,
+    WARY,
+    belief_about,
+    chance_of,
+    trusting_update,
+)
 from cabriola.envs.animouv.heuristics.lookahead import (
     LOOKAHEAD,
     MOVES_AT_ONCE,
@@ -13,13 +19,13 @@ from cabriola.envs.animouv.heuristics.lookahead import (
     cards_with,
     find_slopes,
     look_ahead,
-    ways_to_reach,
 )
+from cabriola.envs.animouv.heuristics.my_card import MY_CARD_SIZE, describe_exposure, describe_my_card
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
-from cabriola.envs.animouv.progress import card_distance, cells_after
-from cabriola.envs.animouv.state import CLOSER, FARTHER, NO_CARD, PASSED_UP, SET_UP
+from cabriola.envs.animouv.progress import card_distance
+from cabriola.envs.animouv.state import NO_CARD
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
-from cabriola.envs.jit.bits import bit, bit_at, count_bits
+from cabriola.envs.jit.bits import bit_at, count_bits
 from cabriola.envs.jit.lanes import Lanes, load, store, total, unpack
 from cabriola.envs.layout import seat_after
 from cabriola.envs.memory import local_zeros
@@ -49,16 +55,9 @@ MOVE_SIZE = 24
     # Whether it takes back the move before, and whether it is my own latest move again.
     UNDOES,
     REPEATS,
-    # My card.
-    MOVES_MINE,
-    WINS,
-    THREATENS,
-    WAYS_TO_WIN,
-    FORK,
-    OPEN_PAIRS,
-    DISTANCE,
-    PROGRESS,
-) = range(MOVE_SIZE)
+    # The first of the columns about my card.
+    MY_CARD,
+) = range(MOVE_SIZE - MY_CARD_SIZE + 1)
 
 # Longer rows also get the sets of cards that a move leaves for the next seat to complete, that it completes,
 # and that it brings closer to a line.
@@ -76,8 +75,6 @@ BELIEFS = record_type(
     leaders=_BELIEF,
 )
 
-_ODDS = np.exp(TRUSTING)
-
 
 @kernel
 def describe(s: Record, trial: Record, actions: Array, position: Array, moves: Array) -> None:
@@ -89,7 +86,8 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
 
 
 @inline_kernel
-def _best_rival_score(s: Record) -> int:
+def best_rival_score(s: Record) -> int:
+    """The highest score but the mover's."""
     best = 0
     for seat in range(s.players):
         best = max(best, s.score[seat] * (seat != s.player))
@@ -112,14 +110,14 @@ def form_beliefs(s: Record, beliefs: Record) -> None:
         belief = belief_about(s, seat, cards, TRUSTING)
         _add(belief, beliefs.next if turns == 1 else beliefs.later)
         _add(belief_about(s, seat, cards, WARY), beliefs.wary_next if turns == 1 else beliefs.wary_later)
-        _add(belief * (s.score[seat] == _best_rival_score(s)), beliefs.leaders)
+        _add(belief * (s.score[seat] == best_rival_score(s)), beliefs.leaders)
 
 
 @inline_kernel
 def describe_position(s: Record, beliefs: Record, out: Array) -> None:
     """Fill a row of zeros, from what the mover sees and believes."""
     following, later = load(beliefs.next, CARDS), load(beliefs.later, CARDS)
-    card, lead, cards_left = s.card[0], s.score[0] - _best_rival_score(s), CARDS - count_bits(s.won)
+    card, lead, cards_left = s.card[0], s.score[0] - best_rival_score(s), CARDS - count_bits(s.won)
     out[0], out[1] = math.tanh(lead / 2), lead / (1 + cards_left + abs(lead))
     out[2], out[3] = cards_left / CARDS, s.pile == 0
     out[4], out[5] = s.stall / s.stall_limit, min(s.stall / 10, 1.0)
@@ -147,7 +145,7 @@ def _describe_some(s: Record, beliefs: Record, slopes: Record, actions: Array, r
     look_ahead(s, actions, ahead)
 
     me, previous = s.player, seat_after(s.player, s.players - 1, s.players)
-    card, passed_up = s.card[me], factor_on(s.ready, _ODDS[PASSED_UP])
+    card = s.card[me]
     distance = 0 if card == NO_CARD else card_distance(s, card)
     following, wary_next = load(beliefs.next, CARDS), load(beliefs.wary_next, CARDS)
     anyone = following + load(beliefs.later, CARDS)
@@ -177,12 +175,10 @@ def _describe_some(s: Record, beliefs: Record, slopes: Record, actions: Array, r
         out[REPEATS] = (origin == s.last_from[me]) & (target == s.last_to[me])
 
         if card != NO_CARD:
-            _describe_my_card(s, ahead, move, card, distance, out)
+            describe_my_card(s, ahead, move, card, distance, out[MY_CARD:])
             if not bit_at(gifts, card):
-                odds = load(beliefs.about_me, CARDS) * factor_on(closer, _ODDS[CLOSER])
-                odds = odds * factor_on(farther, _ODDS[FARTHER]) * factor_on(near & ~s.near, _ODDS[SET_UP])
-                odds = odds * passed_up * unpack(~gifts, CARDS)
-                _describe_what_others_believe(s, odds * (1 / (total(odds) + TINY)), card, threats, out)
+                about_me = trusting_update(s, load(beliefs.about_me, CARDS), closer, farther, near, gifts)
+                describe_exposure(s, about_me, card, threats, out[EXPOSURE:])
 
 
 @inline_kernel
@@ -199,45 +195,6 @@ def _describe_later_threats(
     out[LATER_THREAT] = chance_of(load(beliefs.later, CARDS), threats)
     out[WARY_LATER_THREAT] = chance_of(load(beliefs.wary_later, CARDS), threats)
     leaders = load(beliefs.leaders, CARDS)
-    if s.lock_last_moved and s.score[seat_after(s.player, 1, s.players)] == _best_rival_score(s):
+    if s.lock_last_moved and s.score[seat_after(s.player, 1, s.players)] == best_rival_score(s):
         leaders -= load(beliefs.next, CARDS) * unpack(threats & ~next_threats, CARDS)
     out[LEADER_THREAT] = chance_of(leaders, near)
-
-
-@inline_kernel
-def _describe_my_card(s: Record, ahead: Record, move: int, card: int, was: int, out: Array) -> None:
-    """`was` is the card's distance to a line before the move."""
-    card, animal, target = np.uint64(card), ahead.animal[move], int(ahead.target[move])  # type: ignore[assignment]
-    a, b, c = cells_after(s, card, animal, target)
-    distance = line_distance(a, b, c)
-    out[DISTANCE], out[PROGRESS] = distance / 4, (was - distance) / 3
-    out[MOVES_MINE] = bit_at(s.cards_showing[animal], card)
-    if bit_at(ahead.aligned[card], move):
-        out[WINS] = 1
-        return
-    wanted = third_cells(b, c), third_cells(a, c), third_cells(a, b)
-    free = s.board & ~(s.occupied ^ bit(s.cell[animal]) ^ bit(target))
-    out[OPEN_PAIRS] = (
-        int(wanted[0] & free != 0) + int(wanted[1] & free != 0) + int(wanted[2] & free != 0)
-    ) / 2
-    if bit_at(ahead.near[card], move):
-        ways = finishers = 0
-        for place in range(3):
-            finishes = ways_to_reach(ahead, move, s.deck[card, place], wanted[place])
-            ways += finishes
-            finishers += finishes > 0
-        out[THREATENS], out[WAYS_TO_WIN], out[FORK] = 1, min(ways, 4) / 2, finishers > 1
-
-
-@inline_kernel
-def _describe_what_others_believe(s: Record, about_me: Lanes, card: int, threats: int, out: Array) -> None:
-    out[EXPOSURE], out[ALARM] = chance_of(about_me, bit(card)), chance_of(about_me, threats)
-    if bit_at(threats, card):
-        suspicion = decoy = np.float32(0)
-        for animal in range(ANIMALS):
-            alarm = chance_of(about_me, threats & s.cards_showing[animal])
-            if bit_at(s.cards_showing[animal], card):
-                suspicion = max(suspicion, alarm)
-            else:
-                decoy = max(decoy, alarm)
-        out[SUSPICION], out[DECOY] = suspicion, decoy

@@ -6,6 +6,7 @@ from cabriola.envs.animouv.geometry import line_distance, reachable, third_cells
 from cabriola.envs.animouv.heuristics import features as f
 from cabriola.envs.animouv.heuristics.features import MOVE_SIZE
 from cabriola.envs.animouv.heuristics.lookahead import LOOKAHEAD, MOVES_AT_ONCE, cards_with, look_ahead
+from cabriola.envs.animouv.heuristics.my_card import DISTANCE, FORK, OPEN_PAIRS, THREATENS, WINS
 from cabriola.envs.animouv.progress import cells_after
 from cabriola.envs.animouv.rules import animal_on, move_ends
 from cabriola.envs.animouv.state import NO_CARD, NO_MOVE
@@ -115,15 +116,17 @@ def expert(s: Record, trial: Record, actions: Array, out: Array) -> None:
         while left:  # LLVM would make slow gathers of a loop over a range.
             i, left = lowest_bit(left), without_lowest_bit(left)
             danger = _danger(moves[i]) * (1 if s.players == 2 else _MULTIPLAYER_CAUTION)
-            gain = _WIN * moves[i, f.WINS] + attacking * (_attack(moves[i]) + _secrecy(moves[i]))
+            gain = _WIN * moves[i, f.MY_CARD + WINS] + attacking * (
+                _attack(moves[i, f.MY_CARD :]) + _secrecy(moves[i])
+            )
             # Near ties become ties, which are broken at random.
             out[first + i] = np.rint((gain - danger) / _RESOLUTION)
 
 
 @inline_kernel
-def _attack(move: Array) -> float:
-    shape = _OPEN_PAIRS * move[f.OPEN_PAIRS] - _DISTANCE * move[f.DISTANCE]
-    return _THREAT * move[f.THREATENS] + _FORK * move[f.FORK] + shape
+def _attack(mine: Array) -> float:
+    shape = _OPEN_PAIRS * mine[OPEN_PAIRS] - _DISTANCE * mine[DISTANCE]
+    return _THREAT * mine[THREATENS] + _FORK * mine[FORK] + shape
 
 
 @inline_kernel
