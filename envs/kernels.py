@@ -24,6 +24,11 @@ def _no_shaping(s: Record, action: int) -> float:
     return 0.0
 
 
+@kernel
+def _no_deal(s: Record, seat: int, odds: Array, rng: Record) -> None:
+    pass
+
+
 class Rules(NamedTuple):
     """A game's rules. Games build this by position, so a new field goes last, with a default."""
 
@@ -45,6 +50,11 @@ class Rules(NamedTuple):
     """`(s, seat, rng)`: deal afresh what the seat cannot see, by its probability given what it has seen."""
     payoffs: Callable[[Record, Array], None] | None = None
     """`(s, out)`: write each seat's return for an ended game into zeros. By default the best score wins."""
+    deal_by_belief: Callable[[Record, int, Array, Record], None] = _no_deal
+    """`(s, seat, odds, rng)`: like `redeal`, with a network's odds by seat, from that one on, and by card.
+
+    Only a game with `MoveFeatures.public_cards` needs it.
+    """
 
 
 MoveRater = Callable[[Record, Record, Array, Array], None]

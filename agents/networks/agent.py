@@ -87,7 +87,14 @@ class NetworkAgent(Agent):
         """The arguments of `network` for an AEC observation, or for a stack of them."""
         return self.network.inputs(self._moves_for(observation))
 
-    # For the search
+    # For the search and the advice
+
+    def learned_belief(self, state: State) -> Array | None:
+        """The mover's odds by seat, from itself on, and by card, if the network forms a belief."""
+        if not self.model.has_belief:
+            return None
+        moves, memory = self._read_state(state)
+        return self.model.belief(moves.position, memory)[0]
 
     @property
     def reads_history(self) -> bool:
@@ -126,13 +133,15 @@ class NetworkAgent(Agent):
         moves = model.list_moves(recalled.observation, mask)
         return moves, model.next_memory(moves.position, recalled.memory) if model.memory_size else None
 
-    def _infer_state(self, state: State) -> tuple[Moves, Array, Array]:
+    def _read_state(self, state: State) -> tuple[Moves, Array | None]:
         self.check_state(state)
-        mask, memory = state.legal_actions_mask()[None], None
+        mask = state.legal_actions_mask()[None]
         if self.reads_history:
-            moves, memory = self._recalled_moves(self.recall_state(state), mask)
-        else:
-            moves = self.model.list_moves(state.observation_tensor()[None], mask)
+            return self._recalled_moves(self.recall_state(state), mask)
+        return self.model.list_moves(state.observation_tensor()[None], mask), None
+
+    def _infer_state(self, state: State) -> tuple[Moves, Array, Array]:
+        moves, memory = self._read_state(state)
         return moves, *self.infer(moves, memory)
 
     def _sample(self, moves: Moves, log_probabilities: Array) -> Array:

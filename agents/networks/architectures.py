@@ -113,6 +113,10 @@ class Architecture(ABC):
     def outputs(self, ops: Primitives, position: Rows, features: Rows, memory: Rows) -> Outputs:
         """The policy and the values. `memory` has already taken in these positions."""
 
+    def belief(self, ops: Primitives, position: Rows, memory: Rows) -> Rows:
+        """`Outputs.belief` alone."""
+        return None
+
     def remember(self, ops: Primitives, position: Rows, memory: Rows, follows: Any) -> Rows:
         """Each seat's memory once it has taken in a position; see `Primitives.cell`."""
         return ops.cell(ops.dense(self._gates, position), memory, follows)
@@ -164,8 +168,7 @@ class MoveScorer(Architecture):
             features = ops.join(features[:, : self._move_size], ops.pool(ops.dense(self._suit, blocks)))
         if self._cards:
             cards = self._cards_in(position)
-            known = cards if memory is None else ops.join(cards, memory)
-            belief = ops.dense(self._belief, known)
+            belief = self._believe(ops, cards, memory)
             likely_cards, features = ops.weigh_cards(belief, cards, features, self._sets)
             position = ops.join(position[:, : self._own_size], likely_cards)
         elif memory is not None:
@@ -178,6 +181,12 @@ class MoveScorer(Architecture):
     def remember(self, ops: Primitives, position: Rows, memory: Rows, follows: Any) -> Rows:
         """Where the features describe cards, each card has a memory of its own, and all share the weights."""
         return super().remember(ops, self._cards_in(position) if self._cards else position, memory, follows)
+
+    def belief(self, ops: Primitives, position: Rows, memory: Rows) -> Rows:
+        return self._believe(ops, self._cards_in(position), memory) if self._cards else None
+
+    def _believe(self, ops: Primitives, cards: Rows, memory: Rows) -> Rows:
+        return ops.dense(self._belief, cards if memory is None else ops.join(cards, memory))
 
     def _cards_in(self, position: Rows) -> Rows:
         return position[:, self._own_size :].reshape(-1, self._cards, self._card_size)

@@ -45,6 +45,9 @@ class CompiledNetwork(Model):
         ops = CompiledPrimitives(self._stacks, None, self.threads)
         return self._architecture.remember(ops, position, memory, follows)
 
+    def _belief_logits(self, position: Array, memory: Array | None) -> Array:
+        return self._architecture.belief(CompiledPrimitives(self._stacks, None, 1), position, memory)
+
     def weights(self) -> dict[str, Array]:
         return self._weights
 

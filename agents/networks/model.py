@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
+import numpy as np
+
+from cabriola.agents.networks.architectures import LOWEST_LOG_ODDS
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves, list_moves, move_features, position_features
@@ -51,6 +54,19 @@ class Model(ABC):
 
         `memory` is what `next_memory` gave for these positions. Without it, each is its seat's first.
         """
+
+    @property
+    def has_belief(self) -> bool:
+        """Whether it works out from public evidence who holds each card."""
+        return self.feature_set is not None and self.game.feature_sets[self.feature_set].public_cards
+
+    def belief(self, position: Array, memory: Array | None) -> Array:
+        """That belief, as odds by position, seat from the mover on, and card. It rules no card out."""
+        logits = self._belief_logits(position, memory).swapaxes(1, 2)
+        return np.exp(np.maximum(logits - logits.max(axis=2, keepdims=True), LOWEST_LOG_ODDS))
+
+    def _belief_logits(self, position: Array, memory: Array | None) -> Array:
+        raise NotImplementedError
 
     @abstractmethod
     def next_memory(self, position: Array, memory: Array, follows: Array | None = None) -> Array:

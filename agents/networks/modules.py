@@ -115,6 +115,11 @@ class BuiltInNetwork(Network):
     def remember(self, position: Tensor, memory: Tensor, follows: Array | None = None) -> Tensor:
         return self.architecture.remember(TorchPrimitives(self, position), position, memory, follows)
 
+    @torch.inference_mode()
+    def _belief_logits(self, position: Array, memory: Array | None) -> Array:
+        rows, remembered = self.tensor(position), None if memory is None else self.tensor(memory)
+        return self.architecture.belief(TorchPrimitives(self, rows), rows, remembered).cpu().numpy()
+
     def for_play(self) -> Model:
         if not next(self.parameters()).is_cpu:
             return self

@@ -46,6 +46,10 @@ class _Searcher(Agent):
         """The game with the observation that the search reads."""
         return self.game
 
+    @property
+    def _has_belief(self) -> bool:
+        return False
+
     def _roots_of_state(self, state: State) -> tuple[Array, Array | None]:
         """The records to search from, and what their movers remember."""
         return state.record, None
@@ -54,9 +58,8 @@ class _Searcher(Agent):
         return batch.records[games], None
 
     def _policies(self, roots: Array, memory: Array | None) -> list[tuple[Array, Array]]:
-        forest = new_forest(
-            self._searched_game, roots, self.rng.integers(2**63, size=len(roots)), self.simulations
-        )
+        seeds = self.rng.integers(2**63, size=len(roots))
+        forest = new_forest(self._searched_game, roots, seeds, self.simulations, self._has_belief)
         self._grow(forest, memory, 0)  # This may compile, which is not thinking time.
         if self.seconds is None:
             self._grow(forest, memory, self.simulations)
@@ -93,8 +96,9 @@ class IsmctsAgent(_Searcher):
 class GuidedSearchAgent(_Searcher):
     """The same search, guided by a checkpoint. The trees of many games share each call of its network.
 
-    With a recurrent one, the searching seat's positions go on from its own memory. The other seats start with
-    an empty one, since their true memories would give their cards away.
+    The checkpoint's own belief deals the hidden cards, if it has one. With a recurrent checkpoint, the
+    searching seat's positions go on from its own memory. The other seats start with an empty one, since
+    their true memories would give their cards away.
     """
 
     default_simulations = 64
@@ -121,9 +125,17 @@ class GuidedSearchAgent(_Searcher):
         """The checkpoint's own value of the position."""
         return self.guide.value(state)
 
+    def learned_belief(self, state: State) -> Array | None:
+        """The checkpoint's own belief."""
+        return self.guide.learned_belief(state)
+
     @property
     def _searched_game(self) -> Game:
         return self.guide.model.game
+
+    @property
+    def _has_belief(self) -> bool:
+        return self.guide.model.has_belief
 
     def _roots_of_state(self, state: State) -> tuple[Array, Array | None]:
         if not self.guide.reads_history:
@@ -151,6 +163,8 @@ class GuidedSearchAgent(_Searcher):
                 remembered = model.next_memory(moves.position, memory[leaves] * own[:, None])
                 at_root = forest.walks["depth"][leaves] == 0
                 memory[leaves[at_root]] = remembered[at_root]
+            if self._has_belief and not forest.walks["moves"][leaves[0]]:  # The roots come first, together.
+                forest.beliefs[leaves] = model.belief(moves.position, remembered)
             log_odds, values = (
                 np.ascontiguousarray(x, np.float32) for x in self.guide.infer(moves, remembered)
             )

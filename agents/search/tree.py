@@ -59,6 +59,8 @@ class Forest(NamedTuple):
     """The search trees of several positions. Every array but `salt` has one row a tree."""
 
     roots: Array
+    beliefs: Array
+    """A network's odds by seat, from the root's mover on, and by card. Without cards, the game guesses."""
     walks: Array
     nodes: Array
     edges: Array
@@ -75,14 +77,18 @@ class Forest(NamedTuple):
         return edges["action"], edges["total"]
 
 
-def new_forest(game: Game, roots: Array, seeds: Array, simulations: int) -> Forest:
-    """An empty tree for each state record in `roots`, with one of `seeds` and room for `simulations`."""
+def new_forest(game: Game, roots: Array, seeds: Array, simulations: int, believes: bool = False) -> Forest:
+    """An empty tree for each state record in `roots`, with one of `seeds` and room for `simulations`.
+
+    With `believes`, the caller has to fill in the beliefs.
+    """
     count, size = len(roots), game.observation_layout.size
     edges = min(64 * game.num_players() * simulations, _MAX_EDGES) + 2 * game.rules.max_actions
     walks, observation = np.zeros(count, _WALK), np.zeros((count, size), np.float32)
     walks["rng"]["word"] = seeds
     return Forest(
         roots,
+        np.zeros((count, game.num_players(), game.max_chance_outcomes() * believes), np.float32),
         walks,
         np.zeros((count, 1 << (edges // 16).bit_length()), _NODE),
         np.empty((count, edges), _EDGE),
@@ -217,7 +223,7 @@ def build_search_kernels(
     mark_legal, apply_action, observe = rules.mark_legal, rules.apply_action, rules.observe
     guide, estimate, spread, guess_hidden = heuristics
     sample_chance, max_actions, entry = engine.sample_chance, rules.max_actions, entry_kernel(name)
-    write_returns = engine.write_returns
+    write_returns, deal_by_belief = engine.write_returns, rules.deal_by_belief
 
     @kernel
     def follow(s: Record, walk: Record, edges: Array, edge: int) -> None:
@@ -234,7 +240,10 @@ def build_search_kernels(
             _start_round(walk, f.edges[i])
         walk.deal.word = walk.round_seed
         copy_record(f.roots[i], s)
-        guess_hidden(s, s.player, walk.deal)
+        if f.beliefs.shape[2]:
+            deal_by_belief(s, s.player, f.beliefs[i], walk.deal)
+        else:
+            guess_hidden(s, s.player, walk.deal)
         follow(s, walk, f.edges[i], walk.candidates[place])
 
     @kernel

@@ -55,6 +55,7 @@ class Animouv(Game):
         observation.observe,
         rewards.shaping,
         knowledge.redeal,
+        deal_by_belief=search.deal_by_belief,
     )
     foresight = SearchHeuristics(scripted.greedy, search.estimate, search.spread, search.guess_hidden)
     scripted: ClassVar = {

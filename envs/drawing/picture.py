@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, cast
 from cabriola.envs.checks import whole_number
 from cabriola.envs.drawing import svg
 from cabriola.envs.game import Game
+from cabriola.envs.jit import Array
 from cabriola.envs.state import State
 
 PANEL_WIDTH = 464
@@ -117,8 +118,11 @@ class Picture(ABC):
         """Paragraphs by their headings. The first also introduces the game."""
         return {}
 
-    def belief(self) -> tuple[str, str] | None:
-        """An SVG of what the viewer can guess about the hidden cards, and words that say how."""
+    def belief(self, learned: Array | None = None) -> tuple[str, str] | None:
+        """An SVG of what the viewer can guess about the hidden cards, and words that say how.
+
+        `learned` is a network's odds by seat, from the viewer on, and by card.
+        """
         return None
 
     # What every picture shares.

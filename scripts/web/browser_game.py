@@ -4,6 +4,8 @@ import secrets
 from typing import Any
 
 from cabriola.agents import Agent
+from cabriola.agents.networks.agent import NetworkAgent
+from cabriola.agents.search import GuidedSearchAgent
 from cabriola.envs import State
 from cabriola.envs.drawing.picture import ONLOOKER, picture_of
 from cabriola.envs.files.text import printable
@@ -147,10 +149,12 @@ class BrowserGame:
         self._expect("move")
         state = self.session.state
         opinion = opinion_of(agent, state, len(self.session.log) + 1)
+        picture = picture_of(state, self._viewer)
+        learned = agent.learned_belief(state) if isinstance(agent, NetworkAgent | GuidedSearchAgent) else None
         return {
             "version": self.version,
             **advice_view(opinion, agent, state.game, "you"),
-            "belief": picture_of(state, self._viewer).belief(),
+            "belief": picture.belief() if learned is None else picture.belief(learned),
         }
 
     def _waiting_for(self, viewer: int | None) -> str:

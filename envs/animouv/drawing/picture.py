@@ -89,7 +89,7 @@ class AnimouvPicture(Picture):
             "in a row that win none. Ties share the win.",
         }
 
-    def belief(self) -> tuple[str, str] | None:
+    def belief(self, learned: Array | None = None) -> tuple[str, str] | None:
         holders = [seat for seat in self.seats() if not self.sees(seat) and self.s.card[seat] != NO_CARD]
         if self.viewer is None or self.viewer == ONLOOKER or not holders:
             return None
@@ -97,12 +97,14 @@ class AnimouvPicture(Picture):
         for seat in holders:
             belief = np.zeros(CARDS, np.float32)
             _believe(self.state.record, seat, self.viewer, belief)
+            if learned is not None:  # Both give 0 to the cards that are ruled out, and to no other.
+                belief = learned[(seat - self.viewer) % len(learned)] * (belief > 0)
+                belief /= belief.sum()
             drawn.append(svg.at(0, height, self._guesses(seat, belief)))
             height += 28 + 40 * min(_LIKELIEST, int(np.count_nonzero(belief)))
         return (
             svg.document(300, height, *drawn, label="The others' likeliest cards"),
-            "Worked out from the public moves and your own card, as the agents do it. It assumes that "
-            "each seat works towards its card, so a bluff misleads it.",
+            words.FIXED_BELIEF if learned is None else words.LEARNED_BELIEF,
         )
 
     @functools.cached_property

@@ -45,3 +45,13 @@ def stall_warning(s: Record) -> str:
         outcome = "in a draw" if len(leaders) == s.players else f"and seats {joined(leaders)} share the win"
     moves = "move" if left == 1 else counted(left, "move")
     return f"Unless somebody wins a card in the next {moves}, the game ends {outcome}."
+
+
+FIXED_BELIEF = (
+    "Worked out from the public moves and your own card, by a rule of thumb. It assumes that each seat "
+    "works towards its card, so a bluff misleads it."
+)
+LEARNED_BELIEF = (
+    "The adviser's own guess, from the public moves and your card. It learned this in games against "
+    "players who bluff, but it can still be wrong."
+)
