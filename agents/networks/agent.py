@@ -94,7 +94,7 @@ class NetworkAgent(Agent):
         if not self.model.has_belief:
             return None
         moves, memory = self._read_state(state)
-        return self.model.belief(moves.position, memory)[0]
+        return self.model.card_odds(moves.position, memory)[0]
 
     @property
     def reads_history(self) -> bool:

@@ -60,7 +60,7 @@ class Model(ABC):
         """Whether it works out from public evidence who holds each card."""
         return self.feature_set is not None and self.game.feature_sets[self.feature_set].public_cards
 
-    def belief(self, position: Array, memory: Array | None) -> Array:
+    def card_odds(self, position: Array, memory: Array | None) -> Array:
         """That belief, as odds by position, seat from the mover on, and card. It rules no card out."""
         logits = self._belief_logits(position, memory).swapaxes(1, 2)
         return np.exp(np.maximum(logits - logits.max(axis=2, keepdims=True), LOWEST_LOG_ODDS))

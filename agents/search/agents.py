@@ -164,7 +164,7 @@ class GuidedSearchAgent(_Searcher):
                 at_root = forest.walks["depth"][leaves] == 0
                 memory[leaves[at_root]] = remembered[at_root]
             if self._has_belief and not forest.walks["moves"][leaves[0]]:  # The roots come first, together.
-                forest.beliefs[leaves] = model.belief(moves.position, remembered)
+                forest.beliefs[leaves] = model.card_odds(moves.position, remembered)
             log_odds, values = (
                 np.ascontiguousarray(x, np.float32) for x in self.guide.infer(moves, remembered)
             )
