@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from importlib import resources
 from pathlib import Path
 from typing import TypeAlias, cast
 
@@ -12,6 +11,7 @@ from cabriola.agents.networks.checkpoint import load_checkpoint
 from cabriola.agents.networks.locations import checkpoint_file
 from cabriola.agents.registry import RESERVED_NAMES, USER_AGENTS, named_objects
 from cabriola.agents.scripted import ScriptedAgent
+from cabriola.agents.shipped import GENERATIONS, PPO, SHIPPED_NAMES, meaning_of_ppo, shipped_checkpoint
 from cabriola.agents.specs import (
     SETTINGS,
     path_exists,
@@ -49,8 +49,11 @@ def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent
 
 def agent_names(game: Game) -> list[str]:
     """The names that `load_agent` knows for `game`: the built-in ones, and then the user's."""
-    others = ["ppo"] if game.foresight is None else ["ismcts", "ppo", "search"]
-    return list(dict.fromkeys(["random", *game.scripted, *others, *USER_AGENTS, *named_objects()]))
+    others = [PPO] if game.foresight is None else ["ismcts", PPO, "search"]
+    generations = [name for name in GENERATIONS if shipped_checkpoint(name, game).is_file()]
+    return list(
+        dict.fromkeys(["random", *game.scripted, *others, *generations, *USER_AGENTS, *named_objects()])
+    )
 
 
 def is_agent_name(spec: str, game: Game, folder: Path = Path()) -> bool:
@@ -95,15 +98,15 @@ def _load_named(name: str, settings: dict[str, str], game: Game, seed: int | Non
             raise ValueError(f"the factory registered as {name!r} gave {brief(agent)}, not an Agent")
         agent.check_game(game)
         return agent
-    if name == "ppo":
-        return _load_shipped(game, seed)
+    if name in SHIPPED_NAMES:
+        return _load_shipped(meaning_of_ppo() if name == PPO else name, game, seed)
     return _load_search(name, settings, game, seed) if name in SETTINGS else ScriptedAgent(game, name, seed)
 
 
 def _load_tempered(checkpoint: str, temperature: float, game: Game, seed: int | None) -> Agent:
     if split_temperature(checkpoint)[1]:
         raise ValueError(f"{brief(checkpoint)} has a temperature already")
-    if checkpoint != "ppo" and is_agent_name(checkpoint, game):
+    if _names_no_checkpoint(checkpoint, game):
         raise ValueError(f"only a checkpoint takes a temperature, not the agent {brief(checkpoint)}")
     agent = cast(NetworkAgent, _load(checkpoint, game, seed))
     agent.temperature = temperature
@@ -117,29 +120,34 @@ def _load_search(name: str, settings: dict[str, str], game: Game, seed: int | No
         return IsmctsAgent(game, *search_budget(settings, IsmctsAgent.default_simulations), seed)
     budget, checkpoint = (
         search_budget(settings, GuidedSearchAgent.default_simulations),
-        settings.get("checkpoint", "ppo"),
+        settings.get("checkpoint", PPO),
     )
     if split_temperature(checkpoint)[1]:
         raise ValueError("the checkpoint that guides a search takes no temperature")
-    if checkpoint != "ppo" and is_agent_name(checkpoint, game):
+    if _names_no_checkpoint(checkpoint, game):
         raise ValueError(f"search needs a checkpoint to guide it, not the agent {brief(checkpoint)}")
     return GuidedSearchAgent(cast(NetworkAgent, _load(checkpoint, game, seed)), *budget, seed)
 
 
-def _load_shipped(game: Game, seed: int | None) -> Agent:
-    path = (
-        Path(str(resources.files("cabriola.checkpoints"))) / f"{game.name}-{game.num_players()}p.safetensors"
-    )
+def _names_no_checkpoint(spec: str, game: Game) -> bool:
+    is_shipped = spec in SHIPPED_NAMES and spec not in USER_AGENTS and spec not in named_objects()
+    return is_agent_name(spec, game) and not is_shipped
+
+
+def _load_shipped(generation: str, game: Game, seed: int | None) -> Agent:
+    path = shipped_checkpoint(generation, game)
     remedy = "To train one, put the game and its options in a config and run `cabriola train CONFIG`"
     if not path.is_file():
         raise ValueError(f"no shipped checkpoint fits {game!r}. {remedy}")
     try:
-        return _load_checkpoint(path, game, seed)
+        agent = _load_checkpoint(path, game, seed)
     except ValueError as error:
         raise ValueError(f"no shipped checkpoint fits {game!r} ({error}). {remedy}") from None
+    agent.shipped_as = generation
+    return agent
 
 
-def _load_checkpoint(path: Path, game: Game, seed: int | None) -> Agent:
+def _load_checkpoint(path: Path, game: Game, seed: int | None) -> NetworkAgent:
     if not path.is_file():
         raise ValueError(f"there is no checkpoint at {path}")
     return NetworkAgent(game, load_checkpoint(path, game), seed)

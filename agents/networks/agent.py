@@ -29,6 +29,8 @@ class NetworkAgent(Agent):
 
     game: Game
     temperature = 1.0
+    shipped_as: str | None = None
+    """The generation, such as `ppo-v1`, if it was loaded by such a name or as `ppo`."""
 
     def __init__(self, game: Game, model: Model, seed: int | None = 0, temperature: float = 1.0) -> None:
         super().__init__(game, seed)

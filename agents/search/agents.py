@@ -121,6 +121,11 @@ class GuidedSearchAgent(_Searcher):
     def network(self, network: Any) -> None:
         self.guide.network = network
 
+    @property
+    def shipped_as(self) -> str | None:
+        """The checkpoint's generation, if it is a shipped one."""
+        return self.guide.shipped_as
+
     def value(self, state: State) -> float:
         """The checkpoint's own value of the position."""
         return self.guide.value(state)

@@ -23,6 +23,7 @@ _IN_ANY_GAME = {
     "ismcts": "Tries moves out before it picks one.",
     "ppo": "The trained network, if one is shipped for this game.",
     "search": "It is ppo looking ahead.",
+    "ppo-v1": "The same as ppo.",
 }
 _UNRATED = "Its strength is not known here: `cabriola evaluate` measures it."
 

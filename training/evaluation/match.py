@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cabriola.agents import load_agent
+from cabriola.agents.shipped import generations_of
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.engine.returns import win_shares
@@ -28,7 +29,7 @@ from cabriola.training.evaluation.labels import Agents, shown_names, with_labels
 from cabriola.training.evaluation.seeding import SeededAgent
 from cabriola.training.records import GameRecord, match_recorder
 from cabriola.training.reports.progress import progress_bar
-from cabriola.training.reports.tables import Table, as_json, measure_cells, measure_header
+from cabriola.training.reports.tables import Table, as_json, generations_note, measure_cells, measure_header
 
 MAX_MATCH_GAMES = 10_000_000
 
@@ -73,6 +74,8 @@ class MatchResult:
     differences: list[Difference]
     """One for each pair of `itertools.combinations(agents, 2)`."""
     pays_own_returns: bool
+    shipped: dict[str, str] = dataclasses.field(default_factory=dict)
+    """By name, the generation behind each agent that uses a shipped checkpoint."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values: what `cabriola evaluate --json` prints."""
@@ -82,7 +85,7 @@ class MatchResult:
         endings = ", ".join(f"{count:,} {ending}" for ending, count in self.endings.items())
         returns_first = self.pays_own_returns
         agents = Table(
-            f"{self.games:,} games of {self.game}: {endings}",
+            f"{self.games:,} games of {self.game}: {endings}{generations_note(self.shipped)}",
             ["agent", *measure_header(returns_first), "mean score"],
             [
                 [str(agent.name), *measure_cells(agent, returns_first), f"{agent.mean_score:.2f}"]
@@ -128,10 +131,8 @@ def evaluate(
     seed = whole_number("seed", seed, 0, MAX_SEED)
     deals = spread_seed(seed, -(-whole_number("games", games, 1, MAX_MATCH_GAMES) // players))
     seeds = spread_seed(seed, players, _AGENT_SEEDS).tolist()
-    seeded = [
-        SeededAgent(load_agent(each.spec, game, own_seed), own_seed)
-        for each, own_seed in zip(listed, seeds, strict=True)
-    ]
+    loaded = [load_agent(each.spec, game, own_seed) for each, own_seed in zip(listed, seeds, strict=True)]
+    seeded = list(map(SeededAgent, loaded, seeds))
     names = shown_names((each.label for each in listed), (agent.name for agent in seeded))
 
     shares, returns, scores = np.zeros((3, len(deals), players))
@@ -181,6 +182,7 @@ def evaluate(
         endings=dict(sorted(endings.items())),
         differences=[difference(i, j) for i, j in itertools.combinations(range(players), 2)],
         pays_own_returns=game.pays_own_returns,
+        shipped=generations_of(names, loaded),
     )
 
 

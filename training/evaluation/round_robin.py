@@ -1,6 +1,7 @@
 """`tournament`: every pair of agents, on the same deals."""
 
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import itertools
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cabriola.agents.shipped import PPO, generations_of, ppo_meaning
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, unknown, whole_number
 from cabriola.envs.files.folders import as_path
@@ -23,7 +25,7 @@ from cabriola.training.evaluation.labels import Agents
 from cabriola.training.evaluation.pairing import lineups, play_block
 from cabriola.training.evaluation.standings import Outcomes, summarise
 from cabriola.training.evaluation.tournament_result import TournamentResult
-from cabriola.training.jobs.output_folder import JobStore, claim_output, job_store
+from cabriola.training.jobs.output_folder import JobStore, claim_output, generation_in, job_store
 from cabriola.training.jobs.runner import is_picklable, job_runner
 from cabriola.training.records import GameRecord, match_recorder
 from cabriola.training.reports.progress import progress_bar
@@ -83,13 +85,15 @@ def tournament(
     game, seed = as_game(game), whole_number("seed", seed, 0, MAX_SEED)
     if resume and out is None:
         raise ValueError("resuming needs the tournament's folder: give --out")
-    entrants = load_entrants(game, agents, checkpoints)
+    folder = None if out is None else as_path(out)
+    generation = generation_in(folder, "tournament", resume)
+    with ppo_meaning(generation):
+        entrants = load_entrants(game, agents, checkpoints)
     names = [entrant.name for entrant in entrants]
     anchor = _anchor_name(entrants, anchor)
     blocks = _schedule(game, entrants, games, seed, record is not None)
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
-    folder = None if out is None else as_path(out)
     if folder is not None and record is not None:
         _check_record(as_path(record), force, folder)
 
@@ -97,7 +101,7 @@ def tournament(
         run = stack.enter_context(job_runner(workers, ray))
         if folder is not None:
             settings = {"game": game.name, "options": game.get_parameters(), "seed": seed}
-            stack.enter_context(claim_output(folder, "tournament", settings, resume))
+            stack.enter_context(claim_output(folder, "tournament", settings | {PPO: generation}, resume))
         write = None if record is None else stack.enter_context(match_recorder(record, force))
         store = stack.enter_context(job_store(folder))
         jobs = {
@@ -114,6 +118,7 @@ def tournament(
                 played += sizes[key]
                 show(played)
         result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed)
+        result = dataclasses.replace(result, shipped=generations_of(names, (each.agent for each in entrants)))
         if folder is not None:
             result.save(folder)
         if write is not None:

@@ -24,6 +24,7 @@ from cabriola.training.reports.tables import (
     Table,
     as_json,
     csv_text,
+    generations_note,
     interval_columns,
     measure_cells,
     measure_header,
@@ -49,6 +50,8 @@ class TournamentResult:
     seats: list[Share]
     endings: dict[str, int]
     pays_own_returns: bool
+    shipped: dict[str, str] = dataclasses.field(default_factory=dict)
+    """By name, the generation behind each agent that uses a shipped checkpoint."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values: what `cabriola tournament --json` prints."""
@@ -131,7 +134,7 @@ def _summary(result: TournamentResult) -> str:
     endings = ", ".join(f"{count:,} {ending}" for ending, count in result.endings.items())
     return (
         f"{result.games:,} games of {result.game} for {len(result.seats)} players, "
-        f"on {result.deals:,} deals from seed {result.seed}: {endings}."
+        f"on {result.deals:,} deals from seed {result.seed}: {endings}{generations_note(result.shipped)}."
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cabriola.agents.networks.locations import FINAL, RESUME_STATE, checkpoint_file
+from cabriola.agents.shipped import ppo_meaning
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import with_paths
@@ -24,12 +25,15 @@ class Outcome(NamedTuple):
     """The run's folder, if it lies on another machine."""
 
 
-def shared_disk_job(config: TrainConfig, run: Path) -> Callable[[], Outcome]:
-    """A job that trains `config` in the folder `run`, for a process that sees this machine's files."""
-    return functools.partial(_train, config, run.absolute())
+def shared_disk_job(config: TrainConfig, run: Path, generation: str) -> Callable[[], Outcome]:
+    """A job that trains `config` in the folder `run`, for a process that sees this machine's files.
+
+    `generation` is what `ppo` means in it.
+    """
+    return functools.partial(_train, config, run.absolute(), generation)
 
 
-def remote_job(config: TrainConfig, run: Path) -> Callable[[], Outcome]:
+def remote_job(config: TrainConfig, run: Path, generation: str) -> Callable[[], Outcome]:
     """A job that trains `config` anywhere. It holds the config's checkpoints, and what `run` has so far."""
     places: dict[str, str] = {}
     inputs: dict[str, bytes] = {}
@@ -42,7 +46,7 @@ def remote_job(config: TrainConfig, run: Path) -> Callable[[], Outcome]:
         return text
 
     with_paths(config, config.load_game(), pack)
-    return functools.partial(_train_remotely, config, places, inputs, _read(run))
+    return functools.partial(_train_remotely, config, places, inputs, _read(run), generation)
 
 
 def write_remote_run(files: Files, config: TrainConfig, run: Path) -> None:
@@ -51,21 +55,24 @@ def write_remote_run(files: Files, config: TrainConfig, run: Path) -> None:
         _write({**files, CONFIG: as_yaml(config)}, run)
 
 
-def _train(config: TrainConfig, run: Path) -> Outcome:
+def _train(config: TrainConfig, run: Path, generation: str) -> Outcome:
     try:
-        train(config.model_dump(), run, resume=True)
+        with ppo_meaning(generation):
+            train(config.model_dump(), run, resume=True)
     except FloatingPointError:  # A finding about these settings, and no reason to stop the others.
         return Outcome(True, {})
     return Outcome(False, {})
 
 
-def _train_remotely(config: TrainConfig, places: dict[str, str], inputs: Files, begun: Files) -> Outcome:
+def _train_remotely(
+    config: TrainConfig, places: dict[str, str], inputs: Files, begun: Files, generation: str
+) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="cabriola-") as scratch:
         root, run = Path(scratch, "inputs"), Path(scratch, "run")
         _write(inputs, root)
         _write(begun, run)
         moved = with_paths(config, config.load_game(), lambda key, spec, text: str(root / places[text]))
-        return Outcome(_train(moved, run).diverged, _read(run))
+        return Outcome(_train(moved, run, generation).diverged, _read(run))
 
 
 def _read(folder: Path) -> Files:

@@ -88,6 +88,8 @@ class SweepResult:
     config: str
     overrides: dict[str, Any]
     variants: list[Variant]
+    shipped: dict[str, str] = dataclasses.field(default_factory=dict)
+    """The generation that `ppo` stands for in its runs."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values: what `cabriola sweep --json` prints."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cabriola.agents.networks.locations import FINAL
+from cabriola.agents.shipped import PPO
 from cabriola.envs.checks import brief, require_extra, whole_number
 from cabriola.envs.files.folders import as_path
 from cabriola.envs.files.text import folder_name
@@ -20,7 +21,7 @@ from cabriola.training.config.loading import ConfigSource, dotted_overrides, loa
 from cabriola.training.config.paths import portable
 from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, write_remote_run
 from cabriola.training.experiments.sweep_results import SweepResult, label, summarise_variant
-from cabriola.training.jobs.output_folder import claim_output
+from cabriola.training.jobs.output_folder import claim_output, generation_in
 from cabriola.training.jobs.runner import job_runner
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.api import TRAINING_MODULES
@@ -68,10 +69,18 @@ def sweep(
     configs = {path: each for own in runs for path, each in own.items()}
     threads = max(variant.threads * variant.workers for variant in variants)
     devices = {variant.device for variant in variants}
+    generation = generation_in(folder, "sweep", resume)
 
-    with job_runner(workers, ray, threads, devices) as run, claim_output(folder, "sweep", {}, resume):
+    with (
+        job_runner(workers, ray, threads, devices) as run,
+        claim_output(folder, "sweep", {PPO: generation}, resume),
+    ):
         make_job = shared_disk_job if ray is None else remote_job
-        jobs = {path: make_job(each, path) for path, each in configs.items() if _has_work_left(each, path)}
+        jobs = {
+            path: make_job(each, path, generation)
+            for path, each in configs.items()
+            if _has_work_left(each, path)
+        }
         diverged = set()
         with progress_bar("runs", len(configs), progress) as show:
             show(len(configs) - len(jobs))
@@ -92,7 +101,7 @@ def sweep(
             )
             for point, variant, own in zip(points, variants, runs, strict=True)
         ]
-        result = SweepResult(name, shared, summaries)
+        result = SweepResult(name, shared, summaries, {PPO: generation})
         result.save(folder)
     return result
 

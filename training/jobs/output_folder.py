@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from cabriola.agents.shipped import GENERATIONS, PPO, meaning_of_ppo, stored_generation
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.folders import contents, locked, remove_partial_files
 from cabriola.envs.files.formats import check_format, check_version, format_name
@@ -42,6 +43,13 @@ def claim_output(folder: Path, kind: str, settings: Mapping[str, Any], resume: b
         remove_partial_files(folder)
         write_json(folder / SETTINGS, wanted)
         yield
+
+
+def generation_in(folder: Path | None, kind: str, resume: bool) -> str:
+    """What `ppo` means to the command `kind` in `folder`. Resumed work keeps the meaning that it had."""
+    if resume and folder is not None and (folder / SETTINGS).is_file():
+        return stored_generation(folder / SETTINGS, _read_settings(folder, kind))
+    return meaning_of_ppo()
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -94,5 +102,6 @@ def _read_settings(folder: Path, kind: str) -> dict[str, Any]:
 def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
     if "game" in wanted and isinstance(stored.get("options"), dict):
         stored = {**stored, "options": game_class(wanted["game"]).with_defaults(stored["options"])}
+    stored = {PPO: GENERATIONS[0], **stored}
     stored, wanted = json.loads(json.dumps([stored, wanted]))  # JSON has no tuples.
     return sorted(key for key in wanted if wanted[key] != stored.get(key))

@@ -106,3 +106,9 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     lines: list[Iterable[Any]] = [rows[0], *(row.values() for row in rows)]
     csv.writer(text, lineterminator="\n").writerows(map(inert, line) for line in lines)
     return text.getvalue()
+
+
+def generations_note(shipped: Mapping[str, str]) -> str:
+    """Words in brackets on the generation behind each agent, unless its name says so."""
+    unsaid = [f"{name} uses {generation}" for name, generation in shipped.items() if generation not in name]
+    return f" ({', '.join(unsaid)})" if unsaid else ""

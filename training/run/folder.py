@@ -13,6 +13,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from cabriola.agents.networks.locations import BEST, CHECKPOINTS, FINAL
+from cabriola.agents.shipped import PPO, meaning_of_ppo, stored_generation
 from cabriola.envs.checks import brief
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.folders import contents, locked, remove_partial_files
@@ -54,6 +55,8 @@ class RunFolder:
         """Ties a resume state to its run. A run keeps the id of its first config."""
         self.planned_steps = 0
         """The `total_steps` that the run in the folder was last given."""
+        self.generation = meaning_of_ppo()
+        """What `ppo` means in the run. It keeps the meaning that it began with."""
 
     def check(self) -> None:
         """Refuse all but an empty folder, or with `resume` the folder of this same run."""
@@ -68,7 +71,7 @@ class RunFolder:
             raise ValueError(
                 f"{path} already holds a run; add --resume to carry it on, or choose another folder"
             )
-        stored, self.run_id = self._read_manifest()
+        stored, self.run_id, self.generation = self._read_manifest()
         self.planned_steps = stored.total_steps
         if changes := _changes(stored.model_dump(), self.portable_config):
             raise ValueError(
@@ -93,6 +96,7 @@ class RunFolder:
             "version": VERSION,
             "id": self.run_id,
             "config": self.portable_config,
+            PPO: self.generation,
             "packages": packages,
         }
         write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=2) + "\n")
@@ -114,12 +118,13 @@ class RunFolder:
             (self.path / CHECKPOINTS).glob("*.safetensors")
         )
 
-    def _read_manifest(self) -> tuple[TrainConfig, str]:
+    def _read_manifest(self) -> tuple[TrainConfig, str, str]:
         path = self.path / MANIFEST
         manifest = read_settings(path)
         check_format(path, manifest, _KIND, VERSION)
+        generation = stored_generation(path, manifest)
         try:  # Validating gives the keys that a later release added their defaults.
-            return validated(manifest.get("config") or {}), str(manifest.get("id"))
+            return validated(manifest.get("config") or {}), str(manifest.get("id")), generation
         except ValueError as error:
             raise ValueError(f"{path} is damaged: {error}") from None
 

@@ -18,6 +18,7 @@ from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.checkpoint import checkpoint_header, write_checkpoint
 from cabriola.agents.networks.locations import BEST, FINAL, RESUME_STATE, periodic_checkpoint
 from cabriola.agents.networks.torch_threads import torch_threads
+from cabriola.agents.shipped import ppo_meaning
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import with_paths
 from cabriola.training.evaluation.match import evaluate
@@ -28,7 +29,7 @@ from cabriola.training.run.launch import LocalWorkers, is_launched_from_outside
 from cabriola.training.run.logs import CsvLog, check_outputs, open_logger
 from cabriola.training.run.preflight import check_before_training
 from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state
-from cabriola.training.run.team import Order, follow, give, joined
+from cabriola.training.run.team import Order, follow, give, joined, share_generation
 from cabriola.training.selfplay.trainer import EVALUATION, Trainer
 from cabriola.training.selfplay.workers import Workers
 
@@ -55,16 +56,20 @@ def run_training(
             workers = stack.enter_context(joined(config))
             if workers.rank == 0:
                 folder.check()
+                share_generation(folder.generation, workers)
         try:
             if workers.rank:
                 return follow(config, workers)
             if not _is_finished(config, folder):
                 stack.enter_context(torch_threads(config.threads))
-                check_before_training(config)
+                with ppo_meaning(folder.generation):
+                    check_before_training(config)
                 if local is not None:
                     local.wait_until_ready()
                     workers = stack.enter_context(joined(config, local.folder))
-                run = _Run(config, folder, workers)
+                    share_generation(folder.generation, workers)
+                with ppo_meaning(folder.generation):
+                    run = _Run(config, folder, workers)
                 with held_signals() as signal_received, folder.hold():
                     run.train(watchers, signal_received)
             give(Order.STOP, workers)
