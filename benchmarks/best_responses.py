@@ -1,58 +1,96 @@
 """Train best responses to the shipped checkpoints and to weak agents, for docs/agents.md.
 
-python benchmarks/best_responses.py            both tables
-python benchmarks/best_responses.py shipped    or only this one, or only `weak`
+python benchmarks/best_responses.py            every table; finished responses are kept in build/responses/
+python benchmarks/best_responses.py ppo        only this one: ppo, v0 or weak
 """
 
 import argparse
-import tempfile
 from pathlib import Path
 
 import tables
+from ladder import ROOT, game_of, title_of
 from tables import Row, percent
 from timing import TITLES
 
+from cabriola.agents import load_agent
 from cabriola.training import exploit, train
-from cabriola.training.experiments.exploits import ExploitResult
+from cabriola.training.experiments.exploit_results import ExploitResult, Response
+
+FOLDER = ROOT / "build" / "responses"
+RULES = [("animouv", True), ("animouv", False), ("goat_n_goat", False)]
+MINUTES, SEED = 10, 31
+V0_MINUTES = {"animouv": 9.5, "goat_n_goat": 8.3}
+"""Half of what each checkpoint took to train."""
 
 
-def shipped(name: str, folder: Path) -> list[Row]:
-    """Each response gets half of the checkpoint's training time."""
-    recipe = f"{name}-2p"
-    (trained,) = (row for row in tables.read("checkpoints") if row["Recipe"].startswith(f"[{recipe}]"))
-    minutes = float(trained["Minutes"]) / 2
-    result = exploit("ppo", name, config=recipe, minutes=minutes, out=folder, progress=True)
+def with_new_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
+    """One from scratch, and one from the agent's own weights."""
+    out, game = folder / f"{name}-{lock}-new", game_of(name, 2, lock)
+    return exploit(
+        "ppo", game, config=f"{name}-2p-v1", minutes=MINUTES, seed=SEED, out=out, resume=True
+    ).responses
+
+
+def with_first_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
+    """An agent that is given as an object gets a response from scratch alone."""
+    out, agent = folder / f"{name}-{lock}-first", load_agent("ppo", game_of(name, 2, lock))
+    return exploit(agent, config=f"{name}-2p", minutes=MINUTES, seed=SEED, out=out, resume=True).responses
+
+
+def to_ppo(name: str, folder: Path) -> list[Row]:
+    kinds = "scratch, with the `-v1` recipe", "`ppo`'s weights", "scratch, with the first recipe"
+    return [
+        {
+            "Game": title_of(name, lock),
+            "The response starts from": kind,
+            "Steps": response.steps,
+            "Its win share, %": percent(response.win_share, response.ci95),
+            "Mean scores": _scores(response),
+        }
+        for lock in (lock for each, lock in RULES if each == name)
+        for kind, response in zip(
+            kinds, with_new_recipe(name, lock, folder) + with_first_recipe(name, lock, folder), strict=True
+        )
+    ]
+
+
+def to_v0(name: str, folder: Path) -> list[Row]:
+    minutes = V0_MINUTES[name]
+    result = exploit(
+        "ppo-v0", name, config=f"{name}-2p", minutes=minutes, out=folder / f"{name}-v0", resume=True
+    )
     best = max(result.responses, key=lambda response: response.win_share)
-    scores = f"{best.mean_score:.1f} : {best.agent_mean_score:.1f}"
     row = {"Game": TITLES[name], "Minutes each": minutes, **_win_shares(result)}
-    return [row | {"Mean scores of the better one": scores}]
+    return [row | {"Mean scores of the better one": _scores(best)}]
 
 
-def weak(name: str, folder: Path) -> list[Row]:
+def to_weak(name: str, folder: Path) -> list[Row]:
     """Each response gets the quick recipe's steps."""
-    quick = train(f"{name}-quick", folder / "quick", progress=True)
+    quick = train(f"{name}-quick", folder / f"{name}-quick", resume=True)
     agents = {"`greedy`": "greedy", f"the checkpoint of `{name}-quick`": quick}
     return [
         {"Game": TITLES[name], "Agent": title}
-        | _win_shares(exploit(agent, name, start="ppo", out=folder / str(number), progress=True))
+        | _win_shares(exploit(agent, name, start="ppo-v0", out=folder / f"{name}-{number}", resume=True))
         for number, (title, agent) in enumerate(agents.items())
     ]
 
 
+def _scores(response: Response) -> str:
+    return f"{response.mean_score:.1f} : {response.agent_mean_score:.1f}"
+
+
 def _win_shares(result: ExploitResult) -> Row:
     scratch, from_ppo = (percent(response.win_share, response.ci95) for response in result.responses)
-    return {"Win share from scratch, %": scratch, "Win share from `ppo`'s weights, %": from_ppo}
+    return {"Win share from scratch, %": scratch, "Win share from `ppo-v0`'s weights, %": from_ppo}
 
 
 def main() -> None:
-    measures = {"shipped": shipped, "weak": weak}
+    measures = {"ppo": to_ppo, "v0": to_v0, "weak": to_weak}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("only", nargs="?", choices=measures)
     only = parser.parse_args().only
     for kind in [only] if only else measures:
-        with tempfile.TemporaryDirectory() as folder:
-            rows = [row for name in TITLES for row in measures[kind](name, Path(folder, name))]
-        tables.write(f"responses_to_{kind}", rows)
+        tables.write(f"responses_to_{kind}", [row for name in TITLES for row in measures[kind](name, FOLDER)])
 
 
 if __name__ == "__main__":

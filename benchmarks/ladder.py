@@ -1,15 +1,14 @@
-"""Play the ladder's matches for docs/agents.md.
+"""Play the matches for docs/agents.md. Finished ones are kept in build/ladder/.
 
-python benchmarks/ladder.py [GAME-Np ...]    # finished matches are kept in build/ladder/
-python benchmarks/ladder.py yardsticks       # only that table
-python benchmarks/ladder.py --runs runs      # also redraw the checkpoints' table and curves
+python benchmarks/ladder.py                  every table
+python benchmarks/ladder.py generations      only this one: ladder, generations or yardsticks
+python benchmarks/ladder.py --runs runs      only the checkpoints' table and curves, from their runs
 """
 
 import argparse
 import csv
 import hashlib
 import json
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,22 +16,18 @@ import numpy as np
 import tables
 from joblib import Parallel, delayed
 from tables import Row, percent
-from timing import TITLES, case, usable_cores
+from timing import TITLES, usable_cores
 
-from cabriola.agents import load_agent
-from cabriola.envs import load_game
+from cabriola.agents.shipped import GENERATIONS, shipped_checkpoint
+from cabriola.envs import Game, load_game
 from cabriola.envs.files.atomic import write_atomically
-from cabriola.envs.rng import spread_seed
 from cabriola.training import evaluate
-from cabriola.training.evaluation.games import play_games, rotations
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
-YARDSTICKS = [("undoer", False), ("blind", False), ("blind", True)]
-"""With and without the lock. Under it no move can be taken back, so `undoer` is `blind`."""
-SEED = 2027
+SEED = 2029
 """Used for nothing else: not in training, tuning or the choice of checkpoints."""
-GAMES, SEARCH_GAMES, STALL_GAMES, YARDSTICK_GAMES = 2000, 400, 600, 1000
+GAMES, SEARCH_GAMES = 2000, 400
 
 
 class Match(NamedTuple):
@@ -40,89 +35,72 @@ class Match(NamedTuple):
     players: int
     agent: str
     opponent: str
-    games: int
+    lock: bool = False
 
 
-def matches(name: str, players: int) -> list[Match]:
-    if players > 2:
-        listed = [
-            ("expert", "greedy", GAMES),
-            ("ppo", "greedy", GAMES),
-            ("ppo", "expert", GAMES),
-            ("search", "ppo", SEARCH_GAMES),
-        ]
-    else:
-        listed = [
-            ("greedy", "random", GAMES),
-            ("expert", "greedy", GAMES),
-            ("ismcts:simulations=200", "ismcts:simulations=20", SEARCH_GAMES),
-            ("ppo", "greedy", GAMES),
-            ("ppo", "expert", GAMES),
-            ("ppo", "ismcts:simulations=2000", SEARCH_GAMES),
-            ("search", "ppo", SEARCH_GAMES),
-        ]
-    return [Match(name, players, *each) for each in listed]
+def ladder() -> list[Match]:
+    rungs = [("expert", "greedy"), ("ppo", "greedy"), ("ppo", "expert")]
+    for_two = [("greedy", "random"), *rungs, ("ppo", "ismcts:simulations=2000")]
+    return [Match(name, n, *pair) for name, n in SHIPPED for pair in (for_two if n == 2 else rungs)]
+
+
+def generations() -> list[Match]:
+    """Under Animouv's default rules, two careful players draw, so its matches have the lock."""
+    newer = [Match(name, n, "ppo", "ppo-v0", name == "animouv") for name, n in SHIPPED]
+    return newer + [Match(name, 2, "search", "ppo", name == "animouv") for name in TITLES]
+
+
+def yardsticks() -> list[Match]:
+    """With the lock no move can be taken back, so `undoer` is `blind`."""
+    plain = [("ppo", "undoer"), ("ppo", "blind"), ("ppo", "ppo-v0"), ("ppo", "ppo"), ("greedy", "undoer")]
+    locked = [("ppo", "blind"), ("ppo", "greedy"), ("ppo", "ppo"), ("greedy", "blind")]
+    return [
+        *(Match("animouv", 2, *pair) for pair in plain),
+        *(Match("animouv", 2, *pair, lock=True) for pair in locked),
+        *(Match("animouv", n, "ppo", "ppo", lock=True) for n in (3, 4)),
+    ]
+
+
+def game_of(name: str, players: int, lock: bool) -> Game:
+    return load_game(name, players=players, **{"lock_last_moved": True} if lock else {})
+
+
+def title_of(name: str, lock: bool) -> str:
+    return TITLES[name] + ", lock" * lock
 
 
 def checkpoint(name: str, players: int) -> Path:
-    return Path(str(resources.files("cabriola.checkpoints")), f"{name}-{players}p.safetensors")
+    return shipped_checkpoint(GENERATIONS[-1], load_game(name, players=players))
 
 
-def stored_at(match: Match) -> Path:
+def result_of(match: Match) -> dict[str, Any]:
     """A new checkpoint makes its matches be played again. After a change to an agent, delete the folder."""
-    key = hashlib.sha256(repr(tuple(match)).encode() + checkpoint(match.game, match.players).read_bytes())
-    return ROOT / "build" / "ladder" / f"{key.hexdigest()[:16]}.json"
-
-
-def play(match: Match) -> None:
-    if not stored_at(match).exists():
+    weights = checkpoint(match.game, match.players).read_bytes() if "ppo" in match else b""
+    key = hashlib.sha256(repr((*match, SEED)).encode() + weights).hexdigest()[:16]
+    stored = ROOT / "build" / "ladder" / f"{key}.json"
+    if not stored.exists():
+        games = SEARCH_GAMES if match.agent == "search" or "ismcts" in match.opponent else GAMES
         table = [match.agent, *[match.opponent] * (match.players - 1)]
-        result = evaluate(match.game, table, match.games, SEED)
-        stored_at(match).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(stored_at(match), json.dumps(result.to_dict()))
-    print(*result_row(match).values(), flush=True)
+        result = evaluate(game_of(match.game, match.players, match.lock), table, games, SEED)
+        stored.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(stored, json.dumps(result.to_dict()))
+    return json.loads(stored.read_text())
 
 
-def result_row(match: Match) -> Row:
-    result = json.loads(stored_at(match).read_text())
+def match_row(match: Match) -> Row:
+    result = result_of(match)
     agent, *others = result["agents"]
     their_score = np.mean([other["mean_score"] for other in others])
-    return case(match.game, match.players) | {
+    stalled = round(100 * result["endings"].get("stalled", 0) / result["games"])
+    return {
+        "Game": title_of(match.game, match.lock),
+        "Players": match.players,
         "Agent": f"`{match.agent}`",
         "Against": f"`{match.opponent}`",
         "Games": result["games"],
         "Win share, %": percent(agent["win_share"], agent["ci95"]),
         "Mean scores": f"{agent['mean_score']:.1f} : {their_score:.1f}",
-    }
-
-
-def stall_row(players: int, opponent: str) -> Row:
-    game = load_game("animouv", players=players)
-    agents = [load_agent(spec, game, seed) for seed, spec in enumerate(["ppo", *[opponent] * (players - 1)])]
-    seats = np.tile(rotations(players), (STALL_GAMES // players, 1))
-    finals = play_games(game, agents, np.repeat(spread_seed(SEED, STALL_GAMES // players), players), seats)
-    stalled = np.array([game.ending(state.record[0]) == "stalled" for state in finals])
-    scores, own = np.array([state.scores() for state in finals])[stalled], seats[stalled] == 0
-    return {
-        "Players": players,
-        "`ppo` against": f"`{opponent}`",
-        "Stalled, %": round(100 * stalled.mean()),
-        "Mean scores when stalled": f"{scores[own].mean():.1f} : {scores[~own].mean():.1f}",
-    }
-
-
-def yardstick_row(agent: str, lock: bool, opponent: str) -> Row:
-    game = load_game("animouv", lock_last_moved=lock)
-    result = evaluate(game, [agent, opponent], YARDSTICK_GAMES, SEED)
-    own, other = result.agents
-    return {
-        "Rules": "with the lock" if lock else "default",
-        "Agent": f"`{agent}`",
-        "Against": f"`{opponent}`",
-        "Games": result.games,
-        "Win share, %": percent(own.win_share, own.ci95),
-        "Mean scores": f"{own.mean_score:.1f} : {other.mean_score:.1f}",
-        "Stalled, %": round(100 * result.endings.get("stalled", 0) / result.games),
+        "Stalled, %": stalled if match.game == "animouv" else None,
     }
 
 
@@ -134,7 +112,7 @@ def read_progress(run: Path, name: str, players: int) -> list[dict[str, str]]:
 
 
 def training_row(name: str, players: int, progress: list[dict[str, str]]) -> Row:
-    recipe = f"{name}-{players}p"
+    recipe = checkpoint(name, players).stem
     return {
         "Recipe": f"[{recipe}](../configs/{recipe}.yaml)",
         "Steps": int(progress[-1]["time/total_timesteps"]),
@@ -153,9 +131,8 @@ def draw_curves(path: Path, runs: dict[tuple[str, int], list[dict[str, str]]]) -
         axes = grid[list(TITLES).index(name), players - 2]
         rows = [row for row in progress if row["eval/win_share/expert"]]
         steps = [int(row["time/total_timesteps"]) / 1e6 for row in rows]
-        for opponent, style in ("greedy", "o-"), ("expert", "s-"):
-            shares = [100 * float(row[f"eval/win_share/{opponent}"]) for row in rows]
-            axes.plot(steps, shares, style, markersize=3, label=f"against {opponent}")
+        shares = [100 * float(row["eval/win_share/expert"]) for row in rows]
+        axes.plot(steps, shares, "o-", markersize=3, label="against expert")
         axes.axhline(100 / players, color="grey", linestyle=":", label="a fair share")
         axes.set(title=f"{TITLES[name]}, {players} players", xlim=0, ylim=(0, 102))
         axes.spines[["top", "right"]].set_visible(False)
@@ -166,32 +143,18 @@ def draw_curves(path: Path, runs: dict[tuple[str, int], list[dict[str, str]]]) -
 
 
 def main() -> None:
+    listings = {each.__name__: each for each in (ladder, generations, yardsticks)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "only", nargs="*", help="recipes, whose matches are played but not stored, or yardsticks"
-    )
+    parser.add_argument("only", nargs="?", choices=listings)
     parser.add_argument("--runs", type=Path, help="a folder with a run for each recipe, under its name")
-    arguments, parallel = parser.parse_args(), Parallel(usable_cores())
-    if unknown := set(arguments.only) - {"yardsticks", *("{}-{}p".format(*each) for each in SHIPPED)}:
-        parser.error(f"there are no rows for {min(unknown)!r}")
-    if not arguments.only or "yardsticks" in arguments.only:
-        rows = (
-            delayed(yardstick_row)(*each, opponent) for each in YARDSTICKS for opponent in ("greedy", "ppo")
-        )
-        tables.write("yardsticks", parallel(rows))
-    wanted = [each for each in SHIPPED if not arguments.only or "{}-{}p".format(*each) in arguments.only]
-    listed = [match for each in wanted for match in matches(*each)]
-    parallel(delayed(play)(match) for match in sorted(listed, key=lambda match: "2000" not in match.opponent))
-    if arguments.only:
-        return
-    stalls = parallel(delayed(stall_row)(n, spec) for n in (2, 3, 4) for spec in ("greedy", "expert", "ppo"))
-    measured = {"ladder": [result_row(match) for match in listed], "stalls": stalls}
+    arguments = parser.parse_args()
     if arguments.runs:
-        runs = {each: read_progress(arguments.runs / "{}-{}p".format(*each), *each) for each in SHIPPED}
-        measured["checkpoints"] = [training_row(*each, progress) for each, progress in runs.items()]
+        runs = {each: read_progress(arguments.runs / checkpoint(*each).stem, *each) for each in SHIPPED}
+        tables.write("checkpoints", [training_row(*each, progress) for each, progress in runs.items()])
         draw_curves(ROOT / "docs" / "images" / "learning_curves.png", runs)
-    for name, rows in measured.items():
-        tables.write(name, rows)
+        return
+    for name in [arguments.only] if arguments.only else listings:
+        tables.write(name, Parallel(usable_cores())(map(delayed(match_row), listings[name]())))
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def _multiply_add_in_registers(values: Array, rounds: int) -> None:
 
 
 def networks(effort: float) -> Tables:
-    """Each `ppo`, compiled and in torch."""
+    """Each `ppo-v0`, compiled and in torch."""
     torch.set_num_threads(1)
     found: Tables = {"passes": [], "moves": []}
     for name, players in CASES:
@@ -63,8 +63,8 @@ _PASSES = ("Compiled", "In torch", "Forward and backward in torch")
 
 def _contenders(name: str, players: int) -> dict[str, Work]:
     game = load_game(name, players=players)
-    agent, in_torch, batch = load_agent("ppo", game), load_agent("ppo", game), BatchEnv(game, _POSITIONS)
-    step, network, search = batch.reset(), in_torch.network, load_agent("search", game)
+    agent, in_torch, batch = load_agent("ppo-v0", game), load_agent("ppo-v0", game), BatchEnv(game, _POSITIONS)
+    step, network, search = batch.reset(), in_torch.network, load_agent("search:checkpoint=ppo-v0", game)
     for _ in range(30):
         step = batch.step(agent.act_batch(batch))
     states = [state for state in map(batch.state, range(16)) if len(state.legal_actions()) > 1][:4]

@@ -61,7 +61,7 @@ def workers(effort: float) -> Tables:
 def _measure(recipe: str, count: int, effort: float) -> tuple[float, ...]:
     meter = Meter(_SECONDS * effort)
     with tempfile.TemporaryDirectory() as folder:
-        train(recipe, folder, overrides={"workers": count, "init_from": "ppo"}, callback=meter)
+        train(recipe, folder, overrides={"workers": count, "init_from": "ppo-v0"}, callback=meter)
     return meter.rate(), *meter.memory
 
 

@@ -39,7 +39,8 @@ def _isolated(tmp_path, monkeypatch):
 def untrained_checkpoint(name):
     path = Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_checkpoint(path, build_network(GAME, {"name": "mlp", "hidden": [4]}), {"seed": 0}, 0)
+    # Wide enough that some unit is active, or else all moves would tie.
+    write_checkpoint(path, build_network(GAME, {"name": "mlp", "hidden": [32]}), {"seed": 0}, 0)
     return path.resolve()
 
 
@@ -101,7 +102,7 @@ def test_the_first_releases_names_and_those_of_a_users_game_win_over_a_folder():
         assert isinstance(load_agent(name, Variant()), ScriptedAgent)
 
 
-@pytest.mark.parametrize("spec", ["ppo", "run", "a,b=c/C:d.safetensors"])
+@pytest.mark.parametrize("spec", ["ppo", "ppo-v0", "run", "a,b=c/C:d.safetensors"])
 def test_a_temperature_sharpens_a_checkpoints_policy(spec):
     untrained_checkpoint("run/final.safetensors")
     untrained_checkpoint("a,b=c/C:d.safetensors")

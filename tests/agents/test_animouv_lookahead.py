@@ -11,7 +11,7 @@ from reference.variants import ANIMOUV, LOPSIDED, SMALLEST, label
 
 from cabriola.agents import load_agent
 from cabriola.envs import load_game
-from cabriola.envs.animouv.heuristics import events, features
+from cabriola.envs.animouv.heuristics import events, features, my_card
 from cabriola.envs.moves import move_features
 from cabriola.training import evaluate
 
@@ -56,7 +56,12 @@ def test_some_decision_has_more_moves_than_a_word_has_bits():
 
 @every_game
 def test_the_features_say_what_each_move_does(game):
-    columns = [features.THREATS, features.GIFTS, features.HELPED, features.WINS, features.WAYS_TO_WIN]
+    columns = [
+        features.THREATS,
+        features.GIFTS,
+        features.HELPED,
+    ]
+    columns += [features.MY_CARD + my_card.WINS, features.MY_CARD + my_card.WAYS_TO_WIN]
     for state, model, afters in trials(game):
         card, expected = model.card[model.turn], []
         for move, after in afters.values():

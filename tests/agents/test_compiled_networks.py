@@ -22,7 +22,10 @@ NETWORKS = [
     ("animouv", 2, {"name": "move_scorer", "hidden": [32, 16]}),
     ("animouv", 3, {"name": "move_scorer", "hidden": [5], "features": "events"}),
     ("animouv", 4, {"name": "recurrent", "hidden": [33, 3, 70], "memory": 3}),
+    ("animouv", 3, {"name": "move_scorer", "hidden": [32, 32], "features": "v1"}),
+    ("animouv", 2, {"name": "recurrent", "hidden": [9], "features": "v1"}),
     ("animouv", 2, {"name": "mlp", "hidden": [1]}),
+    ("goat_n_goat", 3, {"name": "move_scorer", "hidden": [40, 32, 7], "features": "v1"}),
     ("goat_n_goat", 5, {"name": "recurrent"}),
     ("goat_n_goat", 2, {"name": "recurrent", "features": "v0"}),
     ("goat_n_goat", 2, {"name": "mlp", "hidden": [64, 40]}),
@@ -55,6 +58,9 @@ def test_the_kernels_agree_with_torch(name, players, spec, count):
         assert count == 1 or np.ptp(theirs[: moves.starts[1]]) > 1e-3
         assert np.exp(ours) == pytest.approx(np.exp(theirs), abs=1e-4)
         assert our_values == pytest.approx(values, abs=1e-4, rel=1e-4)
+    if network.has_belief:
+        odds = network.card_odds(moves.position, memory)
+        assert compiled.card_odds(moves.position, memory) == pytest.approx(odds, abs=1e-4)
 
 
 @pytest.mark.parametrize(("count", "threads"), [(1, 1), (67, 1), (150, 3)])

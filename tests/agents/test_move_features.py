@@ -1,12 +1,16 @@
 """Move features come from the observation alone, and say what the rules say."""
 
+import random
+
 import numpy as np
 import pytest
+from reference.networks import opinionated
 from reference.playing import positions
 
 from cabriola.agents import load_agent
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.envs import load_game
-from cabriola.envs.animouv.heuristics import features
+from cabriola.envs.animouv.heuristics import evidence, features, my_card
 from cabriola.envs.moves import move_features
 
 
@@ -15,9 +19,10 @@ def decisions(game):
     return [state.clone() for state in states if state.current_player() >= 0]
 
 
-def features_of(states):
+def features_of(states, feature_set="v0"):
     observations = np.array([state.observation_tensor() for state in states])
-    return move_features(states[0].game, observations, np.array([s.legal_actions_mask() for s in states]))
+    masks = np.array([state.legal_actions_mask() for state in states])
+    return move_features(states[0].game, observations, masks, feature_set=feature_set)
 
 
 @pytest.mark.parametrize("players", [2, 3])
@@ -33,17 +38,73 @@ def test_animouv_features_match_what_the_moves_do(players):
             threatens = not wins and after.record[0].ready >> state.record[0].card[me] & 1
             undoes = bool(made) and divmod(action, 36) == divmod(made[-1], 36)[::-1]
             expected.append([wins, threatens, undoes, len(made) >= players and action == made[-players]])
-    columns = [features.WINS, features.THREATENS, features.UNDOES, features.REPEATS]
+    mine = [my_card.WINS, my_card.THREATENS]
+    columns = [*(features.MY_CARD + column for column in mine), features.UNDOES, features.REPEATS]
     assert features_of(states).features[:, columns].tolist() == expected
+    columns = [*mine, evidence.UNDOES, evidence.REPEATS]
+    assert features_of(states, "v1").features[:, columns].tolist() == expected
     assert np.any(expected, axis=0).all()
 
 
+@pytest.mark.parametrize("lock", [False, True])
+def test_animouvs_sets_of_cards_are_those_that_the_moves_leave(lock):
+    states, expected = decisions(load_game("animouv", players=3, lock_last_moved=lock))[::5], []
+    for state in states:
+        before = state.record[0]
+        mine = 1 << before.card[state.current_player()]
+        for action in state.legal_actions():
+            moved = state.clone()
+            moved.apply_action(action)
+            after = moved.record[0]
+            near = after.near & ~after.aligned
+            closer = sum(1 << card for card in range(24) if after.distance[card] < before.distance[card])
+            sets = after.ready & near, near, after.aligned, closer, near & ~before.near
+            expected.append([mine, *(cards & ~mine for cards in sets)])
+    columns = [getattr(evidence, name) for name in ("MINE", "THREATS", "NEAR", "GIFTS", "CLOSER", "SET_UP")]
+    assert features_of(states, "v1").features[:, columns].tolist() == expected
+    assert np.any(expected, axis=0).all()
+
+
+def test_the_evidence_on_cards_is_the_same_whichever_card_the_mover_holds():
+    game, compared = load_game("animouv", lock_last_moved=True), 0
+    size = 24 * game.feature_sets["v1"].card_size
+    for seed, state in enumerate(decisions(game)[::3]):
+        twin = state.resample_from_infostate(1 - state.current_player(), random.Random(seed).random)
+        mine, other = (each.record[0].card[state.current_player()] for each in (state, twin))
+        # A card that the rival has ruled out for itself is the exception: its holder is not told so.
+        if mine != other and not state.record[0].ruled_out[1 - state.current_player()] & (
+            1 << mine | 1 << other
+        ):
+            first, second = features_of([state, twin], "v1").position[:, -size:]
+            assert first.tolist() == second.tolist()
+            compared += 1
+    assert compared > 20
+
+
+def test_goats_of_any_colour_are_judged_alike():
+    game = load_game("goat_n_goat", players=3)
+    agent, compared = NetworkAgent(game, opinionated(game, {"name": "move_scorer", "features": "v1"})), 0
+    recoloured = str.maketrans("RGB", "GBR")
+    state, twin = game.new_initial_state(), game.new_initial_state()
+    for action in decisions(game)[50].history():
+        if not state.is_chance_node():
+            theirs = agent.action_probabilities(twin)
+            for each, probability in agent.action_probabilities(state).items():
+                same = twin.string_to_action(state.action_to_string(each).translate(recoloured))
+                assert theirs[same] == pytest.approx(probability, abs=1e-4)
+                compared += 1
+        twin.apply_action(twin.string_to_action(state.action_to_string(action).translate(recoloured)))
+        state.apply_action(action)
+    assert compared > 100
+
+
+@pytest.mark.parametrize("feature_set", ["v0", "v1"])
 @pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
-def test_a_position_has_the_same_features_alone_and_in_a_batch(name):
+def test_a_position_has_the_same_features_alone_and_in_a_batch(name, feature_set):
     states = decisions(load_game(name, players=3))
-    together = features_of(states)
+    together = features_of(states, feature_set)
     assert np.isfinite(together.features).all()
     for index in range(0, len(states), 7):
         np.testing.assert_equal(
-            tuple(together.select(np.array([index]))[0]), tuple(features_of([states[index]]))
+            tuple(together.select(np.array([index]))[0]), tuple(features_of([states[index]], feature_set))
         )

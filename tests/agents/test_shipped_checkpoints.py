@@ -3,12 +3,16 @@
 from importlib import resources
 from pathlib import Path
 
+import numpy as np
 import pytest
+from reference.playing import mid_game
+from safetensors.numpy import load_file
 
 from cabriola.agents import load_agent
 from cabriola.agents.networks.checkpoint import checkpoint_header
+from cabriola.agents.registry import USER_AGENTS
 from cabriola.envs import load_game
-from cabriola.training import evaluate
+from cabriola.training import evaluate, tournament
 from cabriola.training.config.loading import load_config, recipes
 from cabriola.training.config.paths import portable
 
@@ -29,9 +33,59 @@ def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "players"), SHIPPED)
-def test_it_beats_expert(name, players):
-    result = evaluate(name, ["ppo", *["expert"] * (players - 1)], 120, seed=11)
+def test_the_first_generation_beats_expert_and_the_second_beats_the_first(name, players):
+    result = evaluate(name, ["ppo-v0", *["expert"] * (players - 1)], 120, seed=11)
     assert result.agents[0].win_share > 1.2 / players
+    game = load_game(name, players=players, **{"lock_last_moved": True} if name == "animouv" else {})
+    result = evaluate(game, ["ppo-v1", *["ppo-v0"] * (players - 1)], 120, seed=11)
+    assert result.agents[0].win_share > 1.2 / players
+
+
+@pytest.mark.parametrize(("name", "players"), SHIPPED)
+def test_ppo_is_the_newest_and_each_generation_keeps_its_file(name, players):
+    game, folder = load_game(name, players=players), resources.files("cabriola.checkpoints")
+    for spec, suffix in {"ppo": "-v1", "ppo-v1": "-v1", "ppo-v0": ""}.items():
+        stored = load_file(str(folder / f"{name}-{players}p{suffix}.safetensors"))
+        np.testing.assert_equal(load_agent(spec, game).model.weights(), stored)
+
+
+def test_a_result_says_which_generation_played():
+    agents = {"mine": "ppo", "old": "search:checkpoint=ppo-v0,simulations=4", "plain": "greedy"}
+    result = evaluate("goat_n_goat", agents, 3)
+    assert result.to_dict()["shipped"] == {"mine": "ppo-v1", "old": "ppo-v0"}
+    assert "(mine uses ppo-v1, old uses ppo-v0)" in str(result)
+
+
+def test_a_users_agent_or_folder_wins_a_generations_name_but_not_ppo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ppo-v0").mkdir()
+    with pytest.raises(ValueError, match="no checkpoint at ppo-v0"):
+        load_agent("ppo-v0", "animouv")
+    monkeypatch.setitem(USER_AGENTS, "ppo-v1", lambda game, seed: load_agent("random", game))
+    assert not hasattr(load_agent("ppo-v1", "animouv"), "shipped_as")
+    assert load_agent("ppo", "animouv").shipped_as == "ppo-v1"
+    with pytest.raises(ValueError, match="search needs a checkpoint"):
+        load_agent("search:checkpoint=ppo-v1", "animouv")
+
+
+def test_a_folder_from_a_later_generation_is_refused(tmp_path):
+    tournament("goat_n_goat", ["ppo", "random"], 2, out=tmp_path, workers=1)
+    settings = tmp_path / "settings.json"
+    settings.write_text(settings.read_text().replace("ppo-v1", "ppo-v9"))
+    with pytest.raises(ValueError, match="unknown agent 'ppo-v9'; upgrade"):
+        tournament("goat_n_goat", ["ppo", "random"], 2, out=tmp_path, workers=1, resume=True)
+
+
+@pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
+def test_one_observation_is_all_that_ppo_needs(name):
+    state = mid_game(load_game(name))
+    agent, seen = load_agent("ppo", name), {"observation": state.observation_tensor()}
+    seen["action_mask"] = state.legal_actions_mask()
+    moves = agent.network_inputs(seen)
+    policy = agent.network(*moves)[0].exp().tolist()
+    assert policy == pytest.approx(
+        list(load_agent("ppo", name).action_probabilities(state).values()), abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("spec", ["ppo", "search"])

@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from cabriola.agents import load_agent
 from cabriola.envs import BatchEnv, load_game
 from cabriola.training import train
+from cabriola.training.selfplay.lineup import Lineup
 from release.probes import FIXTURES, run_exploit, run_sweep, run_tournament
 
 STEPS = "time/total_timesteps"
@@ -89,13 +90,30 @@ def test_a_stopped_run_resumes_with_its_weights_games_pool_and_logs(name, option
     assert [point.step for point in points] == [int(row[STEPS]) for row in rows(run)]
 
 
+def test_a_run_goes_on_against_the_ppo_that_it_began_with(monkeypatch):
+    met, start_rollout = set(), Lineup.start_rollout
+
+    def noting(lineup, rng):
+        met.update(agent.shipped_as for agent in lineup.agents if agent.name == "ppo")
+        start_rollout(lineup, rng)
+
+    monkeypatch.setattr(Lineup, "start_rollout", noting)
+    run = copied("run-animouv")
+    for folder, generation in (run, "ppo-v0"), (Path("new"), "ppo-v1"):
+        met.clear()
+        train(run / "config.yaml", folder, resume=True)
+        assert met == {generation} == {json.loads((folder / "run.json").read_text())["ppo"]}
+
+
 @pytest.mark.slow
 def test_a_half_played_tournament_keeps_its_games():
     shutil.copy(FIXTURES / "animouv.safetensors", ".")
     kept = mark_jobs(
         copied("tournament"), lambda block: {"scores": (np.array(block["scores"]) + 1000).tolist()}
     )
-    pairings = run_tournament(resume=True).pairings
+    result = run_tournament(resume=True)
+    pairings = result.pairings
+    assert result.shipped == {"ppo": "ppo-v0", "search:simulations=4": "ppo-v0"}
     assert (len(kept), len(pairings)) == (5, 21)
     for pairing, block in zip(pairings, kept, strict=False):
         assert pairing.agents[0] == "ppo"
@@ -106,7 +124,9 @@ def test_a_half_played_tournament_keeps_its_games():
 def test_an_exploit_search_keeps_its_first_response_and_finishes_the_second():
     folder = copied("exploit")
     assert len(mark_jobs(folder, lambda measured: {"mean_score": 1000})) == 1
-    scratch, second = run_exploit(resume=True).responses
+    result = run_exploit(resume=True)
+    scratch, second = result.responses
+    assert result.shipped == {"ppo": "ppo-v0"}
     assert scratch.mean_score == 1000 > second.mean_score
     assert_untouched(folder / "scratch")
     assert_carried_on(folder / "checkpoint")
@@ -117,4 +137,5 @@ def test_a_sweep_keeps_its_first_run_and_finishes_the_second():
     copied("sweep")
     first, second = (Path(variant.runs[0].folder) for variant in run_sweep(resume=True).variants)
     assert_untouched(first)
+    assert json.loads(Path("sweep/settings.json").read_text())["ppo"] == "ppo-v0"
     assert_carried_on(second)

@@ -59,10 +59,17 @@ def test_a_run_that_is_stopped_after_every_rollout_equals_an_unbroken_one(unbrok
     assert {name: t.tolist() for name, t in state.items()} == {n: t.tolist() for n, t in expected.items()}
 
 
-@pytest.mark.parametrize(("network", "ppo"), [("move_scorer", {}), ("recurrent", METHODS)])
-def test_other_networks_and_methods_resume_exactly_too(network, ppo, tmp_path):
-    changes = {"game": "animouv", "players": 3, "opponents.greedy": 1}
-    changes |= {"network": {"name": network, "hidden": [4]}, "ppo": ppo}
+@pytest.mark.parametrize(
+    ("network", "ppo", "variants"),
+    [
+        ({"name": "move_scorer"}, {}, []),
+        ({"name": "recurrent"}, METHODS, []),
+        ({"features": "v1"}, METHODS | {"optimizer": "soap", "batch_size": 16}, [{"lock_last_moved": True}]),
+    ],
+)
+def test_other_networks_and_methods_resume_exactly_too(network, ppo, variants, tmp_path):
+    changes = {"game": "animouv", "players": 3, "opponents.greedy": 1, "variants": variants}
+    changes |= {"network": {**network, "hidden": [4]}, "ppo": ppo}
     changes |= {"options.stall_limit": 5, "total_steps": 600}
     train_tiny(tmp_path / "unbroken", changes)
     train_tiny(stopped(tmp_path / "broken", changes, rollout=2), changes, resume=True)

@@ -28,7 +28,7 @@ def test_every_built_in_opponent_has_a_line_and_every_choice_can_be_dealt():
     visitor = Visitor()
     for entry in (entry for entry in visitor.client.get("/api/menu").json if entry["name"] in NAMES):
         game = load_game(entry["name"])
-        assert set(game.picture.opponents) == {"random", "ismcts", "ppo", "search", *game.scripted}
+        assert set(game.picture.opponents) == {"random", "ismcts", "ppo", "ppo-v0", "search", *game.scripted}
         assert game.picture.opponents.items() <= dict(entry["descriptions"]).items()
         for setting in entry["settings"]:
             for _, value in setting["choices"]:
