@@ -27,7 +27,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
 SEED = 2029
 """Used for nothing else: not in training, tuning or the choice of checkpoints."""
-GAMES, SEARCH_GAMES = 2000, 400
+GAMES, SEARCH_GAMES, ISMCTS_GAMES = 2000, 400, 200
 
 
 class Match(NamedTuple):
@@ -79,7 +79,9 @@ def result_of(match: Match) -> dict[str, Any]:
     key = hashlib.sha256(repr((*match, SEED)).encode() + weights).hexdigest()[:16]
     stored = ROOT / "build" / "ladder" / f"{key}.json"
     if not stored.exists():
-        games = SEARCH_GAMES if match.agent == "search" or "ismcts" in match.opponent else GAMES
+        games = (
+            SEARCH_GAMES if match.agent == "search" else ISMCTS_GAMES if "ismcts" in match.opponent else GAMES
+        )
         table = [match.agent, *[match.opponent] * (match.players - 1)]
         result = evaluate(game_of(match.game, match.players, match.lock), table, games, SEED)
         stored.parent.mkdir(parents=True, exist_ok=True)

@@ -63,7 +63,11 @@ _PASSES = ("Compiled", "In torch", "Forward and backward in torch")
 
 def _contenders(name: str, players: int) -> dict[str, Work]:
     game = load_game(name, players=players)
-    agent, in_torch, batch = load_agent("ppo-v0", game), load_agent("ppo-v0", game), BatchEnv(game, _POSITIONS)
+    agent, in_torch, batch = (
+        load_agent("ppo-v0", game),
+        load_agent("ppo-v0", game),
+        BatchEnv(game, _POSITIONS),
+    )
     step, network, search = batch.reset(), in_torch.network, load_agent("search:checkpoint=ppo-v0", game)
     for _ in range(30):
         step = batch.step(agent.act_batch(batch))

@@ -4,7 +4,7 @@ players: 4
 # Its features fit any table, so it starts from what the agent for two has learned.
 init_from: ../checkpoints/goat_n_goat-2p-v1.safetensors
 seed: 4
-total_steps: 11_000_000
+total_steps: 7_000_000
 threads: 1
 checkpoint_every: 1_000_000
 ppo:

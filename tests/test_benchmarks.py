@@ -84,14 +84,22 @@ def test_the_scripts_that_train_fill_the_stored_tables_columns(harness, tmp_path
         "exploit",
         lambda *words, minutes=None, **keys: exploit(*words, **keys, overrides=short, games=2),
     )
+    ladder, belief, parts = map(harness, ("ladder", "belief", "recipe_parts"))
+    for module in ladder, belief, parts:
+        monkeypatch.setattr(module, "GAMES", 4)
+    monkeypatch.setattr(ladder, "ROOT", tmp_path)
+    monkeypatch.setattr(parts, "FOLDER", tmp_path / "parts")
+    monkeypatch.setitem(parts.SHORT, "animouv", short)
     grid = {key: values[:1] for key, values in ablation.GRID.items()}
     swept = sweep("goat_n_goat-quick", grid, 2, overrides=short, out=tmp_path / "sweep", workers=1)
-    monkeypatch.setattr(harness("ladder"), "STALL_GAMES", 4)
     measured = {
         "ablation": [ablation.row(variant) for variant in swept.variants],
-        "responses_to_shipped": responses.shipped("goat_n_goat", tmp_path / "shipped"),
-        "responses_to_weak": responses.weak("goat_n_goat", tmp_path / "weak"),
-        "stalls": [harness("ladder").stall_row(2, "greedy")],
+        "responses_to_ppo": responses.to_ppo("goat_n_goat", tmp_path),
+        "responses_to_v0": responses.to_v0("goat_n_goat", tmp_path),
+        "responses_to_weak": responses.to_weak("goat_n_goat", tmp_path),
+        "yardsticks": [ladder.match_row(ladder.yardsticks()[0])],
+        "belief": [belief.row("blind", lock=True)],
+        "recipe_parts": [parts.row(parts.CHANGES[1])],
     }
     for name, rows in measured.items():
         assert list(rows[0]) == list(tables.read(name)[0]), name

@@ -68,7 +68,7 @@ def test_animouvs_sets_of_cards_are_those_that_the_moves_leave(lock):
 def test_the_evidence_on_cards_is_the_same_whichever_card_the_mover_holds():
     game, compared = load_game("animouv", lock_last_moved=True), 0
     size = 24 * game.feature_sets["v1"].card_size
-    for seed, state in enumerate(decisions(game)[::3]):
+    for seed, state in enumerate(decisions(game)):
         twin = state.resample_from_infostate(1 - state.current_player(), random.Random(seed).random)
         mine, other = (each.record[0].card[state.current_player()] for each in (state, twin))
         # A card that the rival has ruled out for itself is the exception: its holder is not told so.
@@ -86,7 +86,7 @@ def test_goats_of_any_colour_are_judged_alike():
     agent, compared = NetworkAgent(game, opinionated(game, {"name": "move_scorer", "features": "v1"})), 0
     recoloured = str.maketrans("RGB", "GBR")
     state, twin = game.new_initial_state(), game.new_initial_state()
-    for action in decisions(game)[50].history():
+    for action in decisions(game)[-1].history():
         if not state.is_chance_node():
             theirs = agent.action_probabilities(twin)
             for each, probability in agent.action_probabilities(state).items():

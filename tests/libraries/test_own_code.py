@@ -43,6 +43,11 @@ def test_a_move_scorer_exports(name, example, tmp_path):
     )
 
 
+@pytest.mark.slow
+def test_the_shipped_agent_exports(name, example, tmp_path):
+    assert_exported_program_agrees("ppo", name, tmp_path / "network.pt2", example("own_network")["export"])
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize(
     ("network", "workers"),
