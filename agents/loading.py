@@ -1,5 +1,6 @@
 """Agents by name or path."""
 
+import copy
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TypeAlias, cast
 from cabriola.agents.base import Agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.checkpoint import load_checkpoint
+from cabriola.agents.networks.compiled import CompiledNetwork
 from cabriola.agents.networks.locations import checkpoint_file
 from cabriola.agents.registry import RESERVED_NAMES, USER_AGENTS, named_objects
 from cabriola.agents.scripted import ScriptedAgent
@@ -39,7 +41,7 @@ def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent
         spec = named_objects().get(spec, spec)
     if isinstance(spec, Agent):
         spec.check_game(game)
-        return spec
+        return _as_ppo_was(spec)
     if not isinstance(spec, str | os.PathLike):
         raise ValueError(f"an agent is a name, a path or an instance of Agent, not {brief(spec)}")
     agent = _load(spec, game, seed)
@@ -99,7 +101,7 @@ def _load_named(name: str, settings: dict[str, str], game: Game, seed: int | Non
         agent.check_game(game)
         return agent
     if name in SHIPPED_NAMES:
-        return _load_shipped(meaning_of_ppo() if name == PPO else name, game, seed)
+        return _load_shipped(name, game, seed)
     return _load_search(name, settings, game, seed) if name in SETTINGS else ScriptedAgent(game, name, seed)
 
 
@@ -134,7 +136,21 @@ def _names_no_checkpoint(spec: str, game: Game) -> bool:
     return is_agent_name(spec, game) and not is_shipped
 
 
-def _load_shipped(generation: str, game: Game, seed: int | None) -> Agent:
+def _as_ppo_was(agent: Agent) -> Agent:
+    """Resumed work goes on with its own generation, even if it is handed an unchanged `ppo` as an object."""
+    player = getattr(agent, "guide", agent)
+    if not (isinstance(player, NetworkAgent) and player.is_ppo and isinstance(player.model, CompiledNetwork)):
+        return agent
+    if player.shipped_as not in GENERATIONS[GENERATIONS.index(meaning_of_ppo()) + 1 :]:
+        return agent
+    twin, earlier = copy.deepcopy(agent), _load_shipped(PPO, player.game, None)
+    player = cast(NetworkAgent, getattr(twin, "guide", twin))
+    player.model, player.shipped_as = earlier.model, earlier.shipped_as
+    return twin
+
+
+def _load_shipped(name: str, game: Game, seed: int | None) -> NetworkAgent:
+    generation = meaning_of_ppo() if name == PPO else name
     path = shipped_checkpoint(generation, game)
     remedy = "To train one, put the game and its options in a config and run `cabriola train CONFIG`"
     if not path.is_file():
@@ -143,7 +159,7 @@ def _load_shipped(generation: str, game: Game, seed: int | None) -> Agent:
         agent = _load_checkpoint(path, game, seed)
     except ValueError as error:
         raise ValueError(f"no shipped checkpoint fits {game!r} ({error}). {remedy}") from None
-    agent.shipped_as = generation
+    agent.shipped_as, agent.is_ppo = generation, name == PPO
     return agent
 
 

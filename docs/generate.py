@@ -45,7 +45,9 @@ def headline_figures(page: Path) -> str:
 
     def line(title: str, table: str, column: str, form: str = "{}", **starts: str) -> tables.Row:
         found = {
-            row["Game"]: row[column] if isinstance(row[column], str) else form.format(row[column])
+            row["Game"].removesuffix(", lock"): row[column]
+            if isinstance(row[column], str)
+            else form.format(row[column])
             for row in tables.read(table)
             if row["Players"] == 2 and all(row[key].startswith(start) for key, start in starts.items())
         }
@@ -58,6 +60,9 @@ def headline_figures(page: Path) -> str:
         ppo("`greedy`, % won (95% interval)", "greedy"),
         ppo("`expert`, the best scripted player", "expert"),
         ppo("tree search, which it never met in training", "ismcts"),
+        line(
+            "`ppo` against `ppo-v0`, in Animouv with the lock", "generations", "Win share, %", Agent="`ppo`"
+        ),
         line("`BatchEnv` steps a second on one core", "batch", "Ours, a second", "{:,.0f}", Peer="OpenSpiel"),
         line(
             "The same, over an OpenSpiel game of similar size",

@@ -31,6 +31,8 @@ class NetworkAgent(Agent):
     temperature = 1.0
     shipped_as: str | None = None
     """The generation, such as `ppo-v1`, if it was loaded by such a name or as `ppo`."""
+    is_ppo = False
+    """Whether it was loaded as plain `ppo`."""
 
     def __init__(self, game: Game, model: Model, seed: int | None = 0, temperature: float = 1.0) -> None:
         super().__init__(game, seed)

@@ -15,6 +15,8 @@ from cabriola.envs.moves import features_of
 
 MAX_LAYERS = 16
 MAX_WIDTH = 8192
+MAX_CARDS = 24
+"""A float32 holds a set of so many exactly."""
 
 LOWEST_LOG_ODDS = -30
 """Below this a move never gets played, and its gradients would be slow subnormal numbers."""
@@ -131,6 +133,7 @@ class MoveScorer(Architecture):
         spec, hidden, players = features_of(game, features), _checked_widths(hidden), game.num_players()
         self.feature_set, self._card_size = features, spec.card_size
         self._cards = game.max_chance_outcomes() if spec.card_size else 0
+        whole_number("the number of cards that move features describe", self._cards, 0, MAX_CARDS)
         self._own_size = spec.position_size - self._cards * spec.card_size
         self._sets, self._suits = spec.card_sets, spec.suits
         self._move_size = spec.move_size - spec.card_sets - spec.suits * spec.suit_size

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cabriola.agents.networks.architectures import CARDS_A_GROUP
+from cabriola.agents.networks.architectures import CARDS_A_GROUP, MAX_CARDS
 from cabriola.envs.jit import Array, entry_kernel, inline_kernel
 from cabriola.envs.jit.lanes import load, store, total
 from cabriola.envs.memory import fill, local_zeros
 
-_GROUPS, _SUBSETS = 4, 1 << CARDS_A_GROUP
+_GROUPS, _SUBSETS = MAX_CARDS // CARDS_A_GROUP, 1 << CARDS_A_GROUP
 _TABLE, _HALF = _GROUPS * _SUBSETS, _SUBSETS // 2
 _MEMBERS = (np.arange(_SUBSETS) >> np.arange(CARDS_A_GROUP)[:, None] & 1).astype(np.float32)
 """For each card of a group, 1 in the subsets that hold it."""

@@ -11,7 +11,7 @@ from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.envs import load_game
 from cabriola.envs.animouv.heuristics import evidence, features, my_card
-from cabriola.envs.moves import move_features
+from cabriola.envs.moves import implied_masks, move_features
 
 
 def decisions(game):
@@ -108,3 +108,15 @@ def test_a_position_has_the_same_features_alone_and_in_a_batch(name, feature_set
         np.testing.assert_equal(
             tuple(together.select(np.array([index]))[0]), tuple(features_of([states[index]], feature_set))
         )
+
+
+@pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
+def test_any_finite_observation_gets_finite_features(name):
+    game, rng = load_game(name, players=4), np.random.default_rng(0)
+    true = np.array([state.observation_tensor() for state in decisions(game)])
+    seen = np.where(rng.random(true.shape) < 0.02, rng.choice([-1e30, 0, 0.4, 1, 1e30], true.shape), true)
+    masks = implied_masks(game, seen)
+    moves = move_features(game, seen, masks, np.flatnonzero(masks.any(axis=1)), "v1")
+    assert (
+        len(moves.position) > 20 and np.isfinite(moves.position).all() and np.isfinite(moves.features).all()
+    )

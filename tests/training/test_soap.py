@@ -58,3 +58,11 @@ def test_the_kernels_hand_it_the_gradients_that_torch_does(monkeypatch):
 def test_a_run_that_blows_up_gets_the_usual_message(tmp_path):
     with pytest.raises(FloatingPointError, match="not finite"):
         train_tiny(tmp_path, {"ppo": {"optimizer": "soap", "learning_rate": 1e30, "batch_size": 4}})
+
+
+def test_a_layer_whose_weight_is_worked_out_still_trains_its_bias():
+    layer = nn.utils.parametrizations.weight_norm(nn.Linear(2, 2))
+    before = layer.bias.clone()
+    layer(torch.ones(2)).sum().backward()
+    Soap(layer, 0.1).step()
+    torch.testing.assert_close(layer.bias, before - 0.1)

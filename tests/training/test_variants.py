@@ -5,25 +5,29 @@ from stable_baselines3.common.callbacks import CallbackList
 from tiny_runs import TINY, train_tiny
 
 from cabriola.agents import load_agent
+from cabriola.agents.networks.model import Model
 from cabriola.envs import load_game
 from cabriola.training.config.loading import load_config
-from cabriola.training.selfplay.learner import Learner
 from cabriola.training.selfplay.trainer import Trainer
 
 ANIMOUV = {"game": "animouv", "network": {"features": "v1", "hidden": [4]}}
-LOCK_COLUMN = 4
 
 
 def test_rollouts_take_the_rules_in_turn(monkeypatch):
-    seen = []
-    monkeypatch.setattr(
-        Learner, "update", lambda _, rollout: seen.append(rollout.moves.position[:, LOCK_COLUMN].mean())
-    )
+    seen, list_moves = [], Model.list_moves
+
+    def noting(model, *arguments):
+        seen[-1].add((model.game, trainer.learner.get_env().game))
+        return list_moves(model, *arguments)
+
+    monkeypatch.setattr(Model, "list_moves", noting)
     trainer = Trainer(load_config(TINY, ANIMOUV | {"variants": [{"lock_last_moved": "yes"}, {}]})[0])
     callback = trainer.learner.attach(CallbackList([]))
     for _ in range(5):
+        seen.append(set())
         trainer.iterate(callback)
-    assert seen == [0, 1, 0, 0, 1]
+    games = [load_game("animouv", lock_last_moved=turn % 3 == 1) for turn in range(5)]
+    assert seen == [{(game, game)} for game in games]
     for collector in trainer.collectors:
         assert {agent.game for agent in collector.lineup.agents} == {collector.batch.game}
         assert collector.lineup.agents[0].model.game == collector.batch.game
@@ -53,3 +57,9 @@ def test_only_features_that_fit_any_table_carry_over_to_another(tmp_path):
         load_agent(
             train_tiny(tmp_path / "v0", changes | {"network": {}}), load_game("goat_n_goat", players=3)
         )
+
+
+def test_an_opponent_that_cannot_play_a_variant_is_refused(tmp_path):
+    changes = {"variants": [{"lock_last_moved": True}], "opponents": [load_agent("greedy", "animouv")]}
+    with pytest.raises(ValueError, match="opponents: the agent greedy was loaded for"):
+        train_tiny(tmp_path, ANIMOUV | changes)

@@ -11,6 +11,7 @@ import pytest
 from safetensors.torch import load_file
 from tiny_runs import METHODS, TINY, AtRollout, outcome, rows, tiny_file, train_tiny
 
+from cabriola.agents.shipped import ppo_meaning
 from cabriola.training.config import learners
 from cabriola.training.run import launch, loop
 from cabriola.training.selfplay import Learner, register_learner
@@ -59,6 +60,16 @@ def test_a_run_survives_a_signal_and_a_dead_worker_exactly(unbroken, processes, 
     train_tiny(tmp_path, TWO, resume=True)
     assert outcome(tmp_path) == outcome(unbroken)
     assert processes[0].poll() is not None
+
+
+def test_all_workers_resume_with_soap_variants_and_the_runs_own_ppo(tmp_path):
+    changes = {"workers": 2, "ppo.optimizer": "soap", "variants": [{"final_round": True}], "total_steps": 500}
+    named = train_tiny(tmp_path / "named", changes | {"opponents": "ppo-v0"})
+    stop = AtRollout(1, lambda model: signal.raise_signal(signal.SIGTERM))
+    with ppo_meaning("ppo-v0"), pytest.raises(KeyboardInterrupt):
+        train_tiny(tmp_path / "plain", changes | {"opponents": "ppo"}, callback=stop)
+    plain = train_tiny(tmp_path / "plain", changes | {"opponents": "ppo"}, resume=True)
+    assert all(weights.equal(load_file(named)[name]) for name, weights in load_file(plain).items())
 
 
 def test_a_callback_on_worker_0_steers_and_stops_them_all(processes, tmp_path):

@@ -88,6 +88,8 @@ def test_advice_is_the_agents_policy_and_value(valuer):
     assert sum(advice["others"]) + sum(p for _, p in advice["ranking"]) == pytest.approx(1)
     assert advice["value"] < 0 and "23 possible cards" in advice["belief"][0]
     assert visitor.post("advice", agent="greedy").json["value"] is None
+    for agent, words in {"ppo": "learned", "search": "learned", "ppo-v0": "rule of thumb"}.items():
+        assert words in visitor.post("advice", agent=agent).json["belief"][1]
 
 
 # Hidden cards

@@ -170,8 +170,8 @@ def _with_defaults(config: TrainConfig, game: Game) -> TrainConfig:
 
 def _checked_variant(changes: dict[str, Any], game: Game) -> dict[str, Any]:
     """The changed options as the game spells them. One network must be able to read both games."""
-    for key in changes.keys() & {"players", "observation", *game.encoding_options}:
-        raise ValueError(f"a variant cannot change {key}, on which the observation depends")
+    if fixed := changes.keys() & {"players", "observation", *game.encoding_options}:
+        raise ValueError(f"a variant cannot change {min(fixed)}, on which the observation depends")
     options = game.get_parameters()
     options |= {key: as_type_of(options.get(key), value) for key, value in changes.items()}
     options = type(game)(**options).get_parameters()

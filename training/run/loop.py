@@ -62,14 +62,13 @@ def run_training(
                 return follow(config, workers)
             if not _is_finished(config, folder):
                 stack.enter_context(torch_threads(config.threads))
-                with ppo_meaning(folder.generation):
-                    check_before_training(config)
+                stack.enter_context(ppo_meaning(folder.generation))
+                check_before_training(config)
                 if local is not None:
                     local.wait_until_ready()
                     workers = stack.enter_context(joined(config, local.folder))
                     share_generation(folder.generation, workers)
-                with ppo_meaning(folder.generation):
-                    run = _Run(config, folder, workers)
+                run = _Run(config, folder, workers)
                 with held_signals() as signal_received, folder.hold():
                     run.train(watchers, signal_received)
             give(Order.STOP, workers)

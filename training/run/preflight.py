@@ -27,7 +27,8 @@ def check_before_training(config: TrainConfig) -> None:
         with naming_the_key(key):
             for spec in specs:
                 if key != "opponents" or spec not in (SELF, POOL):
-                    load_agent(spec, game)
+                    for rules in config.load_games() if key == "opponents" else [game]:
+                        load_agent(spec, rules)
     if config.init_from is None:
         with naming_the_key("network"):
             needs = estimate_memory(config, build_network(game, config.network.model_dump()))

@@ -24,7 +24,8 @@ class Soap(torch.optim.Optimizer):
         self._biases = {
             layer.weight: layer.bias
             for layer in module.modules()
-            if isinstance(layer, nn.Linear) and layer.bias is not None
+            if isinstance(layer, nn.Linear)
+            and all(isinstance(part, nn.Parameter) for part in (layer.weight, layer.bias))
         }
         self._merged = set(self._biases.values())
 

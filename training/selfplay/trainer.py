@@ -97,6 +97,7 @@ class Trainer:
                 callback.update_locals(step_locals)
                 carry_on = callback.on_step()
 
+        learner.env = self.collector.env
         callback.on_rollout_start()
         policy = learner.network.for_play().under(self.collector.batch.game)
         rollout = self.collector.collect(policy, rng, on_step)

@@ -26,8 +26,9 @@ OPPONENTS = {
     "undoer": "A spoiler that takes your move back. One against one, expect a draw. Easy with the lock.",
     "blind": "A spoiler that guards against every card. One against one, expect a draw. Easy with the lock.",
     "ismcts": "Tries moves out before it picks one. Weaker than ppo.",
-    "ppo": "Hard. A trained network that beats expert. It blocks until games stall, but can be bluffed.",
-    "search": "Hardest, and slower. It is ppo looking ahead, and a little stronger than ppo one against one.",
+    "ppo": "Hard. A trained network that reads your moves, and bluffs. It is at its best with the lock.",
+    "search": "Hardest, and slower. It is ppo looking ahead.",
+    "ppo-v0": "The first trained network. It beats expert, but can be bluffed.",
 }
 
 _WARNED_SHARE, _MOST_WARNINGS = 0.3, 30

@@ -45,7 +45,7 @@ _SEAT_SIZE = CLUES + 8
 (
     POSSIBLE,
     EVER_PASSED_UP,
-    HELD_FOR,
+    ALL_CLUES,  # Their total over the cards. It is 0 until the seat has moved since it drew.
     # What the seat's latest move did.
     JUST_MOVED,
     JUST_CLOSER,
@@ -60,10 +60,10 @@ _MOVE_SIZE = MY_CARD_SIZE + 19
     UNDOES,
     REPEATS,
     # Counts, which no clue but a win passed up can sway: of the next seat's possible cards that the move
-    # leaves it to complete, of its unrefuted ones, of the rivals' that it completes, and of my unrefuted ones
+    # leaves it to complete, of its plausible ones, of the rivals' that it completes, and of my plausible ones
     # that it leaves one move from a line.
     POSSIBLE_THREATS,
-    UNREFUTED_THREATS,
+    PLAUSIBLE_THREATS,
     POSSIBLE_GIFTS,
     COVER,
     # If I threaten to win: what a trusting rival then believes, as in the first set.
@@ -115,7 +115,7 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
 
 
 @inline_kernel
-def _unrefuted(s: Record, seat: int) -> int:
+def _plausible(s: Record, seat: int) -> int:
     """The cards that a seat can hold, unless it has passed up a win."""
     return publicly_possible(s, seat) & pack(load(s.clues[seat, PASSED_UP], CARDS) == 0)
 
@@ -128,10 +128,10 @@ def _describe_position(s: Record, out: Array) -> None:
     out[5], out[6] = s.stall / s.stall_limit, min(s.stall / 10, 1.0)
     if card != NO_CARD:
         out[7], out[8], out[9] = 1, bit_at(s.ready, card), card_distance(s, card) / 4
-        out[10], out[11] = s.clues[0, PASSED_UP, card] > 0, count_bits(_unrefuted(s, 0)) / 12
+        out[10], out[11] = s.clues[0, PASSED_UP, card] > 0, count_bits(_plausible(s, 0)) / 12
     for seat in range(1, s.players):
         out[10 + 2 * seat] = math.tanh((s.score[seat] - s.score[0]) / 3)
-        out[11 + 2 * seat] = count_bits(_unrefuted(s, seat)) / 12
+        out[11 + 2 * seat] = count_bits(_plausible(s, seat)) / 12
 
 
 @inline_kernel
@@ -152,7 +152,7 @@ def _describe_cards(s: Record, cards: Array) -> None:
             out = cards[card * size + _STANDING + seat * _SEAT_SIZE :]
             for clue in range(CLUES):
                 out[clue] = s.clues[seat, clue, card] * np.float32(0.25)
-            out[POSSIBLE], out[HELD_FOR] = bit_at(possible, card), counted * np.float32(1 / 400)
+            out[POSSIBLE], out[ALL_CLUES] = bit_at(possible, card), counted * np.float32(1 / 400)
             out[EVER_PASSED_UP] = s.clues[seat, PASSED_UP, card] > 0
 
 
@@ -166,7 +166,7 @@ def _describe_latest_moves(s: Record, past: Record, cards: Array) -> None:
             animal, near, distances = animal_on(past, target), past.near, load(past.distance, CARDS)
             move_token(past, animal, origin)
             closer, farther = changed_distances(load(past.distance, CARDS), distances)
-            if out[HELD_FOR] or not s.full:
+            if out[ALL_CLUES] or not s.full:
                 mark(s.cards_showing[animal], size, out[JUST_MOVED:])
                 mark(closer, size, out[JUST_CLOSER:])
                 mark(farther, size, out[JUST_FARTHER:])
@@ -188,7 +188,7 @@ def _describe_moves(s: Record, slopes: Record, actions: Array, rows: Array) -> N
     look_ahead(s, actions, ahead)
     card, previous = s.card[0], s.players - 1
     mine, distance = (0, 0) if card == NO_CARD else (bit(card), card_distance(s, card))
-    cover, possible, unrefuted, anyones = _unrefuted(s, 0), publicly_possible(s, 1), _unrefuted(s, 1), 0
+    cover, possible, plausible, anyones = _plausible(s, 0), publicly_possible(s, 1), _plausible(s, 1), 0
     for seat in range(1, s.players):
         anyones |= publicly_possible(s, seat)
     trusted = belief_about(s, 0, publicly_possible(s, 0), TRUSTING)
@@ -205,7 +205,7 @@ def _describe_moves(s: Record, slopes: Record, actions: Array, rows: Array) -> N
         farther = cards_with(slopes.farther[animal], target)
         out[CLOSER], out[FARTHER], out[SET_UP] = closer & ~mine, farther & ~mine, near & ~s.near
         out[POSSIBLE_THREATS], out[POSSIBLE_GIFTS] = _count(threats & possible), _count(gifts & anyones)
-        out[UNREFUTED_THREATS], out[COVER] = _count(threats & unrefuted), _count(near & cover)
+        out[PLAUSIBLE_THREATS], out[COVER] = _count(threats & plausible), _count(near & cover)
         if mine:
             describe_my_card(s, ahead, move, card, distance, out)
             if out[THREATENS]:

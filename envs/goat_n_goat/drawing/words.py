@@ -35,8 +35,9 @@ OPPONENTS = {
     "greedy": "Easy. Takes what looks best right now.",
     "expert": "Medium. Plans its whole turn, and nearly always beats greedy one against one.",
     "ismcts": "Tries moves out before it picks one. Much weaker than ppo.",
-    "ppo": "Hard. A trained network that beats expert 9 times in 10, one against one.",
-    "search": "Hardest, and slower. It is ppo looking ahead, and beats ppo 3 times in 4, one against one.",
+    "ppo": "Hard. A trained network that nearly always beats expert one against one.",
+    "search": "Hardest, and slower. It is ppo looking ahead.",
+    "ppo-v0": "The first trained network. One against one, it loses to ppo 3 times in 4.",
 }
 
 _COLOURS = ("red", "green", "blue")

@@ -24,6 +24,7 @@ _TURN, _CLOCK, _HAND, _NEXT_SEAT, _GENERAL_SIZE = 0, 12, 24, 40, 48
 _FLOCK, _MOUNTAINS, _RIVALS, _SHARED, _COLOUR_SIZE = 0, 21, 31, 43, 48
 
 _GOATS_A_TURN = 2.5
+_ONE_COLOUR = (1 << VALUES) - 1
 
 _BY_VALUE = (np.int32, VALUES)
 # By value, the goats that would topple no flock: mine and the next seat's, in hand and in the row.
@@ -51,7 +52,10 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
         changed = pack(load(s.hand[0], GOATS) != load(trial.hand[0], GOATS))
         for colour in range(COLOURS):
             block = out[_GENERAL_SIZE + colour * _COLOUR_SIZE :]
-            if changed >> colour * VALUES & 31 or s.flock_size[0, colour] != trial.flock_size[0, colour]:
+            if (
+                changed & _ONE_COLOUR << colour * VALUES
+                or s.flock_size[0, colour] != trial.flock_size[0, colour]
+            ):
                 _describe_colour(trial, colour, block)
             else:
                 store(load(unchanged[colour], _COLOUR_SIZE), block, 0)
