@@ -11,7 +11,7 @@ network:
   features: v1
   hidden: [32, 32]
 # A table of fast scorers has to be outrun, which self-play does not teach.
-opponents: {self: 40, greedy: 20, expert: 6, random: 1}
+opponents: {self: 40, greedy: 20, expert: 14, random: 1}
 same_opponents: 0.7
 ppo:
   n_steps: 64
