@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 import tables
-from ladder import ROOT, game_of, title_of
+from ladder import ROOT, from_scratch, game_of, title_of
 from tables import Row, percent
 from timing import TITLES
 
@@ -27,7 +27,7 @@ def with_new_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
     """One from scratch, and one from the agent's own weights."""
     out, game = folder / f"{name}-{lock}-new", game_of(name, 2, lock)
     return exploit(
-        "ppo", game, config=f"{name}-2p-v1", minutes=MINUTES, seed=SEED, out=out, resume=True
+        "ppo", game, config=from_scratch(name, 2), minutes=MINUTES, seed=SEED, out=out, resume=True
     ).responses
 
 

@@ -22,6 +22,7 @@ from cabriola.agents.shipped import GENERATIONS, shipped_checkpoint
 from cabriola.envs import Game, load_game
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.training import evaluate
+from cabriola.training.config.loading import recipes
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
@@ -69,6 +70,12 @@ def title_of(name: str, lock: bool) -> str:
     return TITLES[name] + ", lock" * lock
 
 
+def from_scratch(name: str, players: int) -> str:
+    """The `-v1` recipe, or its first stage if it has several."""
+    start = f"{name}-{players}p-start-v1"
+    return start if start in recipes() else f"{name}-{players}p-v1"
+
+
 def checkpoint(name: str, players: int) -> Path:
     return shipped_checkpoint(GENERATIONS[-1], load_game(name, players=players))
 
@@ -106,20 +113,20 @@ def match_row(match: Match) -> Row:
     }
 
 
-def read_progress(run: Path, name: str, players: int) -> list[dict[str, str]]:
-    if (run / "final.safetensors").read_bytes() != checkpoint(name, players).read_bytes():
-        raise SystemExit(f"{run} is not the run of the shipped checkpoint")
-    with (run / "progress.csv").open(newline="") as file:
+def read_progress(runs: Path, recipe: str) -> list[dict[str, str]]:
+    shipped = ROOT / "checkpoints" / f"{recipe}.safetensors"
+    if (runs / recipe / "final.safetensors").read_bytes() != shipped.read_bytes():
+        raise SystemExit(f"{runs / recipe} is not the run of the shipped checkpoint")
+    with (runs / recipe / "progress.csv").open(newline="") as file:
         return list(csv.DictReader(file))
 
 
-def training_row(name: str, players: int, progress: list[dict[str, str]]) -> Row:
-    recipe = checkpoint(name, players).stem
+def training_row(recipe: str, progress: list[dict[str, str]]) -> Row:
     return {
         "Recipe": f"[{recipe}](../configs/{recipe}.yaml)",
         "Steps": int(progress[-1]["time/total_timesteps"]),
         "Minutes": f"{float(progress[-1]['time/training_seconds']) / 60:.1f}",
-        "Size, kB": checkpoint(name, players).stat().st_size // 1000,
+        "Size, kB": (ROOT / "checkpoints" / f"{recipe}.safetensors").stat().st_size // 1000,
     }
 
 
@@ -151,9 +158,12 @@ def main() -> None:
     parser.add_argument("--runs", type=Path, help="a folder with a run for each recipe, under its name")
     arguments = parser.parse_args()
     if arguments.runs:
-        runs = {each: read_progress(arguments.runs / checkpoint(*each).stem, *each) for each in SHIPPED}
-        tables.write("checkpoints", [training_row(*each, progress) for each, progress in runs.items()])
-        draw_curves(ROOT / "docs" / "images" / "learning_curves.png", runs)
+        runs = {
+            recipe: read_progress(arguments.runs, recipe) for recipe in recipes() if recipe.endswith("-v1")
+        }
+        tables.write("checkpoints", [training_row(*each) for each in runs.items()])
+        last_stages = {each: runs[checkpoint(*each).stem] for each in SHIPPED}
+        draw_curves(ROOT / "docs" / "images" / "learning_curves.png", last_stages)
         return
     for name in [arguments.only] if arguments.only else listings:
         tables.write(name, Parallel(usable_cores())(map(delayed(match_row), listings[name]())))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import tables
 from joblib import Parallel, delayed
-from ladder import ROOT, SEED, game_of, title_of
+from ladder import ROOT, SEED, from_scratch, game_of, title_of
 from tables import Row, percent
 from timing import usable_cores
 
@@ -64,7 +64,7 @@ CHANGES = [
 
 
 def trained(change: Change) -> Path:
-    recipe = f"{change.game}-{change.players}p-v1"
+    recipe = from_scratch(change.game, change.players)
     keys = {"ppo.batch_size": 512, "evaluation.opponents": [], **SHORT[change.game], **change.keys}
     return train(recipe, FOLDER / recipe / folder_name(change.title), overrides=keys, resume=True)
 

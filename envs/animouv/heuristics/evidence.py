@@ -22,6 +22,7 @@ from cabriola.envs.animouv.heuristics.lookahead import (
 from cabriola.envs.animouv.heuristics.my_card import (
     MY_CARD_SIZE,
     THREATENS,
+    WINS,
     describe_exposure,
     describe_my_card,
 )
@@ -66,7 +67,7 @@ _MOVE_SIZE = MY_CARD_SIZE + 19
     PLAUSIBLE_THREATS,
     POSSIBLE_GIFTS,
     COVER,
-    # If I threaten to win: what a trusting rival then believes, as in the first set.
+    # What a trusting rival then believes about me, as in the first set.
     EXPOSURE,
     ALARM,
     SUSPICION,
@@ -208,9 +209,11 @@ def _describe_moves(s: Record, slopes: Record, actions: Array, rows: Array) -> N
         out[PLAUSIBLE_THREATS], out[COVER] = _count(threats & plausible), _count(near & cover)
         if mine:
             describe_my_card(s, ahead, move, card, distance, out)
+            if not out[WINS]:
+                shown = near | mine * int(out[THREATENS])
+                about_me = trusting_update(s, trusted, closer, farther, shown, gifts)
+                describe_exposure(s, about_me, card, shown, out[EXPOSURE:])
             if out[THREATENS]:
-                about_me = trusting_update(s, trusted, closer, farther, near | mine, gifts)
-                describe_exposure(s, about_me, card, near | mine, out[EXPOSURE:])
                 _describe_blocks(s, animal if s.lock_last_moved else ANIMALS, near & cover, near, out)
 
 
