@@ -24,8 +24,8 @@ def possible_cards(state):
 
 def test_the_shipped_belief_favours_the_true_card_of_a_player_that_it_never_met():
     game, gains = load_game("animouv", lock_last_moved=True), []
-    believer = load_agent("ppo", game)
-    for state in positions(game, 6, load_agent("ismcts:simulations=8", game), limit=80):
+    believer, stranger = load_agent("ppo", game), load_agent("ismcts:simulations=8", game)
+    for state in (state for seed in range(6) for state in positions(game, seed, stranger, limit=80)):
         if state.current_player() >= 0 and (card := state.record[0].card[1 - state.current_player()]) >= 0:
             odds = believer.learned_belief(state)[1] * (possible := possible_cards(state)[1])
             gains.append(np.log(odds[card] / odds.sum() * possible.sum()))

@@ -84,7 +84,7 @@ def test_a_remote_job_needs_none_of_this_machines_files(tiny, untrained):
     changes = {"opponents": [str(rival), "self"], "init_from": start, "evaluation.opponents": [str(rival)]}
     config = load_config(tiny, changes)[0]
     here = train(config.model_dump(), "here").parent
-    sent = cloudpickle.dumps(remote_job(config, Path("there")))
+    sent = cloudpickle.dumps(remote_job(config, Path("there"), "ppo-v1"))
     shutil.rmtree("inputs")
     write_remote_run(cloudpickle.loads(sent)().files, config, Path("there"))
     for name in ("final.safetensors", "config.yaml", "run.json"):

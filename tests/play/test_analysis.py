@@ -37,10 +37,10 @@ def test_a_saved_game_is_judged_where_it_stands(record):
 
 
 def test_the_shipped_network_judges_wherever_it_loads(record, monkeypatch):
-    monkeypatch.setattr("cabriola.agents.loading._load_shipped", lambda game, seed: FondOfLastMoves())
+    monkeypatch.setattr("cabriola.agents.loading._load_shipped", lambda name, game, seed: FondOfLastMoves())
     assert analyse(record, move=1).agent == "ppo"
 
-    def without_torch(game, seed):
+    def without_torch(name, game, seed):
         raise ImportError
 
     monkeypatch.setattr("cabriola.agents.loading._load_shipped", without_torch)
