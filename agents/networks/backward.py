@@ -101,9 +101,7 @@ class Tape(CompiledPrimitives):
         out = super().dense(stack, flat, plus, hidden).reshape(*rows.shape[:-1], -1)
 
         def backward(of_out: Array) -> Sequence[Array]:
-            of_sums = (
-                np.multiply(of_out, out > 0, order="C") if stack[-1].relu else np.ascontiguousarray(of_out)
-            )
+            of_sums = np.ascontiguousarray(of_out * (out > 0) if stack[-1].relu else of_out)
             transposed, of_weights = self._weights.of_stack(stack)
             needs_rows = id(rows) in self._learned
             return packing.backward(
@@ -139,9 +137,8 @@ class Tape(CompiledPrimitives):
         def backward(of_log_probabilities: Array, of_values: Array) -> Sequence[Array]:
             of_scores = np.empty(scores.shape, _FLOAT)
             given = np.ascontiguousarray(scores), self._moves.starts, np.exp(results[0])
-            kernels.policy_backward(
-                *given, *map(np.ascontiguousarray, (of_log_probabilities, of_values)), of_scores
-            )
+            of_log_probabilities, of_values = map(np.ascontiguousarray, (of_log_probabilities, of_values))
+            kernels.policy_backward(*given, of_log_probabilities, of_values, of_scores)
             return of_scores, of_values
 
         self._note((scores, values), results := super().policy(scores, values), backward)

@@ -15,6 +15,7 @@ from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
 
 _FLOAT = np.dtype(np.float32)
+_Weighing = tuple[Array, Array, Array, int, Array]
 _Five = tuple[Array, Array, Array, Array, Array]
 
 
@@ -102,7 +103,9 @@ class CompiledPrimitives:
 
     # These two also return the arguments that their backward kernels need again.
 
-    def _weighed(self, logits: Array, cards: Array, features: Array, sets: int) -> tuple[Array, Array, Any]:
+    def _weighed(
+        self, logits: Array, cards: Array, features: Array, sets: int
+    ) -> tuple[Array, Array, _Weighing]:
         by_seat = np.ascontiguousarray(logits.swapaxes(1, 2))
         belief = np.exp(np.maximum(by_seat - by_seat.max(axis=2, keepdims=True), LOWEST_LOG_ODDS))
         means = np.empty((*belief.shape[:2], cards.shape[2]), _FLOAT)
