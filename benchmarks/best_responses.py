@@ -18,6 +18,7 @@ from cabriola.training.experiments.exploit_results import ExploitResult, Respons
 
 FOLDER = ROOT / "build" / "responses"
 RULES = [("animouv", True), ("animouv", False), ("goat_n_goat", False)]
+KINDS = "scratch, with the `-v1` recipe", "`ppo`'s weights", "scratch, with the first recipe"
 MINUTES, SEED = 10, 31
 V0_MINUTES = {"animouv": 9.5, "goat_n_goat": 8.3}
 """Half of what each checkpoint took to train."""
@@ -37,21 +38,22 @@ def with_first_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
     return exploit(agent, config=f"{name}-2p", minutes=MINUTES, seed=SEED, out=out, resume=True).responses
 
 
+def response_row(name: str, lock: bool, kind: str, response: Response) -> Row:
+    return {
+        "Game": title_of(name, lock),
+        "The response starts from": kind,
+        "Steps": response.steps,
+        "Its win share, %": percent(response.win_share, response.ci95),
+        "Mean scores": _scores(response),
+    }
+
+
 def to_ppo(name: str, folder: Path) -> list[Row]:
-    kinds = "scratch, with the `-v1` recipe", "`ppo`'s weights", "scratch, with the first recipe"
-    return [
-        {
-            "Game": title_of(name, lock),
-            "The response starts from": kind,
-            "Steps": response.steps,
-            "Its win share, %": percent(response.win_share, response.ci95),
-            "Mean scores": _scores(response),
-        }
-        for lock in (lock for each, lock in RULES if each == name)
-        for kind, response in zip(
-            kinds, with_new_recipe(name, lock, folder) + with_first_recipe(name, lock, folder), strict=True
-        )
-    ]
+    rows = []
+    for lock in (lock for each, lock in RULES if each == name):
+        responses = with_new_recipe(name, lock, folder) + with_first_recipe(name, lock, folder)
+        rows += [response_row(name, lock, *each) for each in zip(KINDS, responses, strict=True)]
+    return rows
 
 
 def to_v0(name: str, folder: Path) -> list[Row]:

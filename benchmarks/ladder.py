@@ -27,7 +27,7 @@ from cabriola.training.config.loading import recipes
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
 SEED = 2029
-"""Used for nothing else: not in training, tuning or the choice of checkpoints."""
+"""No training or tuning used it, except on Animouv for three with the lock, whose matches take the next."""
 GAMES, SEARCH_GAMES, ISMCTS_GAMES = 2000, 400, 200
 
 
@@ -83,14 +83,15 @@ def checkpoint(name: str, players: int) -> Path:
 def result_of(match: Match) -> dict[str, Any]:
     """A new checkpoint makes its matches be played again. After a change to an agent, delete the folder."""
     weights = checkpoint(match.game, match.players).read_bytes() if "ppo" in match else b""
-    key = hashlib.sha256(repr((*match, SEED)).encode() + weights).hexdigest()[:16]
+    seed = SEED + (match.lock and match.players == 3)
+    key = hashlib.sha256(repr((*match, seed)).encode() + weights).hexdigest()[:16]
     stored = ROOT / "build" / "ladder" / f"{key}.json"
     if not stored.exists():
         games = (
             SEARCH_GAMES if match.agent == "search" else ISMCTS_GAMES if "ismcts" in match.opponent else GAMES
         )
         table = [match.agent, *[match.opponent] * (match.players - 1)]
-        result = evaluate(game_of(match.game, match.players, match.lock), table, games, SEED)
+        result = evaluate(game_of(match.game, match.players, match.lock), table, games, seed)
         stored.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(stored, json.dumps(result.to_dict()))
     return json.loads(stored.read_text())

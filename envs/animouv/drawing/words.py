@@ -26,8 +26,8 @@ OPPONENTS = {
     "undoer": "A spoiler that takes your move back. One against one, expect a draw. Easy with the lock.",
     "blind": "A spoiler that guards against every card. One against one, expect a draw. Easy with the lock.",
     "ismcts": "Tries moves out before it picks one. Weaker than ppo.",
-    "ppo": "Hard. A trained network that reads your moves, and bluffs. It is at its best with the lock.",
-    "search": "Hardest, and slower. It is ppo looking ahead.",
+    "ppo": "Hard. A trained network that reads your moves, and bluffs. It is best one against one.",
+    "search": "Hardest, and slower. It is ppo looking ahead. With the lock, it beats ppo 4 times in 5.",
     "ppo-v0": "The first trained network. It beats expert, but can be bluffed.",
 }
 

@@ -36,7 +36,7 @@ OPPONENTS = {
     "expert": "Medium. Plans its whole turn, and nearly always beats greedy one against one.",
     "ismcts": "Tries moves out before it picks one. Much weaker than ppo.",
     "ppo": "Hard. A trained network that nearly always beats expert one against one.",
-    "search": "Hardest, and slower. It is ppo looking ahead.",
+    "search": "Hardest, and slower. It is ppo looking ahead, and beats ppo 2 times in 3, one against one.",
     "ppo-v0": "The first trained network. One against one, it loses to ppo 3 times in 4.",
 }
 
