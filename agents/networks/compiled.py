@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cabriola.agents.networks import belief_kernels, kernels
-from cabriola.agents.networks.architectures import LOWEST_LOG_ODDS, Architecture, Stack
-from cabriola.agents.networks.model import Model
+from cabriola.agents.networks.architectures import Architecture, Stack
+from cabriola.agents.networks.model import Model, odds_by_seat
 from cabriola.agents.networks.packing import NO_STARTS, NOTHING, Packing, packing_of
 from cabriola.agents.networks.registry import call_factory
 from cabriola.envs import Game
@@ -106,8 +106,7 @@ class CompiledPrimitives:
     def _weighed(
         self, logits: Array, cards: Array, features: Array, sets: int
     ) -> tuple[Array, Array, _Weighing]:
-        by_seat = np.ascontiguousarray(logits.swapaxes(1, 2))
-        belief = np.exp(np.maximum(by_seat - by_seat.max(axis=2, keepdims=True), LOWEST_LOG_ODDS))
+        belief = odds_by_seat(logits)
         means = np.empty((*belief.shape[:2], cards.shape[2]), _FLOAT)
         weighed = np.empty((len(features), features.shape[1] + sets * (belief.shape[1] - 1)), _FLOAT)
         given = belief, np.ascontiguousarray(cards), features, sets, self._moves.starts

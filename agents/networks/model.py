@@ -11,6 +11,12 @@ from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves, list_moves, move_features, position_features
 
 
+def odds_by_seat(logits: Array) -> Array:
+    """From a belief's logits by position, card and seat, to odds by position, seat and card."""
+    by_seat = np.ascontiguousarray(logits.swapaxes(1, 2))
+    return np.exp(np.maximum(by_seat - by_seat.max(axis=2, keepdims=True), LOWEST_LOG_ODDS))
+
+
 class Model(ABC):
     """A network with its weights. These methods take and give arrays, and keep no gradients."""
 
@@ -62,8 +68,7 @@ class Model(ABC):
 
     def card_odds(self, position: Array, memory: Array | None) -> Array:
         """That belief, as odds by position, seat from the mover on, and card. It rules no card out."""
-        logits = self._belief_logits(position, memory).swapaxes(1, 2)
-        return np.exp(np.maximum(logits - logits.max(axis=2, keepdims=True), LOWEST_LOG_ODDS))
+        return odds_by_seat(self._belief_logits(position, memory))
 
     def _belief_logits(self, position: Array, memory: Array | None) -> Array:
         raise NotImplementedError

@@ -21,13 +21,14 @@ _SAMPLE_GAMES = 16
 
 def check_before_training(config: TrainConfig) -> None:
     """Raise a `BadKeyError` for an agent or network that won't load, or a run that won't fit in memory."""
-    game = config.load_game()
+    games = config.load_games()
+    game = games[0]
     named = {"opponents": config.opponents, "evaluation.opponents": config.evaluation.opponents or ()}
     for key, specs in named.items():
         with naming_the_key(key):
             for spec in specs:
                 if key != "opponents" or spec not in (SELF, POOL):
-                    for rules in config.load_games() if key == "opponents" else [game]:
+                    for rules in games if key == "opponents" else [game]:
                         load_agent(spec, rules)
     if config.init_from is None:
         with naming_the_key("network"):

@@ -43,8 +43,7 @@ class HiddenCardsHead(nn.Module):
 
     def __init__(self, network: Network, sample: Outputs) -> None:
         super().__init__()
-        features = network.game.feature_sets.get(network.feature_set or "")
-        self._is_public = features is not None and features.public_cards
+        self._is_public = network.has_belief
         if sample.belief is None:
             if sample.latent is None:
                 raise ValueError(
