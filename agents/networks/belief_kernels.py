@@ -3,38 +3,68 @@
 import numpy as np
 
 from cabriola.agents.networks.architectures import CARDS_A_GROUP, MAX_CARDS
-from cabriola.envs.jit import Array, entry_kernel, inline_kernel
-from cabriola.envs.jit.lanes import load, store, total
+from cabriola.envs.jit import Array, entry_kernel, inline_kernel, record_type
+from cabriola.envs.jit.lanes import Lanes, load, store
 from cabriola.envs.memory import fill, local_zeros
 
 _GROUPS, _SUBSETS = MAX_CARDS // CARDS_A_GROUP, 1 << CARDS_A_GROUP
-_TABLE, _HALF = _GROUPS * _SUBSETS, _SUBSETS // 2
-_MEMBERS = (np.arange(_SUBSETS) >> np.arange(CARDS_A_GROUP)[:, None] & 1).astype(np.float32)
-"""For each card of a group, 1 in the subsets that hold it."""
+_SEATS = 4
+"""A table has an entry for each subset of each group of cards, with a lane for each of so many seats."""
+_TABLE = record_type(entries=(np.float32, (_GROUPS * _SUBSETS, _SEATS)))
 
 
 @inline_kernel
-def _entry(cards: int, group: int) -> np.uint64:
-    """Where a table has the part of a set that lies in one group."""
-    return np.uint64(group * _SUBSETS + (cards >> group * CARDS_A_GROUP & _SUBSETS - 1))
+def _entry(group: int, subset: int) -> np.uint64:
+    return np.uint64(group * _SUBSETS + subset)
+
+
+@inline_kernel
+def _part_in(cards: int, group: int) -> int:
+    return cards >> group * CARDS_A_GROUP & _SUBSETS - 1
+
+
+@inline_kernel
+def _add(lanes: Lanes, out: Array) -> None:
+    store(load(out, _SEATS) + lanes, out, 0)
 
 
 @inline_kernel
 def _tabulate(belief: Array, table: Array) -> None:
-    """Write the chance of each subset of each group."""
-    fill(table, 0)
-    for card in range(len(belief)):
-        own = table[card // CARDS_A_GROUP * _SUBSETS :]
-        store(load(own, _SUBSETS) + load(_MEMBERS[card % CARDS_A_GROUP], _SUBSETS) * belief[card], own, 0)
+    """Write the chance of each subset. Those with a card as their last are the earlier ones, plus it."""
+    chances = local_zeros(_SEATS, np.float32)
+    for card in range(belief.shape[1]):
+        for seat in range(len(belief)):
+            chances[seat] = belief[seat, card]
+        group, earlier, own = card // CARDS_A_GROUP, 1 << card % CARDS_A_GROUP, load(chances, _SEATS)
+        for subset in range(earlier):
+            store(load(table[_entry(group, subset)], _SEATS) + own, table[_entry(group, earlier + subset)], 0)
 
 
 @inline_kernel
-def _sum_over_subsets(table: Array, card: int) -> np.float32:
-    """The sum of the entries whose subsets hold a card."""
-    own, holds = table[card // CARDS_A_GROUP * _SUBSETS :], _MEMBERS[card % CARDS_A_GROUP]
-    return total(
-        load(own, _HALF) * load(holds, _HALF) + load(own[_HALF:], _HALF) * load(holds[_HALF:], _HALF)
-    )
+def _tabulate_backward(of_table: Array, of_belief: Array) -> None:
+    """It overwrites `of_table`."""
+    for card in range(of_belief.shape[1] - 1, -1, -1):
+        group, earlier = card // CARDS_A_GROUP, 1 << card % CARDS_A_GROUP
+        of_chances = local_zeros(_SEATS, np.float32)
+        for subset in range(earlier):
+            of_entry = load(of_table[_entry(group, earlier + subset)], _SEATS)
+            _add(of_entry, of_table[_entry(group, subset)])
+            _add(of_entry, of_chances)
+        for seat in range(len(of_belief)):
+            of_belief[seat, card] = of_chances[seat]
+
+
+@inline_kernel
+def _normalise_and_average(odds: Array, cards: Array, mean: Array) -> None:
+    total = np.float32(0)
+    for card in range(len(odds)):
+        total += odds[card]
+    fill(mean, 0)
+    for card in range(len(odds)):
+        odds[card] /= total
+        chance, described = odds[card], cards[card]
+        for k in range(np.uint64(len(mean))):
+            mean[k] += chance * described[k]
 
 
 @entry_kernel("networks")
@@ -42,30 +72,29 @@ def weigh_cards(
     belief: Array, cards: Array, features: Array, sets: int, starts: Array, means: Array, weighed: Array
 ) -> None:
     """Scale odds by position, seat and card to a belief. Write the mean card by it, and each move's row."""
-    seats, plain, table = belief.shape[1], features.shape[1] - sets, local_zeros(_TABLE, np.float32)
+    seats, plain = belief.shape[1], features.shape[1] - sets
+    table, chances = local_zeros(1, _TABLE)[0].entries, local_zeros(_SEATS, np.float32)
     for i in range(len(cards)):
+        for seat in range(seats):
+            _normalise_and_average(belief[i, seat], cards[i], means[i, seat])
         for move in range(starts[i], starts[i + 1]):
             given, out = features[move], weighed[move]
             for k in range(np.uint64(plain)):
                 out[k] = given[k]
-        for seat in range(seats):
-            own, mean, odds = belief[i, seat], means[i, seat], np.float32(0)
-            for card in range(len(own)):
-                odds += own[card]
-            fill(mean, 0)
-            for card in range(len(own)):
-                own[card] /= odds
-                chance, described = own[card], cards[i, card]
-                for k in range(np.uint64(len(mean))):
-                    mean[k] += chance * described[k]
-            _tabulate(own, table)
+        for first in range(0, seats, _SEATS):
+            some = belief[i, first : first + _SEATS]
+            _tabulate(some, table)
             for move in range(starts[i], starts[i + 1]):
-                given, out = features[move, plain:], weighed[move, plain + seat :]
+                given, out = features[move, plain:], weighed[move, plain + first :]
                 for k in range(sets):
-                    members, chance = int(given[np.uint64(k)]), np.float32(0)
-                    for group in range(_GROUPS):
-                        chance += table[_entry(members, group)]
-                    out[np.uint64(k * seats)] = chance
+                    members = int(given[np.uint64(k)])
+                    chance = load(table[_entry(0, _part_in(members, 0))], _SEATS)
+                    for group in range(1, _GROUPS):
+                        chance += load(table[_entry(group, _part_in(members, group))], _SEATS)
+                    store(chance, chances, 0)
+                    for seat in range(_SEATS):
+                        if seat < len(some):
+                            out[np.uint64(k * seats + seat)] = chances[seat]
 
 
 @entry_kernel("networks")
@@ -80,29 +109,33 @@ def weigh_cards_backward(
     of_logits: Array,
 ) -> None:
     """`of_logits` has the belief's axes."""
-    seats, plain, of_table = belief.shape[1], features.shape[1] - sets, local_zeros(_TABLE, np.float32)
+    seats, plain = belief.shape[1], features.shape[1] - sets
+    of_chances = local_zeros(_SEATS, np.float32)
     for i in range(len(cards)):
-        for seat in range(seats):
-            fill(of_table, 0)
+        for first in range(0, seats, _SEATS):
+            of_table, of_some = local_zeros(1, _TABLE)[0].entries, of_logits[i, first : first + _SEATS]
             for move in range(starts[i], starts[i + 1]):
-                given, of_chances = features[move, plain:], of_weighed[move, plain + seat :]
+                given, of_row = features[move, plain:], of_weighed[move, plain + first :]
                 for k in range(sets):
                     members = int(given[np.uint64(k)])
                     if members:
+                        for seat in range(_SEATS):
+                            of_chances[seat] = of_row[np.uint64(k * seats + min(seat, len(of_some) - 1))]
                         for group in range(_GROUPS):
-                            of_table[_entry(members, group)] += of_chances[np.uint64(k * seats)]
-            own, of_mean, out, expected = (
-                belief[i, seat],
-                of_means[i, seat],
-                of_logits[i, seat],
-                np.float32(0),
-            )
-            for card in range(len(own)):
-                out[card] = _sum_over_subsets(of_table, card)
-            for k in range(np.uint64(len(of_mean))):
-                for card in range(np.uint64(len(own))):
-                    out[card] += of_mean[k] * cards[i, card, k]
-            for card in range(len(own)):
-                expected += own[card] * out[card]
-            for card in range(len(own)):
-                out[card] = own[card] * (out[card] - expected)
+                            _add(load(of_chances, _SEATS), of_table[_entry(group, _part_in(members, group))])
+            _tabulate_backward(of_table, of_some)
+        for seat in range(seats):
+            _normalise_and_average_backward(belief[i, seat], cards[i], of_means[i, seat], of_logits[i, seat])
+
+
+@inline_kernel
+def _normalise_and_average_backward(belief: Array, cards: Array, of_mean: Array, out: Array) -> None:
+    """`out` holds the belief's gradient by the sets, and gets that of its logits by everything."""
+    for k in range(np.uint64(len(of_mean))):
+        for card in range(np.uint64(len(belief))):
+            out[card] += of_mean[k] * cards[card, k]
+    expected = np.float32(0)
+    for card in range(len(belief)):
+        expected += belief[card] * out[card]
+    for card in range(len(belief)):
+        out[card] = belief[card] * (out[card] - expected)

@@ -12,7 +12,7 @@ from third_game.registering import with_tricks  # noqa: F401
 from torch.nn.utils import parameters_to_vector
 
 from cabriola.agents import load_agent
-from cabriola.agents.networks import packing
+from cabriola.agents.networks import belief_kernels, packing
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.backward import PackedWeights, Tape
 from cabriola.agents.networks.compiled import CompiledNetwork
@@ -90,6 +90,23 @@ def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, thr
     for theirs, ours in zip(expected, found, strict=True):
         # By the norm, since rounding can put one of a million sums on the other side of a ReLU.
         assert (ours - theirs.flatten()).norm() <= 3e-3 * theirs.norm() + 1e-4
+
+
+@pytest.mark.parametrize("seats", [1, 4, 6, 9])
+def test_sets_of_cards_are_weighed_for_any_number_of_seats(seats):
+    """Our games that have such sets seat at most four, but a user's may seat more."""
+    logits, members = torch.randn(1, seats, 17, requires_grad=True), torch.randint(2, (5, 3, 17))
+    expected = (members.float() @ logits[0].softmax(dim=1).T).flatten(1)
+    of_weighed = torch.randn(expected.shape)
+    expected.backward(of_weighed)
+
+    sets, means = (members @ 2 ** torch.arange(17)).float().numpy(), np.zeros((1, seats, 2), np.float32)
+    given = logits.detach().exp().numpy(), np.zeros((1, 17, 2), np.float32), sets, 3, np.array([0, 5])
+    weighed, of_logits = np.empty_like(of_weighed.numpy()), np.empty_like(given[0])
+    belief_kernels.weigh_cards(*given, means, weighed)
+    belief_kernels.weigh_cards_backward(*given, means, of_weighed.numpy(), of_logits)
+    assert weighed == pytest.approx(expected.detach().numpy(), abs=1e-5)
+    assert of_logits == pytest.approx(logits.grad.numpy(), abs=1e-5)
 
 
 @pytest.mark.parametrize(("name", "players", "spec"), NETWORKS)
