@@ -7,7 +7,7 @@ import argparse
 
 import numpy as np
 import tables
-from ladder import SEED, game_of, title_of
+from ladder import SEEDS, game_of, title_of
 from tables import Row
 
 from cabriola.agents import load_agent
@@ -18,7 +18,7 @@ from cabriola.envs.animouv.state import CLUES, MAX_CLUE
 
 STRANGERS = [("ppo-v0", True), ("blind", True), ("ismcts:simulations=100", True)]
 STRANGERS += [("ppo-v0", False), ("blind", False), ("undoer", False), ("ismcts:simulations=100", False)]
-GAMES = 200
+GAMES, SEED = 200, SEEDS["animouv"]
 
 
 def log_losses(rival: str, lock: bool) -> np.ndarray:

@@ -25,10 +25,11 @@ V0_MINUTES = {"animouv": 9.5, "goat_n_goat": 8.3}
 
 
 def with_new_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
-    """One from scratch, and one from the agent's own weights."""
+    """One from scratch, and one from the agent's own weights. Like the other recipes, it gets one core."""
     out, game = folder / f"{name}-{lock}-new", game_of(name, 2, lock)
+    config, keys = from_scratch(name, 2), {"workers": 1}
     return exploit(
-        "ppo", game, config=from_scratch(name, 2), minutes=MINUTES, seed=SEED, out=out, resume=True
+        "ppo", game, config=config, overrides=keys, minutes=MINUTES, seed=SEED, out=out, resume=True
     ).responses
 
 

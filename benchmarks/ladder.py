@@ -26,8 +26,8 @@ from cabriola.training.config.loading import recipes
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
-SEED = 2029
-"""No training or tuning used it, except on Animouv for three with the lock, whose matches take the next."""
+SEEDS = {"animouv": 2041, "goat_n_goat": 2029}
+"""No training or tuning used them."""
 GAMES, SEARCH_GAMES, ISMCTS_GAMES = 2000, 400, 200
 
 
@@ -83,7 +83,7 @@ def checkpoint(name: str, players: int) -> Path:
 def result_of(match: Match) -> dict[str, Any]:
     """A new checkpoint makes its matches be played again. After a change to an agent, delete the folder."""
     weights = checkpoint(match.game, match.players).read_bytes() if "ppo" in match else b""
-    seed = SEED + (match.lock and match.players == 3)
+    seed = SEEDS[match.game]
     key = hashlib.sha256(repr((*match, seed)).encode() + weights).hexdigest()[:16]
     stored = ROOT / "build" / "ladder" / f"{key}.json"
     if not stored.exists():

@@ -27,7 +27,7 @@ CARDS_A_GROUP = 6
 
 _RECURRENT_FEATURES = "events"
 _CARD_MEMORY, _POSITION_MEMORY = 8, 32
-_BELIEF_WIDTH, _PUBLIC_BELIEF_WIDTH = 16, 32
+_BELIEF_WIDTHS, _PUBLIC_BELIEF_WIDTHS = (16,), (64, 32)
 
 Rows: TypeAlias = Any
 """A tensor or an array, with one row a position or one row a move."""
@@ -154,10 +154,10 @@ class MoveScorer(Architecture):
             Layer("head", hidden[-1], 2, gain=0.01, relu=False),
         )
         self._suit = (Layer("suit", spec.suit_size, pooled, gain=1),)
-        width = _PUBLIC_BELIEF_WIDTH if spec.public_cards else _BELIEF_WIDTH
+        widths = _PUBLIC_BELIEF_WIDTHS if spec.public_cards else _BELIEF_WIDTHS
         self._belief = (
-            *_stack("belief", spec.card_size + memory, width),
-            Layer("belief_head", width, players, gain=0.5, relu=False),
+            *_stack("belief", spec.card_size + memory, *widths),
+            Layer("belief_head", widths[-1], players, gain=0.5, relu=False),
         )
         self._gates = _gates(spec.card_size or self._own_size, memory)
         self.stacks = [self._position, self._value, self._bias, self._move]

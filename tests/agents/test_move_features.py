@@ -10,7 +10,8 @@ from reference.playing import positions
 from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.envs import load_game
-from cabriola.envs.animouv.heuristics import evidence, features, my_card
+from cabriola.envs.animouv.heuristics import evidence, features, my_card, replies
+from cabriola.envs.animouv.heuristics.lookahead import MOVES_AT_ONCE
 from cabriola.envs.moves import implied_masks, move_features
 
 
@@ -32,8 +33,7 @@ def test_animouv_features_match_what_the_moves_do(players):
     for state in states:
         me, made = state.current_player(), [event for event in state.events if event >= 0]
         for action in state.legal_actions():
-            after = state.clone()
-            after.apply_action(action)
+            after = state.child(action)
             wins = after.scores()[me] > state.scores()[me]
             threatens = not wins and after.record[0].ready >> state.record[0].card[me] & 1
             undoes = bool(made) and divmod(action, 36) == divmod(made[-1], 36)[::-1]
@@ -53,9 +53,7 @@ def test_animouvs_sets_of_cards_are_those_that_the_moves_leave(lock):
         before = state.record[0]
         mine = 1 << before.card[state.current_player()]
         for action in state.legal_actions():
-            moved = state.clone()
-            moved.apply_action(action)
-            after = moved.record[0]
+            after = state.child(action).record[0]
             near = after.near & ~after.aligned
             closer = sum(1 << card for card in range(24) if after.distance[card] < before.distance[card])
             sets = after.ready & near, near, after.aligned, closer, near & ~before.near
@@ -120,3 +118,32 @@ def test_any_finite_observation_gets_finite_features(name):
     assert (
         len(moves.position) > 20 and np.isfinite(moves.position).all() and np.isfinite(moves.features).all()
     )
+
+
+@pytest.mark.parametrize("lock", [False, True])
+def test_a_threat_is_judged_by_every_reply(lock):
+    game, compared = load_game("animouv", lock_last_moved=lock), []
+    columns = [my_card.MY_CARD_SIZE + column for column in (replies.UNSTOPPABLE, replies.SURVIVES_RANDOM)]
+    for state in decisions(game):
+        card, rows = state.record[0].card[state.current_player()], features_of([state], "v1").features
+        for action, row in zip(state.legal_actions(), rows, strict=True):
+            threat = state.child(action)
+            if not row[my_card.THREATENS]:
+                assert not row[columns].any()
+            elif threat.current_player() >= 0 and len(answers := threat.legal_actions()) <= MOVES_AT_ONCE:
+                survives = [threat.child(answer).record[0].ready >> card & 1 for answer in answers]
+                assert row[columns] == pytest.approx([min(survives), np.mean(survives)])
+                compared.append(np.mean(survives))
+    assert len(compared) > 50 and 0 < np.mean(compared) < 1
+
+
+def test_a_move_grows_stale_in_a_loop():
+    state = decisions(load_game("animouv"))[0]
+    fresh = features_of([state], "v1").features
+    index = np.flatnonzero((fresh[:, evidence.CLOSER] > 0) & (fresh[:, evidence.GIFTS] == 0))[0]
+    action, staleness = state.legal_actions()[index], []
+    origin, target = divmod(action, 36)
+    for _ in range(9):
+        staleness.append(features_of([state], "v1").features[index, evidence.STALENESS])
+        state = state.child(action).child(target * 36 + origin)
+    assert staleness == [0, 0.25, 0.5, 0.5, 0.75, 0.75, 0.75, 0.75, 1]

@@ -40,9 +40,8 @@ def test_it_beats_expert(generation, name, players):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "players"), [each for each in SHIPPED if each != ("animouv", 4)])
+@pytest.mark.parametrize(("name", "players"), SHIPPED)
 def test_the_second_generation_beats_the_first(name, players):
-    """In Animouv for four, they are level."""
     game = load_game(name, players=players, **{"lock_last_moved": True} if name == "animouv" else {})
     result = evaluate(game, ["ppo-v1", *["ppo-v0"] * (players - 1)], 600, seed=11)
     assert result.agents[0].win_share > 1.15 / players

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from tiny_runs import rows, train_tiny
 
 from cabriola.envs import BatchEnv, load_game
 from cabriola.training.selfplay.lead import lead_rewards, leads
@@ -26,3 +27,16 @@ def test_a_games_rewards_add_up_to_its_final_leads():
         assert paid[step.done] == pytest.approx(leads(step.scores[step.done]), abs=1e-4)
         paid[step.done], ends = 0, ends + step.done.sum()
     assert ends >= 8
+
+
+def test_a_small_safe_lead_pays_for_little_but_the_first_point():
+    one, ten = leads(np.array([[1, 0], [10, 0]]), safe_lead=0.5)[:, 0]
+    assert one > 0.7 * ten and lead(1, 0) < 0.3 * lead(10, 0)
+
+
+def test_the_safe_lead_reaches_training(tmp_path):
+    plain, same, small = (
+        rows(train_tiny(tmp_path / str(number), {"reward": "lead", "total_steps": 300, **keys}).parent)
+        for number, keys in enumerate([{}, {"safe_lead": 3}, {"safe_lead": 0.5}])
+    )
+    assert plain == same != small

@@ -15,6 +15,7 @@ from cabriola.training.config.spelling import as_number, as_type_of
 SELF = "self"
 POOL = "pool"
 VERSION = 1
+SAFE_LEAD = 3.0
 
 MAX_WORKERS = 1024
 
@@ -159,6 +160,8 @@ class TrainConfig(Section):
     """Decisions of the learner to train on. A run finishes its last rollout, so it may go past this."""
     reward: Literal["outcome", "score", "shaped", "lead"] = "score"
     """An environment's reward, or `lead`: like `score`, but close games and leading rivals count more."""
+    safe_lead: float = Field(default=SAFE_LEAD, ge=0.01, le=_MAX_FACTOR)
+    """With `reward: lead`, the gap beyond which a point counts for less. A small one plays to keep a lead."""
     device: str = Field(default="cpu", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     """`cpu`, `cuda`, `cuda:N`, `mps` or `auto`."""
     threads: int = Field(default=2, ge=1, le=MAX_THREADS)

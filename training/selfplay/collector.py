@@ -84,7 +84,9 @@ class Collector:
             scores = batch.records["score"].copy() if self._config.reward == "lead" else None
             new_obs, rewards, dones, infos = self.env.step(actions)
             result = batch.current
-            self._reward[step] = result.reward if scores is None else lead_rewards(batch, scores)
+            self._reward[step] = (
+                result.reward if scores is None else lead_rewards(batch, scores, self._config.safe_lead)
+            )
             self._done[step] = dones
             if len(ended := np.flatnonzero(dones)):
                 self._memory[ended] = self._has_moved[ended] = False

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from cabriola.envs.animouv.geometry import ANIMALS, CARDS
+from cabriola.envs.animouv import state
+from cabriola.envs.animouv.geometry import CARDS
 from cabriola.envs.animouv.heuristics.belief import TRUSTING, belief_about, trusting_update
 from cabriola.envs.animouv.heuristics.features import best_rival_score
 from cabriola.envs.animouv.heuristics.lookahead import (
@@ -26,6 +27,7 @@ from cabriola.envs.animouv.heuristics.my_card import (
     describe_exposure,
     describe_my_card,
 )
+from cabriola.envs.animouv.heuristics.replies import REPLIES_SIZE, describe_replies
 from cabriola.envs.animouv.knowledge import publicly_possible
 from cabriola.envs.animouv.observation import read_observation
 from cabriola.envs.animouv.progress import card_distance, changed_distances
@@ -33,20 +35,25 @@ from cabriola.envs.animouv.rules import animal_on, move_token
 from cabriola.envs.animouv.state import CLUES, MAX_PLAYERS, NO_CARD, PASSED_UP
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import bit, bit_at, count_bits, lowest_bit, without_lowest_bit
-from cabriola.envs.jit.lanes import load, pack
+from cabriola.envs.jit.lanes import load, pack, store
 from cabriola.envs.kernels import MoveFeatures
 from cabriola.envs.memory import local_zeros
 
-_POSITION_SIZE = 12 + 2 * (MAX_PLAYERS - 1)
+_MY_CLUES = 12 + 2 * (MAX_PLAYERS - 1)
+_POSITION_SIZE = _MY_CLUES + CLUES
 
 # A card's features: how it stands, and then a block for each seat, which starts with the counts of clues.
-_STANDING = 3
-NEAR_NOW, READY_NOW, DISTANCE_NOW = range(_STANDING)
-_SEAT_SIZE = CLUES + 8
+_STANDING = 4
+NEAR_NOW, READY_NOW, DISTANCE_NOW, LOCK = range(_STANDING)
+_SEAT_SIZE = CLUES + 10
 (
     POSSIBLE,
     EVER_PASSED_UP,
-    ALL_CLUES,  # Their total over the cards. It is 0 until the seat has moved since it drew.
+    # The same for every card, these say how far to trust the clues: their total, which is 0 until the seat
+    # has moved since it drew, the seat's score against the mean, and whether it has just taken a move back.
+    ALL_CLUES,
+    LEAD,
+    JUST_UNDID,
     # What the seat's latest move did.
     JUST_MOVED,
     JUST_CLOSER,
@@ -56,10 +63,11 @@ _SEAT_SIZE = CLUES + 8
 ) = range(CLUES, _SEAT_SIZE)
 
 # A move's features after those about my card.
-_MOVE_SIZE = MY_CARD_SIZE + 19
+_MOVE_SIZE = MY_CARD_SIZE + REPLIES_SIZE + 20
 (
     UNDOES,
     REPEATS,
+    STALENESS,  # How often I may have made this move since I drew, which shows a loop.
     # Counts, which no clue but a win passed up can sway: of the next seat's possible cards that the move
     # leaves it to complete, of its plausible ones, of the rivals' that it completes, and of my plausible ones
     # that it leaves one move from a line.
@@ -80,10 +88,10 @@ _MOVE_SIZE = MY_CARD_SIZE + 19
     CLOSER,
     FARTHER,
     SET_UP,
-    # If I threaten to win: the near cards that one token could break along with mine, and instead of it.
-    SUSPECTS,
-    DECOYS,
-) = range(MY_CARD_SIZE, _MOVE_SIZE)
+    # If I threaten to win: the cards that stay ready if the next seat blocks mine, and if it misses mine.
+    LEFT_IF_BLOCKED,
+    LEFT_IF_MISSED,
+) = range(MY_CARD_SIZE + REPLIES_SIZE, _MOVE_SIZE)
 
 
 def evidence_features(players: int) -> MoveFeatures:
@@ -112,7 +120,7 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
     slopes = local_zeros(1, SLOPES)[0]
     find_slopes(s, slopes)
     for first in range(0, len(actions), MOVES_AT_ONCE):
-        _describe_moves(s, slopes, actions[first : first + MOVES_AT_ONCE], moves[first:])
+        _describe_moves(s, trial, slopes, actions[first : first + MOVES_AT_ONCE], moves[first:])
 
 
 @inline_kernel
@@ -130,6 +138,8 @@ def _describe_position(s: Record, out: Array) -> None:
     if card != NO_CARD:
         out[7], out[8], out[9] = 1, bit_at(s.ready, card), card_distance(s, card) / 4
         out[10], out[11] = s.clues[0, PASSED_UP, card] > 0, count_bits(_plausible(s, 0)) / 12
+        for clue in range(CLUES):
+            out[_MY_CLUES + clue] = s.clues[0, clue, card] / 4
     for seat in range(1, s.players):
         out[10 + 2 * seat] = math.tanh((s.score[seat] - s.score[0]) / 3)
         out[11 + 2 * seat] = count_bits(_plausible(s, seat)) / 12
@@ -141,9 +151,12 @@ def _describe_cards(s: Record, cards: Array) -> None:
     for card in range(CARDS):
         out = cards[card * size :]
         out[NEAR_NOW], out[READY_NOW] = bit_at(s.near, card), bit_at(s.ready, card)
-        out[DISTANCE_NOW] = card_distance(s, card) / 4
+        out[DISTANCE_NOW], out[LOCK] = card_distance(s, card) / 4, s.lock_last_moved
     for seat in range(s.players):
         possible, counted = publicly_possible(s, seat), 0
+        lead, before = math.tanh((s.score[seat] - count_bits(s.won) / s.players) / 2), (seat - 1) % s.players
+        # The mover's own latest move came before the others' latest, so it cannot have undone one of those.
+        undid = seat > 0 and s.last_from[seat] == s.last_to[before] != s.last_to[seat] == s.last_from[before]
         for clue in range(CLUES):
             for card in range(CARDS):
                 counted += s.clues[seat, clue, card]
@@ -154,7 +167,7 @@ def _describe_cards(s: Record, cards: Array) -> None:
             for clue in range(CLUES):
                 out[clue] = s.clues[seat, clue, card] * np.float32(0.25)
             out[POSSIBLE], out[ALL_CLUES] = bit_at(possible, card), counted * np.float32(1 / 400)
-            out[EVER_PASSED_UP] = s.clues[seat, PASSED_UP, card] > 0
+            out[EVER_PASSED_UP], out[LEAD], out[JUST_UNDID] = s.clues[seat, PASSED_UP, card] > 0, lead, undid
 
 
 @kernel
@@ -184,7 +197,7 @@ def mark(cards: int, size: int, column: Array) -> None:
 
 
 @kernel
-def _describe_moves(s: Record, slopes: Record, actions: Array, rows: Array) -> None:
+def _describe_moves(s: Record, trial: Record, slopes: Record, actions: Array, rows: Array) -> None:
     ahead = local_zeros(1, LOOKAHEAD)[0]
     look_ahead(s, actions, ahead)
     card, previous = s.card[0], s.players - 1
@@ -192,7 +205,7 @@ def _describe_moves(s: Record, slopes: Record, actions: Array, rows: Array) -> N
     cover, possible, plausible, anyones = _plausible(s, 0), publicly_possible(s, 1), _plausible(s, 1), 0
     for seat in range(1, s.players):
         anyones |= publicly_possible(s, seat)
-    trusted = belief_about(s, 0, publicly_possible(s, 0), TRUSTING)
+    trusted, about_me = belief_about(s, 0, publicly_possible(s, 0), TRUSTING), local_zeros(CARDS, np.float32)
 
     for move in range(len(actions)):
         out, animal, target = rows[move], ahead.animal[move], ahead.target[move]
@@ -205,16 +218,20 @@ def _describe_moves(s: Record, slopes: Record, actions: Array, rows: Array) -> N
         closer = cards_with(slopes.closer[animal], target)
         farther = cards_with(slopes.farther[animal], target)
         out[CLOSER], out[FARTHER], out[SET_UP] = closer & ~mine, farther & ~mine, near & ~s.near
+        out[STALENESS] = _staleness(s, closer, farther)
         out[POSSIBLE_THREATS], out[POSSIBLE_GIFTS] = _count(threats & possible), _count(gifts & anyones)
         out[PLAUSIBLE_THREATS], out[COVER] = _count(threats & plausible), _count(near & cover)
         if mine:
             describe_my_card(s, ahead, move, card, distance, out)
             if not out[WINS]:
                 shown = near | mine * int(out[THREATENS])
-                about_me = trusting_update(s, trusted, closer, farther, shown, gifts)
-                describe_exposure(s, about_me, card, shown, out[EXPOSURE:])
+                store(trusting_update(s, trusted, closer, farther, shown, gifts), about_me, 0)
+                describe_exposure(s, load(about_me, CARDS), card, shown, out[EXPOSURE:])
             if out[THREATENS]:
-                _describe_blocks(s, animal if s.lock_last_moved else ANIMALS, near & cover, near, out)
+                suspects = cover & ~gifts & ~s.ready
+                out[LEFT_IF_BLOCKED], out[LEFT_IF_MISSED] = describe_replies(
+                    s, trial, animal, int(target), suspects, about_me, out[MY_CARD_SIZE:]
+                )
 
 
 @inline_kernel
@@ -223,13 +240,11 @@ def _count(cards: int) -> np.float32:
 
 
 @inline_kernel
-def _describe_blocks(s: Record, locked: int, likely: int, near: int, out: Array) -> None:
-    """A rival blocks with the token that is on most of the `likely` cards. It may be on mine, or not."""
-    suspects = decoys = 0
-    for animal in range(ANIMALS):
-        cards = s.cards_showing[animal] & near * (animal != locked)
-        if bit_at(s.cards_showing[animal], s.card[0]):
-            suspects = cards if count_bits(cards & likely) > count_bits(suspects & likely) else suspects
-        else:
-            decoys = cards if count_bits(cards & likely) > count_bits(decoys & likely) else decoys
-    out[SUSPECTS], out[DECOYS] = suspects, decoys
+def _staleness(s: Record, closer: int, farther: int) -> np.float32:
+    """Each time that I made a move, it added to the same cards' clues, so the least of those counts it."""
+    doublings = 0
+    for times in (0, 1, 3, 7):
+        counted = closer & pack(load(s.clues[0, state.CLOSER], CARDS) > times)
+        counted |= farther & pack(load(s.clues[0, state.FARTHER], CARDS) > times)
+        doublings += (counted == closer | farther) & (counted != 0)
+    return np.float32(doublings) * np.float32(0.25)

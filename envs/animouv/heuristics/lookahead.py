@@ -48,9 +48,34 @@ def look_ahead(s: Record, actions: Array, ahead: Record) -> None:
     """Fill `ahead`, a `LOOKAHEAD` record of zeros, for up to `MOVES_AT_ONCE` legal actions."""
     for move in range(len(actions)):
         origin, target = move_ends(s, actions[move])
-        ahead.animal[move], ahead.target[move] = animal_on(s, origin), target
-        ahead.moves_of[ahead.animal[move]] |= bit(move)
-        ahead.moves_to[ahead.target[move]] |= bit(move)
+        _add_move(ahead, move, animal_on(s, origin), target)
+    _work_out(s, ahead)
+
+
+@kernel
+def look_at_legal_moves(s: Record, card: int, ahead: Record) -> int:
+    """Like `look_ahead`, for as many legal moves as fit, those of a card's animals first. Count them."""
+    count, on_card = 0, bit(s.deck[card, 0]) | bit(s.deck[card, 1]) | bit(s.deck[card, 2])
+    for animals in (on_card & ~s.locked, bit(ANIMALS) - 1 & ~on_card & ~s.locked):
+        while animals:
+            animal, animals = lowest_bit(animals), without_lowest_bit(animals)
+            targets = s.reach[animal]
+            while targets and count < MOVES_AT_ONCE:
+                _add_move(ahead, count, animal, lowest_bit(targets))
+                count, targets = count + 1, without_lowest_bit(targets)
+    _work_out(s, ahead)
+    return count
+
+
+@inline_kernel
+def _add_move(ahead: Record, move: int, animal: int, target: int) -> None:
+    ahead.animal[move], ahead.target[move] = animal, target
+    ahead.moves_of[ahead.animal[move]] |= bit(move)
+    ahead.moves_to[ahead.target[move]] |= bit(move)
+
+
+@kernel
+def _work_out(s: Record, ahead: Record) -> None:
     _place_tokens(s, ahead)
     _follow_jumps(s, ahead)
     _add_steps(s, ahead)
