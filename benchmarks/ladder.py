@@ -26,7 +26,7 @@ from cabriola.training.config.loading import recipes
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
-SEEDS = {"animouv": 2041, "goat_n_goat": 2029}
+SEEDS = {"animouv": 2053, "goat_n_goat": 2029}
 """No training or tuning used them."""
 GAMES, SEARCH_GAMES, ISMCTS_GAMES = 2000, 400, 200
 

@@ -1,4 +1,4 @@
-# The checkpoint that animouv-3p-v1 starts from.
+# The checkpoint that animouv-3p-main-v1 starts from.
 game: animouv
 players: 3
 options: {lock_last_moved: true}

@@ -1,4 +1,4 @@
-# The checkpoint that animouv-4p-v1 starts from.
+# The checkpoint that animouv-4p-main-v1 starts from.
 game: animouv
 players: 4
 options: {lock_last_moved: true}

@@ -2,24 +2,22 @@
 game: animouv
 players: 4
 options: {lock_last_moved: true}
-variants: [{}, {lock_last_moved: false}]
-init_from: ../checkpoints/animouv-4p-start-v1.safetensors
-seed: 1
-total_steps: 6_000_000
+variants: [{lock_last_moved: false}]
+init_from: ../checkpoints/animouv-4p-main-v1.safetensors
+seed: 2
+total_steps: 3_000_000
 reward: lead
 threads: 1
-checkpoint_every: 1_000_000
-# Tables of one kind keep the attack sharp. At a mixed one, the agent learns to stop whoever runs away.
+checkpoint_every: 500_000
+# Among racers, the seat after a poor blocker runs away with the game. This stage learns to outrun it.
 opponents:
-  self: 22
-  pool: 8
-  ../checkpoints/animouv-4p-sparring-v1.safetensors: 28
-  greedy: 28
-  expert: 12
-  random: 2
-same_opponents: 0.65
-pool:
-  every: 1_000_000
+  self: 10
+  ../checkpoints/animouv-4p-racer-v1.safetensors: 30
+  ../checkpoints/animouv-4p-sparring-v1.safetensors: 6
+  greedy: 46
+  expert: 7
+  random: 1
+same_opponents: 0.8
 ppo:
   n_steps: 64
   batch_size: 1536
@@ -30,12 +28,12 @@ ppo:
   gamma: 0.97
   gae_lambda: 0.65
   vf_coef: 2
-  ent_coef: 0.012
-  final_ent_coef: 0.005
+  ent_coef: 0.008
+  final_ent_coef: 0.003
   hidden_cards_coef: 0.5
   average_steps: 150_000
   move_cutoff: 2e-3
 evaluation:
   opponents: [expert]
   games: 240
-  every: 1_000_000
+  every: 500_000

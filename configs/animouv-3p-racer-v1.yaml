@@ -1,0 +1,27 @@
+# A second sparring partner for animouv-3p-v1: raised among players who seldom block, it races to score.
+game: animouv
+players: 3
+seed: 1
+total_steps: 1_500_000
+reward: lead
+threads: 1
+checkpoint_every: 500_000
+network:
+  hidden: [32, 32]
+opponents: {greedy: 12, self: 1, expert: 3}
+same_opponents: 0.9
+ppo:
+  n_steps: 48
+  batch_size: 1024
+  n_epochs: 1
+  optimizer: soap
+  learning_rate: 1e-2
+  final_learning_rate: 5e-4
+  gamma: 0.98
+  gae_lambda: 0.7
+  vf_coef: 2
+  move_cutoff: 2e-3
+evaluation:
+  opponents: [expert]
+  games: 240
+  every: 500_000
