@@ -18,7 +18,9 @@ from cabriola.training import evaluate, train
 from cabriola.training.run.curves import read_log
 
 FOLDER = ROOT / "build" / "recipe_parts"
-RESPONSE = ROOT / "checkpoints" / "animouv-2p-response-v1.safetensors"
+CHECKPOINTS = ROOT / "checkpoints"
+RESPONSE = CHECKPOINTS / "animouv-2p-response-v1.safetensors"
+STAGES = [(players, stage) for players in (2, 3, 4) for stage in ("-start", "-main", "")]
 GAMES = 1000
 SHORT: dict[str, dict[str, Any]] = {
     "animouv": {
@@ -101,12 +103,29 @@ def row(change: Change) -> Row:
     }
 
 
+def stage_row(players: int, stage: str) -> Row:
+    """How the shipped checkpoint of one of Animouv's stages fares."""
+    recipe = f"animouv-{players}p{stage}-v1"
+
+    def win_share(opponent: str, lock: bool) -> str:
+        table = [CHECKPOINTS / f"{recipe}.safetensors", *[opponent] * (players - 1)]
+        own = evaluate(game_of("animouv", players, lock), table, GAMES, SEEDS["animouv"]).agents[0]
+        return percent(own.win_share, own.ci95)
+
+    return {
+        "Stage": f"`{recipe}`",
+        "Against `greedy`, %": win_share("greedy", lock=False),
+        "Against `ppo-v0`, with the lock, %": win_share("ppo-v0", lock=True),
+    }
+
+
 def main() -> None:
     argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_args()
     parallel = Parallel(usable_cores())
     wholes = {(each.game, each.players, each.main_stage): each._replace(keys={}) for each in CHANGES}
     parallel(map(delayed(trained), wholes.values()))
     tables.write("recipe_parts", parallel(map(delayed(row), CHANGES)))
+    tables.write("stages", parallel(delayed(stage_row)(*each) for each in STAGES))
 
 
 if __name__ == "__main__":
