@@ -40,3 +40,19 @@ def test_the_safe_lead_reaches_training(tmp_path):
         for number, keys in enumerate([{}, {"safe_lead": 3}, {"safe_lead": 0.5}])
     )
     assert plain == same != small
+
+
+def test_a_variant_has_a_safe_lead_of_its_own(tmp_path):
+    keys = {"reward": "lead", "safe_lead": 0.5, "total_steps": 600}
+    inherited, same, other = (
+        rows(train_tiny(tmp_path / str(number), {**keys, "variants": [variant]}).parent)
+        for number, variant in enumerate([{}, {"safe_lead": 0.5}, {"safe_lead": 3}])
+    )
+    assert inherited == same != other
+    assert other[0] == inherited[0]  # The first rollout is not the variant's.
+
+
+@pytest.mark.parametrize("value", [0, "wide", None])
+def test_a_variants_safe_lead_is_checked(tmp_path, value):
+    with pytest.raises(ValueError, match=r"variants.*safe_lead"):
+        train_tiny(tmp_path, {"variants": [{"safe_lead": value}]})

@@ -17,7 +17,7 @@ from cabriola.envs.registry import game_class
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
 from cabriola.training.config.learners import user_learner
-from cabriola.training.config.model import SECTIONS, TrainConfig, expand_short_form
+from cabriola.training.config.model import SECTIONS, TrainConfig, expand_short_form, options_in
 from cabriola.training.config.paths import with_paths
 from cabriola.training.config.spelling import as_type_of
 
@@ -173,9 +173,11 @@ def _checked_variant(changes: dict[str, Any], game: Game) -> dict[str, Any]:
     if fixed := changes.keys() & {"players", "observation", *game.encoding_options}:
         raise ValueError(f"a variant cannot change {min(fixed)}, on which the observation depends")
     options = game.get_parameters()
-    options |= {key: as_type_of(options.get(key), value) for key, value in changes.items()}
-    options = type(game)(**options).get_parameters()
-    return {key: options[key] for key in changes}
+    options |= {key: as_type_of(options.get(key), value) for key, value in options_in(changes).items()}
+    checked = type(game)(**options).get_parameters()
+    if "safe_lead" in changes:
+        checked["safe_lead"] = validated({"game": game.name, "safe_lead": changes["safe_lead"]}).safe_lead
+    return {key: checked[key] for key in changes}
 
 
 def _as_option_types(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:

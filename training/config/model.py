@@ -153,7 +153,7 @@ class TrainConfig(Section):
     options: dict[str, Any] = {}
     """The game's other options, such as `observation`."""
     variants: list[dict[str, Any]] = Field(default=[], max_length=8)
-    """Changes to `options`, for an agent that plays several rules. Rollouts take all the rules in turn."""
+    """Changes to `options` and `safe_lead`, for an agent that plays several rules. Rollouts take turns."""
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     """The same seed gives the same weights, with the same kind of CPU, `threads` and `workers`."""
     total_steps: int = Field(default=1_000_000, ge=1, le=10**15)
@@ -213,7 +213,12 @@ class TrainConfig(Section):
 
     def load_games(self) -> list[Game]:
         """The game, and then each of its `variants`."""
-        return [self.load_game(**changes) for changes in ({}, *self.variants)]
+        return [self.load_game(**options_in(changes)) for changes in ({}, *self.variants)]
+
+
+def options_in(variant: dict[str, Any]) -> dict[str, Any]:
+    """A variant's changes to the game. Its `safe_lead` belongs to the reward."""
+    return {key: value for key, value in variant.items() if key != "safe_lead"}
 
 
 SECTIONS: dict[str, type[Section]] = {

@@ -64,11 +64,12 @@ class Trainer:
         self.pool = SnapshotPool(network, config.pool.size if config.opponents.get(POOL) else 0)
         self.collectors = []
         """One for the config's options, and one for each variant."""
-        for env, seed in zip(envs, seeds, strict=True):
+        for env, seed, variant in zip(envs, seeds, ({}, *config.variants), strict=True):
             env.reset()
             lineup = Lineup(config, env.game, count, self.pool, np.random.default_rng(seed))
+            own = config.model_copy(update={"safe_lead": variant.get("safe_lead", config.safe_lead)})
             self.collectors.append(
-                Collector(config, env, lineup, network.memory_size, self.learner.needs_hidden_cards)
+                Collector(own, env, lineup, network.memory_size, self.learner.needs_hidden_cards)
             )
 
     @property
