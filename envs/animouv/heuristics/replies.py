@@ -76,7 +76,7 @@ def describe_replies(
 
 
 @inline_kernel
-def _scale(odds: Array, replies: int, factor: float) -> None:
+def _scale(odds: Array, replies: int, factor: np.float32) -> None:
     for first in (0, _HALF):
         factors = floats(unpack(shift_down(replies, first), _HALF)) * (factor - 1) + 1
         store(load(odds[first:], _HALF) * factors, odds, first)
