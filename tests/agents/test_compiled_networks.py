@@ -63,6 +63,24 @@ def test_the_kernels_agree_with_torch(name, players, spec, count):
         assert compiled.card_odds(moves.position, memory) == pytest.approx(odds, abs=1e-4)
 
 
+def owners(rows, moves, count):
+    """The position that each row belongs to."""
+    return moves.owner if len(rows) == len(moves.owner) else np.arange(len(rows)) * count // len(rows)
+
+
+def watch_for_kinks(moves, count, monkeypatch):
+    """Flags for the positions with a sum so near 0 that the CPU's rounding decides its ReLU's gradient."""
+    kinked, linear = np.zeros(count, bool), torch.nn.functional.linear
+
+    def watched(*arguments):
+        sums = linear(*arguments)
+        kinked[owners(sums, moves, count)[(sums.abs() < 1e-6).reshape(len(sums), -1).any(1).numpy()]] = True
+        return sums
+
+    monkeypatch.setattr(torch.nn.functional, "linear", watched)
+    return kinked
+
+
 @pytest.mark.parametrize(("count", "threads"), [(1, 1), (67, 1), (150, 3)])
 @pytest.mark.parametrize(("name", "players", "spec"), NETWORKS)
 def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, threads, monkeypatch):
@@ -70,11 +88,14 @@ def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, thr
     network = opinionated(load_game(name, players=players), spec)
     moves, follows = network.list_moves(*positions(network.game, count)), np.arange(count) % 5 > 0
     memory = torch.randn(count, network.memory_size) if network.memory_size else None
-    inputs = network.inputs(moves)
+    inputs, kinked = network.inputs(moves), watch_for_kinks(moves, count, monkeypatch)
     outputs = network.outputs(
         inputs, memory if memory is None else network.remember(inputs.position, memory, follows)
     )
     of_outputs = [torch.randn(output.shape) for output in outputs if output is not None]
+    assert kinked.mean() < 0.2
+    for each in of_outputs:
+        each[kinked[owners(each, moves, count)]] = 0
     expected = torch.autograd.grad(outputs[: len(of_outputs)], list(network.parameters()), of_outputs)
 
     weights, architecture = PackedWeights(network.architecture), network.architecture
