@@ -82,7 +82,7 @@ def test_the_scripts_that_train_fill_the_stored_tables_columns(harness, tmp_path
     monkeypatch.setattr(
         responses,
         "exploit",
-        lambda *words, minutes=None, **keys: exploit(*words, **keys, overrides=short, games=2),
+        lambda *words, minutes=None, **keys: exploit(*words, **keys | {"overrides": short}, games=2),
     )
     ladder, belief, parts = map(harness, ("ladder", "belief", "recipe_parts"))
     for module in ladder, belief, parts:
