@@ -1,6 +1,7 @@
 """A checkpoint: a network's weights, and what it was trained for."""
 
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,7 @@ def write_checkpoint(path: Path, network: "Network", config: Mapping[str, Any], 
     """Write the network, with the config that trained it for so many steps."""
     game = network.game
     header = {
+        "cabriola_version": metadata.version("cabriola"),
         "game": game.name,
         "options": game.get_parameters(),
         "encoding_version": game.encoding_version,

@@ -7,6 +7,7 @@ import io
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import metadata
 from typing import Any
 
 from rich.cells import cell_len
@@ -92,8 +93,9 @@ def interval_columns(name: str, interval: Sequence[float] | None) -> dict[str, f
 
 
 def as_json(result: Any) -> dict[str, Any]:
-    """The fields of the dataclass `result` as JSON values, with the format's version."""
-    return {"version": JSON_VERSION, **json.loads(json.dumps(dataclasses.asdict(result), default=os.fspath))}
+    """The fields of the dataclass `result` as JSON values, with the format's version and Cabriola's."""
+    fields = json.loads(json.dumps(dataclasses.asdict(result), default=os.fspath))
+    return {"version": JSON_VERSION, "cabriola_version": metadata.version("cabriola"), **fields}
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
