@@ -94,11 +94,11 @@ def scaling(effort: float) -> Tables:
 
 def _scaling_rows(name: str, players: int, effort: float) -> list[Row]:
     rounds, game = scaled(_SCALING_ROUNDS, effort), load_game(name, players=players)
-    _opening_loop(BatchEnv(game, 1), 1)()  # Loading the kernels is no part of a batch's memory.
+    _opening_loop(BatchEnv(game, 1, copy=False), 1)()  # Loading kernels is no part of a batch's memory.
     loops, peaks = {}, {}
     for size in SCALING_SIZES:
         tracemalloc.start()
-        loops[size] = _opening_loop(BatchEnv(game, size), rounds)
+        loops[size] = _opening_loop(BatchEnv(game, size, copy=False), rounds)
         loops[size]()
         peaks[size] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -128,7 +128,7 @@ def _opening_loop(games: BatchEnv, rounds: int) -> Work:
 
 def _settled_batch(name: str, players: int, size: int, threads: int, effort: float) -> BatchEnv:
     """A batch whose games have left their openings."""
-    games = BatchEnv(load_game(name, players=players), size, threads=threads)
+    games = BatchEnv(load_game(name, players=players), size, threads=threads, copy=False)
     games.reset()
     batch_loop(games, scaled(_SETTLING_ROUNDS, effort))()
     return games

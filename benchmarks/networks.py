@@ -66,7 +66,7 @@ def _contenders(name: str, players: int) -> dict[str, Work]:
     agent, in_torch, batch = (
         load_agent("ppo-v0", game),
         load_agent("ppo-v0", game),
-        BatchEnv(game, _POSITIONS),
+        BatchEnv(game, _POSITIONS, copy=False),
     )
     step, network, search = batch.reset(), in_torch.network, load_agent("search:checkpoint=ppo-v0", game)
     for _ in range(30):

@@ -50,7 +50,7 @@ def _peer_loop(game: Any, count: int) -> Work:
 
 
 def _greedy_game(game: Game, seed: int) -> State:
-    batch, greedy = BatchEnv(game, 1, seed), load_agent("greedy", game, seed)
+    batch, greedy = BatchEnv(game, 1, seed, copy=False), load_agent("greedy", game, seed)
     batch.reset()
     while not batch.step(greedy.act_batch(batch)).done[0]:
         pass

@@ -37,7 +37,8 @@ def soak(steps: int, seed: int) -> None:
         for (greediness, share), reward in itertools.product(MIXES, REWARDS):
             wanted, run_seed = steps * share / len(VARIANTS) / len(REWARDS), int(rng.integers(2**62))
             width = min(MAX_WIDTH, math.ceil(wanted / MIN_ROUNDS))
-            batch, greedy = BatchEnv(game, width, run_seed, reward), load_agent("greedy", game, seed=run_seed)
+            batch = BatchEnv(game, width, run_seed, reward, copy=False)
+            greedy = load_agent("greedy", game, seed=run_seed)
             batch.reset()
             auditor = Auditor(batch, CONSERVATION[game.name])
             rounds = rng.random(math.ceil(wanted / width)) < greediness

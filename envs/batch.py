@@ -8,7 +8,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cabriola.envs.action_sets import words_for
-from cabriola.envs.checks import MAX_SEED, brief, numbers_in_range, one_of, whole_number, whole_numbers
+from cabriola.envs.checks import (
+    MAX_SEED,
+    boolean,
+    brief,
+    numbers_in_range,
+    one_of,
+    whole_number,
+    whole_numbers,
+)
 from cabriola.envs.engine.batch import Buffers, build_batch_kernels, first_illegal, pick_random
 from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.files.formats import check_version
@@ -32,7 +40,7 @@ _STREAMS_AND_RESULTS = ("chance_rng", "action_rng", "reward", "done", "returns",
 
 
 class Step(NamedTuple):
-    """Read-only views of a batch's buffers, one row a game. The next step overwrites them."""
+    """Where the games of a batch stand, and what the latest step paid. Each array has one row a game."""
 
     observation: Array
     """What the seat to move sees."""
@@ -57,10 +65,14 @@ class BatchEnv(IndependentCopies):
         seed: As for `reset`. With `None`, the system supplies one.
         reward: `"outcome"`, `"score"` or `"shaped"`.
         threads: How many threads share a step. Results never depend on it.
+        copy: Whether the arrays that it hands out are copies. Otherwise they are read-only views of its
+            buffers, which is faster, and the next step overwrites them.
         illegal: Only `"raise"`: a batch has no forfeits.
         render_mode: Only `None`: to see a game, print or draw `state(index)`.
         options: The game's options.
     """
+
+    _current: Step | None
 
     def __init__(
         self,
@@ -70,6 +82,7 @@ class BatchEnv(IndependentCopies):
         reward: str = "outcome",
         threads: int = 1,
         *,
+        copy: bool = True,
         illegal: str = "raise",
         render_mode: None = None,
         **options: Any,
@@ -83,6 +96,7 @@ class BatchEnv(IndependentCopies):
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.reward = one_of("reward", reward, REWARDS)
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._copy = boolean("copy", copy)
         self._kernels = build_batch_kernels(self.game.name, self.game.rules, self.game.engine)
         self._hold(_allocate(self.game, self.num_envs))
         self._everywhere = np.ones(self.num_envs, np.bool_)
@@ -93,24 +107,26 @@ class BatchEnv(IndependentCopies):
 
     @property
     def current(self) -> Step:
-        """What the latest `reset` or `step` returned."""
+        """What the latest `reset` or `step` returned, read-only, since all agents read the same arrays."""
         self._check_started()
-        return self._step
+        if self._current is None:
+            self._current = Step(*map(self._shown, self._views))
+        return self._current
 
     @property
     def records(self) -> Array:
         """The games' raw states, hidden cards included, for compiled agents."""
         self._check_started()
-        return read_only(self._buffers.states)
+        return read_only(copied(self._buffers.states) if self._copy else self._buffers.states)
 
     @property
     def histories(self) -> tuple[Array, Array]:
         """Read-only `events` and `event_count`: game `i`'s history is `events[i, : event_count[i]]`.
 
-        Hidden cards are included. A step may move the events to a wider array, so ask again after each.
+        Hidden cards are included. Ask again after each step.
         """
         self._check_started()
-        return read_only(self._buffers.events), read_only(self._buffers.event_count)
+        return self._shown(self._buffers.events), self._shown(self._buffers.event_count)
 
     def reset(
         self, seed: int | Sequence[int | None] | Array | None = None, where: Array | None = None
@@ -126,7 +142,7 @@ class BatchEnv(IndependentCopies):
             self._seed(seed, active)
         self._kernels.reset(self._buffers, active, True)
         self._started = True
-        return self._step
+        return self._hand_out()
 
     def step(self, actions: Array | Sequence[int], where: Array | None = None) -> Step:
         """Play `actions`, one a game: in all games, or in those that the booleans in `where` mark.
@@ -145,7 +161,7 @@ class BatchEnv(IndependentCopies):
 
         step_share = partial(self._kernels.step, buffers, checked, active, kind)
         self._make_room(max(in_parallel(step_share, self.num_envs, self.threads)))
-        return self._step
+        return self._hand_out()
 
     def random_actions(self) -> Array:
         """A uniformly random legal action for each game. It does not disturb the deals."""
@@ -221,11 +237,22 @@ class BatchEnv(IndependentCopies):
         buffers.returns[:] = buffers.scores[:] = 0
         self._kernels.reset(buffers, self._everywhere, False)
         self._started = True
-        return self._step
+        return self._hand_out()
 
     def _hold(self, buffers: Buffers) -> None:
         self._buffers = buffers
-        self._step = Step(*(read_only(getattr(buffers, field)) for field in Step._fields))
+        self._views = Step(*(read_only(getattr(buffers, field)) for field in Step._fields))
+        self._current = None
+
+    def _hand_out(self) -> Step:
+        """The result of a call that has changed the games."""
+        if not self._copy:
+            return self._views
+        self._current = None
+        return Step(*(view.copy() for view in self._views))
+
+    def _shown(self, buffer: Array) -> Array:
+        return read_only(buffer.copy() if self._copy else buffer)
 
     def _snapshot_header(self) -> Array:
         header = {"version": SNAPSHOT_VERSION, "game": self.game.name, "options": self.game.get_parameters()}
@@ -297,13 +324,13 @@ class BatchEnv(IndependentCopies):
 
     def __getstate__(self) -> tuple[Any, ...]:
         kept = {name: getattr(self._buffers, name) for name in _HISTORIES + _STREAMS_AND_RESULTS}
-        return self.game, self.num_envs, self.reward, self.threads, kept, self._started
+        return self.game, self.num_envs, self.reward, self.threads, kept, self._started, self._copy
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        game, num_envs, reward, threads, kept, started = saved
+        game, num_envs, reward, threads, kept, started, *copy = saved  # The first two releases had no `copy`.
         if isinstance(kept, Buffers):  # The first release pickled them all.
             kept = kept._asdict()
-        BatchEnv.__init__(self, game, num_envs, 0, reward, threads)
+        BatchEnv.__init__(self, game, num_envs, 0, reward, threads, copy=all(copy))
         self._buffers = buffers = self._buffers._replace(**{name: kept[name].copy() for name in _HISTORIES})
         if started:
             for states, events, counts in (

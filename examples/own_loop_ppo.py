@@ -83,7 +83,6 @@ def train(config: Config) -> Policy:
         rollout = []
         with torch.no_grad():
             for _ in range(config.num_steps):
-                # torch.tensor copies, which matters: the next step overwrites these arrays.
                 seen, mask, player = map(torch.tensor, (step.observation, step.action_mask, step.player))
                 moves, value = policy.masked(seen, mask)
                 action = moves.sample()

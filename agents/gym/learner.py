@@ -54,7 +54,7 @@ class LearnerBatch:
         threads: int = 1,
         max_episode_steps: int | None = None,
     ) -> None:
-        self.game, self._batch = game, BatchEnv(game, num_envs, None, reward, threads)
+        self.game, self._batch = game, BatchEnv(game, num_envs, None, reward, threads, copy=False)
         self.num_envs = self._batch.num_envs
         self._rows = np.arange(self.num_envs)
         self._rng = np.random.default_rng()

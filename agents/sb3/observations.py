@@ -31,7 +31,7 @@ def _flags(game: Game) -> Array:
     batch = BatchEnv(game, _SAMPLED_GAMES)
     batch.reset()
     steps = (batch.step(batch.random_actions()) for _ in range(_SAMPLED_STEPS))
-    seen = np.concatenate([step.observation.copy() for step in steps])
+    seen = np.concatenate([step.observation for step in steps])
     return np.flatnonzero(np.isin(seen, (0, 1)).all(axis=0) & seen.any(axis=0))
 
 

@@ -65,7 +65,7 @@ class Batch(Aec):
 
     @staticmethod
     def move(env):
-        return [array.copy() for array in env.step(env.current.action_mask.argmax(axis=1))]
+        return env.step(env.current.action_mask.argmax(axis=1))
 
 
 class Single(Aec):
@@ -246,7 +246,7 @@ def test_max_episode_steps_cuts_a_game_short(view, name):
 def test_a_game_without_a_seed_carries_its_stream_on(view, name):
     def first_observations(*seeds):
         env = view.make(name, **({"seat": 0} if view is Vector else {}))
-        return [env.reset(seed=seed)[0].copy() for seed in seeds]
+        return [env.reset(seed=seed)[0] for seed in seeds]
 
     first, mixed = first_observations([5, 6], [None, 1])
     assert np.array_equal(mixed[0], first_observations([5, 6], None)[1][0])

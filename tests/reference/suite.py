@@ -237,6 +237,29 @@ class GameSuite:
         assert fingerprint(batch.state(2)) == before
         assert not any(array.flags.writeable for array in batch.current)
 
+    @pytest.mark.parametrize("copier", [lambda batch: batch, *COPIERS])
+    def test_what_a_batch_hands_out_stays_as_it_was(self, game, copier):
+        batch = copier(started(game, 4, reward="shaped"))
+        steps = [batch.restore(batch.snapshot()), batch.reset(), batch.step(batch.random_actions())]
+        kept = [*steps, batch.current, batch.histories, [batch.records], batch.snapshot().values()]
+        before = list(map(frozen, kept))
+        run(batch, 5), batch.reset()
+        assert list(map(frozen, kept)) == before
+
+        step = batch.step(batch.random_actions())
+        expected = frozen(step)
+        for array in step:
+            array[...] = 0
+        assert frozen(batch.current) == expected
+
+    @pytest.mark.parametrize("copier", [lambda batch: batch, *COPIERS])
+    def test_without_copies_a_batch_shows_the_same_in_read_only_views(self, game, copier):
+        batch = copier(started(game, 4, copy=False))
+        first = batch.current
+        assert run(batch, 20) == run(started(game, 4), 20)
+        step = batch.step(batch.random_actions())
+        assert all(map(np.shares_memory, first, step)) and not any(array.flags.writeable for array in step)
+
     # PettingZoo
 
     @pytest.mark.filterwarnings("error")
