@@ -1,8 +1,14 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from release.probes import TINY_TRAINING
+
+
+def pytest_make_parametrize_id(val):
+    """A release's folder shows as its name."""
+    return val.name if isinstance(val, Path) else None
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,10 @@
-"""What is measured twice: once by the first release, which stored the answers, and again by the tests."""
+"""What is measured twice: once by a release, which stored the answers, and again by the tests."""
 
+import csv
 import importlib
 import inspect
 import json
+import tempfile
 import zlib
 from importlib import resources
 from pathlib import Path
@@ -13,6 +15,7 @@ from cabriola.agents import Agent, FunctionAgent, load_agent
 from cabriola.envs import load_game
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "release-0.1"
+FIXTURES_0_2 = FIXTURES.with_name("release-0.2")
 
 TINY_TRAINING = {
     "threads": 1,
@@ -22,8 +25,13 @@ TINY_TRAINING = {
 }
 
 
-def stored(name):
-    return json.loads((FIXTURES / f"{name}.json").read_text())
+def stored(name, fixtures=FIXTURES):
+    return json.loads((fixtures / f"{name}.json").read_text())
+
+
+def stored_cases(name):
+    """Each release's folder, with each key of its file of that name."""
+    return [(release, key) for release in (FIXTURES, FIXTURES_0_2) for key in stored(name, release)]
 
 
 def checksum(*arrays):
@@ -103,11 +111,28 @@ def checkpoint_for(game, folder):
     return target
 
 
-def encodings(saved, folder):
+def checkpoint_on(features, game, folder):
+    """A move scorer on that set of move features. Its weights do not matter."""
+    from cabriola.training import train
+
+    config = {
+        **TINY_TRAINING,
+        "game": game.name,
+        "options": game.get_parameters(),
+        "total_steps": 1,
+        "network": {"name": "move_scorer", "features": features, "hidden": [4, 4]},
+        "evaluation": {"opponents": []},
+    }
+    config["players"] = config["options"].pop("players")
+    return train(config, tempfile.mkdtemp(dir=folder))
+
+
+def encodings(saved, folder, features="v0"):
     """Digests of every seat's observation, the mask and the move features, at each decision of a game."""
     *states, end = decisions(saved)
     game, seats = end.game, range(end.game.num_players())
-    agent = load_agent(checkpoint_for(game, folder), game)
+    checkpoint = checkpoint_for(game, folder) if features == "v0" else checkpoint_on(features, game, folder)
+    agent = load_agent(checkpoint, game)
     inputs = [
         agent.network_inputs({"observation": s.observation_tensor(), "action_mask": s.legal_actions_mask()})
         for s in states
@@ -124,10 +149,19 @@ def encodings(saved, folder):
     }
 
 
+def table_of(shipped):
+    """The fixed game for a shipped checkpoint: `animouv-3p` for `animouv-3p-start-v1`."""
+    return "-".join(shipped.split("-")[:2])
+
+
 def shipped_outputs(name, saved):
-    """A shipped checkpoint's value and policy, at four decisions spread over a game."""
+    return checkpoint_outputs(resources.files("cabriola.checkpoints") / f"{name}.safetensors", saved)
+
+
+def checkpoint_outputs(path, saved):
+    """A checkpoint's value and policy, at four decisions spread over a game."""
     states = list(decisions(saved))[:-1]
-    agent = load_agent(str(resources.files("cabriola.checkpoints") / f"{name}.safetensors"), states[0].game)
+    agent = load_agent(str(path), states[0].game)
     return [
         [round(number, 6) for number in (agent.value(state), *agent.action_probabilities(state).values())]
         for state in (states[len(states) * fifth // 5] for fifth in range(1, 5))
@@ -220,7 +254,32 @@ def model_outputs(model, saved):
     return rows
 
 
-# Work that the release left unfinished. The same call, in the folder that holds it, carries it on.
+def agent_play(agent, state):
+    """The history after an agent has made the next dozen moves for every seat. Chance takes its first."""
+    state = state.clone()
+    for _ in range(12):
+        while state.is_chance_node():
+            state.apply_action(state.chance_outcomes()[0][0])
+        state.apply_action(agent.act(state))
+    return state.history()
+
+
+def record_contents(path):
+    from cabriola.training.records import read_records
+
+    return [
+        {
+            "options": record.state.game.get_parameters(),
+            "agents": list(record.agents),
+            "resigned": record.resigned,
+            "scores": record.state.scores(),
+            "history": record.state.history(),
+        }
+        for record in read_records(path)
+    ]
+
+
+# Work that a release left unfinished. The same call, in the folder that holds it, carries it on.
 
 
 class LastMove(Agent):
@@ -254,3 +313,57 @@ def run_sweep(**arguments):
 
     config = {**TINY_TRAINING, "game": "goat_n_goat", "total_steps": 150}
     return sweep(config, {"ppo.gamma": [0.9, 0.99]}, seeds=1, out="sweep", workers=1, **arguments)
+
+
+def run_tournament_0_2(**arguments):
+    from cabriola.training import tournament
+
+    entrants = {
+        "shipped": "ppo",
+        "older": "ppo-v0",
+        "scripted": "undoer",
+        "searching": "search:simulations=4",
+        "cool": "animouv-v1.safetensors:temperature=0.5",
+        "remembering": "animouv-recurrent.safetensors",
+        "function": FunctionAgent(first_move),
+        "object": LastMove(),
+    }
+    game = load_game("animouv", stall_limit=6, lock_last_moved=True)
+    return tournament(game, entrants, games=2, seed=3, out="tournament", workers=1, **arguments)
+
+
+def run_exploit_0_2(**arguments):
+    """It names no config, so its other values are those of the release's default recipe."""
+    from cabriola.training import exploit
+
+    small = {"threads": 1, "network": TINY_TRAINING["network"], "ppo.num_envs": 2}
+    budget = {"steps": 150, "games": 2, "seed": 4}
+    start = "goat_n_goat-mlp.safetensors"
+    return exploit("ppo", "goat_n_goat", overrides=small, start=start, out="exploit", **budget, **arguments)
+
+
+def run_sweep_0_2(**arguments):
+    from cabriola.training import sweep
+
+    config = {**TINY_TRAINING, "game": "goat_n_goat", "total_steps": 150, "opponents": ["self", "ppo"]}
+    return sweep(config, {"ppo.kl_coef": [0, 0.1]}, seeds=1, out="sweep", workers=1, **arguments)
+
+
+def progress(run):
+    with (run / "progress.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def next_update(config, run):
+    """Resume a run for one update, and give the figures that it logs, without the times."""
+    from stable_baselines3.common.callbacks import BaseCallback
+
+    from cabriola.training import train
+
+    class StopAfterRollout(BaseCallback):
+        def _on_step(self):
+            return False
+
+    train(config, run, resume=True, callback=StopAfterRollout())
+    timed = ("time/fps", "time/training_seconds")
+    return {name: float(text) for name, text in progress(run)[-1].items() if text and name not in timed}

@@ -1,26 +1,14 @@
 """How tests/fixtures/release-0.1 was made. It runs under the first release (commit 60e9f6b) only.
 
-With that release installed, from tests/: python -m release.make_fixtures RELEASE_CHECKOUT
+With that release installed, from tests/: python -m release.make_fixtures_0_1 RELEASE_CHECKOUT
 
 The fixtures stand for what users have stored, so they are never written again.
 """
 
-import base64
-import contextlib
-import gzip
 import inspect
-import itertools
-import json
-import os
-import pickle
-import random
 import shutil
-import signal
 import sys
-import tempfile
-import zipfile
 from pathlib import Path
-from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -34,10 +22,19 @@ from cabriola.training import train
 from cabriola.training.selfplay import SelfPlayPPO
 from release import probes
 from release.probes import FIXTURES, TINY_TRAINING
+from release.storing import (
+    HOUSE_RULES,
+    WIDE_BOARD,
+    pickle_in_mid_game,
+    play_game,
+    stopped_at_last_entrant,
+    stopped_in_update,
+    store,
+    store_pickle,
+    writing,
+)
 
 SCORER = {**TINY_TRAINING, "network": {"name": "move_scorer", "hidden": [4]}}
-WIDE_BOARD = ["#.#.#.#", ".#...#.", "...#...", ".#.#.#.", "#.....#"]
-HOUSE_RULES = {"claim_margin": 0, "final_round": True, "mountains": [3, 3, 5]}
 GAMES = {
     **{f"animouv-{n}p": ("animouv", {"players": n}) for n in (2, 3, 4)},
     **{f"animouv-{n}p-basic": ("animouv", {"players": n, "observation": "basic"}) for n in (2, 4)},
@@ -46,32 +43,6 @@ GAMES = {
     **{f"goat_n_goat-{n}p-basic": ("goat_n_goat", {"players": n, "observation": "basic"}) for n in (2, 5)},
     "goat_n_goat-3p-rules": ("goat_n_goat", {"players": 3, **HOUSE_RULES}),
 }
-
-
-def store(name, content):
-    lines = (
-        f"{json.dumps(key)}:{json.dumps(value, separators=(',', ':'))}" for key, value in content.items()
-    )
-    Path(f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
-
-
-def store_pickle(name, content):
-    Path("pickles", f"{name}.pickle.gz").write_bytes(gzip.compress(pickle.dumps(content), mtime=0))
-
-
-@contextlib.contextmanager
-def stopped_in_update(number):
-    """Send SIGTERM during that update, counted from 1 over all the runs in the block."""
-    iterate, count = SelfPlayPPO.iterate, itertools.count(1)
-
-    def iterate_and_stop(*arguments):
-        if next(count) == number:
-            signal.raise_signal(signal.SIGTERM)
-        return iterate(*arguments)
-
-    with mock.patch.object(SelfPlayPPO, "iterate", iterate_and_stop), contextlib.suppress(KeyboardInterrupt):
-        yield
-        raise AssertionError("the work finished before it could be stopped")
 
 
 def make_signatures():
@@ -89,18 +60,6 @@ def make_checkpoints(scratch):
     for name in ("animouv", "goat_n_goat"):
         config = {**SCORER, "game": name, "total_steps": 300}
         shutil.copy(train(config, scratch / name), f"{name}.safetensors")
-
-
-def play_game(name, options, seed):
-    """Mostly good moves, so that cards are won and mountains claimed."""
-    game, rng = load_game(name, **options), random.Random(seed)
-    state, agents = game.new_initial_state(), [load_agent(a, game, seed) for a in ("greedy", "random")]
-    while not state.is_terminal():
-        if state.is_chance_node():
-            state.apply_action(rng.choices(*zip(*state.chance_outcomes(), strict=True))[0])
-        else:
-            state.apply_action(rng.choices(agents, [4, 1])[0].act(state))
-    return {"game": name, "options": options, "history": state.history()}
 
 
 def make_games(release, scratch):
@@ -130,15 +89,7 @@ def make_environments():
         "vector-checkpoint": many("cabriola/GoatNGoat-v0", 2, opponent="goat_n_goat.safetensors"),
         "vector-sb3": LearnerVecEnv(goats, 2, opponent="random", seat=1, reward="score"),
     }
-    Path("pickles").mkdir()
-    for name, env in envs.items():
-        if isinstance(env, LearnerVecEnv):
-            env.seed(5)
-            env.reset()
-        else:
-            env.reset(seed=5)
-        probes.play_on(name, env, steps=7)
-        store_pickle(name, env)
+    pickle_in_mid_game(envs)
     np.savez_compressed("snapshot-animouv.npz", **envs["batch-animouv"].snapshot())
     store("environments", {name: probes.play_on(name, env) for name, env in envs.items()})
 
@@ -168,46 +119,26 @@ def make_unfinished_work():
     }
     for name, keys in runs.items():
         config = {**SCORER, "game": name, "total_steps": 300, "pool": {"every": 100}, **keys}
-        with stopped_in_update(4):
+        with stopped_in_update(SelfPlayPPO, 4):
             train(config, f"run-{name}")
-    with mock.patch.object(probes.LastMove, "act", side_effect=KeyboardInterrupt):  # noqa: SIM117
-        with contextlib.suppress(KeyboardInterrupt):
-            probes.run_tournament()
-    with stopped_in_update(6):
+    with stopped_at_last_entrant():
+        probes.run_tournament()
+    with stopped_in_update(SelfPlayPPO, 6):
         probes.run_exploit()
-    with stopped_in_update(4):
+    with stopped_in_update(SelfPlayPPO, 4):
         probes.run_sweep()
-
-
-def contents(path):
-    """A file's bytes, and those of the pickles inside an SB3 zip."""
-    yield gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    if path.suffix == ".zip":
-        for value in json.loads(zipfile.ZipFile(path).read("data")).values():
-            if isinstance(value, dict) and ":serialized:" in value:
-                yield base64.b64decode(value[":serialized:"])
-
-
-def check_for_paths(*folders):
-    for path in filter(Path.is_file, FIXTURES.rglob("*")):
-        for content, folder in itertools.product(contents(path), folders):
-            assert os.fsencode(folder) not in content, f"{path} names {folder}"
 
 
 def main():
     release = Path(sys.argv[1]).resolve()
-    FIXTURES.mkdir()
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(FIXTURES):
+    with writing(FIXTURES, release) as scratch:
         shutil.copy(release / "tests" / "third_game" / "tricks.py", "tricks.py")
         make_signatures()
-        make_checkpoints(Path(scratch))
-        make_games(release, Path(scratch))
+        make_checkpoints(scratch)
+        make_games(release, scratch)
         make_environments()
-        make_models(Path(scratch))
+        make_models(scratch)
         make_unfinished_work()
-    for lock in FIXTURES.rglob(".lock"):
-        lock.unlink()
-    check_for_paths(tempfile.gettempdir() + os.sep, sys.prefix, release, FIXTURES)
 
 
 if __name__ == "__main__":

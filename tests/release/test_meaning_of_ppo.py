@@ -1,0 +1,39 @@
+"""Resumed work meets the `ppo` that it began with. Unlike their neighbours, these tests look inside."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cabriola.agents import load_agent
+from cabriola.agents.shipped import ppo_meaning
+from cabriola.training import train
+from cabriola.training.evaluation.entrants import fingerprint
+from cabriola.training.selfplay.lineup import Lineup
+from release.probes import FIXTURES
+
+
+def test_a_run_goes_on_against_the_ppo_that_it_began_with(monkeypatch):
+    met, start_rollout = set(), Lineup.start_rollout
+
+    def noting(lineup, rng):
+        met.update(agent.shipped_as for agent in lineup.agents if agent.name == "ppo")
+        start_rollout(lineup, rng)
+
+    monkeypatch.setattr(Lineup, "start_rollout", noting)
+    run = shutil.copytree(FIXTURES / "run-animouv", Path("run-animouv"))
+    for folder, generation in (run, "ppo-v0"), (Path("new"), "ppo-v1"):
+        met.clear()
+        train(run / "config.yaml", folder, resume=True)
+        assert met == {generation} == {json.loads((folder / "run.json").read_text())["ppo"]}
+
+
+@pytest.mark.parametrize("spec", ["ppo", "search:simulations=4"])
+def test_an_unchanged_ppo_object_stands_for_the_generation_of_resumed_work(spec):
+    given, pinned = load_agent(spec, "animouv"), load_agent("ppo-v1", "animouv")
+    with ppo_meaning("ppo-v0"):
+        assert fingerprint(load_agent(given, "animouv")) == fingerprint(load_agent(spec, "animouv"))
+        assert load_agent(pinned, "animouv") is pinned
+        assert given.shipped_as == "ppo-v1" and given.network is not None  # It may be changed from here on.
+        assert load_agent(given, "animouv") is given
