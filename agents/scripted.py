@@ -10,6 +10,7 @@ from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.engine.single import Engine
 from cabriola.envs.jit import Array, Record, copied, entry_kernel, kernel, read_only
 from cabriola.envs.kernels import MoveRater
+from cabriola.envs.memory import copy_record
 
 
 @kernel
@@ -29,7 +30,8 @@ def _build_chooser(owner: str, engine: Engine, rate: MoveRater) -> Callable[...,
         """Pick among each game's best-rated actions. The last game's stay in `best`; return their number."""
         ties = 0
         for row in range(len(games)):
-            s = trial[0] = states[games[row]]
+            s = states[games[row]]
+            copy_record(s, trial[0])
             count = legal_actions(s, best)
             rate(s, trial[0], best[:count], ratings)
             highest, ties = -np.inf, 0

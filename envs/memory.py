@@ -19,7 +19,10 @@ def fill(array: Array, value: float) -> None:
 
 def _allocate_on_stack(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     length, item = signature.args[0].literal_value, context.get_data_type(signature.return_type.dtype)
-    data, size = cgutils.alloca_once(builder, item, size=length), context.get_abi_sizeof(item)
+    size = context.get_abi_sizeof(item)
+    # `cgutils.alloca_once` would store a zero item too. For a large record, LLVM spends seconds on that.
+    with builder.goto_entry_block():
+        data = builder.alloca(item, size=cgutils.intp_t(length))
     cgutils.memset(builder, data, cgutils.intp_t(size * length), 0)
     array = context.make_array(signature.return_type)(context, builder)
     shape, strides = [cgutils.intp_t(length)], [cgutils.intp_t(size)]

@@ -8,7 +8,7 @@ from cabriola.envs.action_sets import is_allowed, random_member, write_mask
 from cabriola.envs.engine.single import Engine
 from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel
 from cabriola.envs.kernels import TERMINAL, Rules
-from cabriola.envs.memory import fill
+from cabriola.envs.memory import copy_record, fill
 
 
 class Buffers(NamedTuple):
@@ -68,12 +68,12 @@ def build_batch_kernels(name: str, rules: Rules, engine: Engine) -> BatchKernels
 
     @inline_kernel
     def restart(b: Buffers, i: int) -> None:
-        b.states[i] = b.undealt[0]
+        copy_record(b.undealt[0], b.states[i])
         b.event_count[i] = sample_chance(b.states[i], b.chance_rng[i], b.events[i], 0)
 
     @inline_kernel
     def keep_result(b: Buffers, i: int) -> None:
-        b.final_states[i] = b.states[i]
+        copy_record(b.states[i], b.final_states[i])
         b.final_event_count[i] = b.event_count[i]
         for position in range(b.event_count[i]):
             b.final_events[i, position] = b.events[i, position]

@@ -10,7 +10,7 @@ from cabriola.envs.engine.single import Engine
 from cabriola.envs.jit import Array, entry_kernel, inline_kernel
 from cabriola.envs.jit.bits import count_bits, lowest_bit, without_lowest_bit
 from cabriola.envs.jit.lanes import load, pack
-from cabriola.envs.memory import fill
+from cabriola.envs.memory import copy_record, fill
 
 _CHUNK = 32
 
@@ -97,7 +97,7 @@ def build_feature_kernels(
     ) -> bool:
         """Return whether every listed action is legal in its observation."""
         for i in range(start, stop):
-            room[1] = room[0]
+            copy_record(room[0], room[1])
             read_observation(observation[rows[i]], room[1])
             first, last = starts[i], starts[i + 1]
             found = first
@@ -108,14 +108,14 @@ def build_feature_kernels(
             fill(position[i], 0)
             for move in range(first, last):
                 fill(features[move], 0)
-            room[2] = room[1]
+            copy_record(room[1], room[2])
             describe_position(room[1], room[2], action[first:last], position[i], features[first:last])
         return True
 
     @entry_kernel(name)
     def imply(room: Array, observation: Array, masks: Array, scratch: Array) -> None:
         for i in range(len(observation)):
-            room[1] = room[0]
+            copy_record(room[0], room[1])
             read_observation(observation[i], room[1])
             for k in range(legal_actions(room[1], scratch)):
                 masks[i, scratch[k]] = 1

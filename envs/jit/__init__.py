@@ -8,14 +8,17 @@ import numpy as np
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
-from cabriola.envs.jit.cache import KernelCache
-from cabriola.envs.jit.numba_internals import ENTRY_OPTIONS, INNER_OPTIONS, entry_point
+from cabriola.envs.jit.cache import KernelFile
+from cabriola.envs.jit.numba_internals import entry_point
+from cabriola.envs.jit.numba_internals.dispatchers import EntryKernel, InnerKernel
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
 """One element of a structured array. Kernels get it by reference, and its fields are attributes."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_AS_PYTHON = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
 def record_type(**fields: Any) -> np.dtype:
@@ -40,12 +43,12 @@ def read_only(array: Array) -> Array:
 
 def kernel(function: Function) -> Function:
     """Decorate a function to be compiled. Only other kernels can call it, and it cannot allocate."""
-    return cast(Function, numba.njit(**INNER_OPTIONS)(function))
+    return function if _AS_PYTHON else cast(Function, InnerKernel(function, {}, {}))
 
 
 def inline_kernel(function: Function) -> Function:
     """Like `kernel`, but always merged into its caller, so that constants fold and loops vectorise."""
-    return cast(Function, numba.njit(forceinline=True, **INNER_OPTIONS)(function))
+    return function if _AS_PYTHON else cast(Function, InnerKernel(function, {}, {"forceinline": True}))
 
 
 def entry_kernel(owner: str) -> Callable[[Function], Function]:
@@ -55,12 +58,10 @@ def entry_kernel(owner: str) -> Callable[[Function], Function]:
     """
 
     def compile_lazily(function: Function) -> Function:
-        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        if _AS_PYTHON:
             return function
         function.__qualname__ = f"{owner}.{function.__name__}"
-        dispatcher: Any = numba.njit(nogil=True, **ENTRY_OPTIONS)(function)
-        KernelCache.install(dispatcher)
-        return dispatcher
+        return cast(Function, EntryKernel(function, KernelFile))
 
     return compile_lazily
 

@@ -7,7 +7,6 @@ its own body or reads from a file, nor code that is registered through numba's l
 import enum
 import functools
 import hashlib
-import importlib.resources
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -23,11 +22,7 @@ from cabriola.envs.jit.numba_internals import definition, overloads
 
 _VERSIONS = sys.version, np.__version__, numba.__version__, llvmlite.__version__
 # Kernels use this package's lowerings and operators without naming them.
-_TOOLKIT = sorted(
-    file.read_bytes()
-    for file in importlib.resources.files(__package__).iterdir()
-    if file.name.endswith(".py")
-)
+_TOOLKIT = sorted(file.read_bytes() for file in Path(__file__).parent.rglob("*.py"))
 _PLAIN = (int, float, complex, str, bytes, range, slice, np.dtype, numba.types.Type, type(None))
 
 

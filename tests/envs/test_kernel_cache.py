@@ -5,15 +5,18 @@ import itertools
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from types import ModuleType
 
 import numba
+import numpy as np
 import pytest
 from numba.core import bytecode, caching, cpu, dispatcher
 from numba.core.typing.templates import builtin_registry
 
-from cabriola.envs.jit import entry_kernel, numba_internals, unchecked
+from cabriola.envs.jit import entry_kernel, kernel, numba_internals, unchecked
+from cabriola.envs.memory import local_zeros
 
 ENTRY = """
 import helpers
@@ -241,16 +244,45 @@ def test_a_full_disk_leaves_nothing_behind(run, cache, monkeypatch):
     assert [run("", "3"), run("", "2")] == [(3, False), (2, True)]
 
 
-def test_kernels_run_where_no_folder_is_writable(run, monkeypatch):
-    def refuse(locator):
-        raise PermissionError(errno.EROFS, "Read-only file system")
+def refuse_to_write(**_):
+    raise PermissionError(errno.EROFS, "Read-only file system")
 
-    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
+
+def test_a_read_only_cache_is_read(run, monkeypatch):
+    run("", "2")
+    monkeypatch.setattr(tempfile, "TemporaryFile", refuse_to_write)
+    assert run("", "2") == (2, True)
+
+
+def test_kernels_run_where_no_folder_is_writable(run, monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", refuse_to_write)
     assert [run("", "2"), run("", "2")] == [(2, False), (2, False)]
 
 
 def test_an_entry_kernel_with_no_source_file_runs(cache):
     assert entry_kernel("test")(eval("lambda x: x + 1"))(1) == 2
+
+
+# Inner kernels, which have no machine code of their own
+
+
+def test_a_plain_numba_function_can_call_kernels(capsys):
+    shout = kernel(lambda x: print(x))
+    double = kernel(lambda x: (shout(x), 2 * max(x, 0))[1])
+    assert numba.njit(lambda x: double(x) + 1)(4) == 9
+    assert capsys.readouterr().out == "4\n"
+
+
+def test_kernels_can_call_each_other_in_a_circle(run):
+    circle = "@kernel\ndef g(n):\n    return 0 if n == 0 else f(n - 1) + 10\n"
+    circle += "@kernel\ndef f(n):\n    if n == 0:\n        return 0\n    return g(n - 1) + 1\n"
+    assert [run(circle, "helpers.f(x + 4)")[0] for _ in range(2)] == [23, 23]
+
+
+def test_a_kernel_is_compiled_for_a_constant_only_if_it_needs_one(cache):
+    add, room = kernel(lambda x, y: x + y), kernel(lambda size: len(local_zeros(size, np.int64)))
+    assert entry_kernel("test")(lambda x: add(x, 1) + add(x, 2) + room(3) + room(4))(0) == 10
+    assert (len(add.signatures), len(room.signatures)) == (1, 2)
 
 
 # Changes in numba
@@ -296,9 +328,9 @@ def test_overloads_kept_elsewhere_are_noticed(monkeypatch):
         numba_internals.overloads()
 
 
-def test_one_module_alone_imports_numbas_private_parts():
+def test_one_package_alone_imports_numbas_private_parts():
     root = Path(__file__).parents[2]
     files = (
         file for folder in ("agents", "envs", "scripts", "training") for file in (root / folder).rglob("*.py")
     )
-    assert [file.name for file in files if b"numba.core" in file.read_bytes()] == ["numba_internals.py"]
+    assert {file.parent.name for file in files if b"numba.core" in file.read_bytes()} == {"numba_internals"}
