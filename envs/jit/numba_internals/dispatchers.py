@@ -49,6 +49,8 @@ class CacheFile(Protocol):
 class EntryKernel(CPUDispatcher):
     """A function that Python calls, without the GIL. `cache_file(kernel, signature, machine)` keeps it."""
 
+    targetctx: Any
+
     def __init__(self, function: Callable[..., Any], cache_file: Callable[..., CacheFile]) -> None:
         super().__init__(function, {}, {**_OPTIONS, "nogil": True}, EntryCompiler)
         self._cache_file = cache_file

@@ -14,6 +14,8 @@ from cabriola.envs.jit.numba_internals import require
 
 
 class _Library(JITCodeLibrary):
+    _codegen: Any
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
