@@ -112,8 +112,7 @@ class _Terminal:
         session, seat = self.session, self.session.state.current_player()
         self._save()
         if self.shared and self.viewer != seat:
-            while self._read(f"Seat {seat}: press Enter when nobody else is looking. "):
-                print("Enter alone shows the cards, and `quit` stops.")
+            self._wait_for(seat)
         self.viewer, before = seat, session.record
         self._show_table()
         while session.record is before:
@@ -124,6 +123,14 @@ class _Terminal:
                 print(printable(f"Not done: {error}."))
         if session.state.current_player() != seat:
             self._hide_cards()
+        self._save()  # The window may be closed while an agent thinks.
+
+    def _wait_for(self, seat: int) -> None:
+        """Enter alone would not do: the last person may press it twice, hold it down or type ahead."""
+        request = f"show {seat}"
+        prompt = f"Seat {seat}: when nobody else is looking, type `{request}`. "
+        while "".join(self._read(prompt).casefold().split()) != request.replace(" ", ""):
+            print(f"`{request}` shows the cards, and `quit` stops.")
 
     def _run_command(self, line: str) -> None:
         word, _, rest = " ".join(line.split()).partition(" ")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import heapq
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -15,11 +16,13 @@ from cabriola.envs.files.text import printable
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import seat_name
 from cabriola.training.records.files import as_record
+from cabriola.training.records.privacy import HOW_TO_REVEAL, own_seat
 from cabriola.training.reports.progress import progress_bar
 
 __all__ = ["analyse"]
 
 _MOVES_IN_A_REVIEW = 3
+_DRAWS = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,12 +117,16 @@ def analyse(
     top: int = 5,
     seed: int = 0,
     progress: bool = False,
+    reveal: bool = False,
 ) -> Analysis:
     """Ask `agent` about one `move` of a game, or for the `top` moves of a `seat` that it most disagrees with.
 
     With neither, it is asked about the last position of a game that can go on, and reviews all seats of any
     other. `record` is a game, or a file whose first game is taken. `agent` is by default `ppo`, or else
     `expert`, and `seed` fixes its choices. `progress` shows a bar on stderr during a review.
+
+    In a person's game that was not played to its end, only their own moves are judged, unless `seat` names
+    another or `reveal` is set.
     """
     record = as_record(record)
     game, moves = record.state.game, record.moves
@@ -129,16 +136,23 @@ def analyse(
     can_go_on = record.state.current_player() >= 0
     if not moves + can_go_on:
         raise ValueError("there is nothing to analyse: the game has not been dealt")
-    if move is not None:
-        move = whole_number("move", move, 1, moves + can_go_on)
-    elif seat is not None:
+    if seat is not None:
         seat = whole_number("seat", seat, 0, game.num_players() - 1)
-    elif can_go_on and record.resigned is None:
-        move = moves + 1
+    else:
+        seat = None if reveal else own_seat(record)
+        if move is not None:
+            move = whole_number("move", move, 1, moves + can_go_on)
+        elif can_go_on and record.resigned is None and seat in (None, record.state.current_player()):
+            move = moves + 1
     adviser = default_adviser(game, seed) if agent is None else load_agent(agent, game, seed)
 
     if move is not None:
         state, action = next(islice(record.decisions(), move - 1, None), (record.state, None))
+        if seat not in (None, mover := state.current_player()):
+            raise ValueError(
+                f"move {move} belongs to {seat_name(mover, record.agents)}, whose cards are hidden since the "
+                f"game was not played to its end; to see them, {HOW_TO_REVEAL}"
+            )
         return Analysis(adviser.name, list(record.agents), top, [opinion_of(adviser, state, move, action)])
     opinions = list(_review(record, adviser, seat, progress))
     disputed = [opinion for opinion in opinions if opinion.disagreement > 0]
@@ -165,7 +179,7 @@ def opinion_of(agent: Agent, state: State, move: int, played: int | None = None)
     # With the hidden cards dealt afresh, not even an agent that peeks can give them away.
     can_redeal = state.game.rules.redeal is not None
     disguised = state.resample_from_infostate(seat, agent.rng.random) if can_redeal else state.clone()
-    policy, legal = agent.action_probabilities(disguised.clone()), set(state.legal_actions())
+    policy, legal = _policy(agent, disguised), set(state.legal_actions())
     likely = sorted((action for action, p in policy.items() if p > 0), key=lambda action: -policy[action])
     if not likely or not legal.issuperset(likely):
         raise ValueError(f"the agent {printable(agent.name)} gave no policy over the legal moves")
@@ -178,6 +192,17 @@ def opinion_of(agent: Agent, state: State, move: int, played: int | None = None)
         None if played is None else state.action_to_string(played),
         state.observation_string(seat),
     )
+
+
+def _policy(agent: Agent, state: State) -> dict[int, float]:
+    """An agent with only `act` gives one draw. If that used its `rng`, the shares of several are taken."""
+    before = agent.rng.bit_generator.state
+    policy = agent.action_probabilities(state.clone())
+    only_acts = type(agent).action_probabilities is Agent.action_probabilities
+    if not only_acts or agent.rng.bit_generator.state == before:
+        return policy
+    draws = Counter([*policy, *(agent.act(state.clone()) for _ in range(_DRAWS - 1))])
+    return {action: count / _DRAWS for action, count in draws.items()}
 
 
 def _review(record: GameRecord, agent: Agent, seat: int | None, progress: bool) -> Iterator[Opinion]:

@@ -13,6 +13,7 @@ from cabriola.envs.files.overwriting import check_overwrite
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import narrate, result_line
 from cabriola.training.records.files import as_record
+from cabriola.training.records.privacy import own_seat
 
 __all__ = ["replay"]
 
@@ -32,8 +33,11 @@ def replay(
     gif: "FilePath | None" = None,
     milliseconds: int = 700,
     force: bool = False,
+    reveal: bool = False,
 ) -> None:
     """Show the positions after moves `first` to `last`, as `seat` saw them or with every card face up.
+
+    A person's game that was not played to its end is shown from their seat, unless `reveal` is set.
 
     `record` is a game, or a file whose first game is taken. At a terminal this waits for a key after each
     position; elsewhere it prints them all. With `gif`, it draws them into that file instead, each for
@@ -42,6 +46,8 @@ def replay(
     record = as_record(record)
     if seat is not None:
         seat = whole_number("seat", seat, 0, len(record.agents) - 1)
+    elif not reveal:
+        seat = own_seat(record)
     first = whole_number("first", first, 0, record.moves)
     last = record.moves if last is None else min(whole_number("last", last, first, 10**9), record.moves)
     positions = islice(narrate(record), first, last + 1)

@@ -18,6 +18,9 @@ def replay(
     gif: Annotated[Path | None, typer.Option(help="Write an animation to this file.")] = None,
     milliseconds: Annotated[int, typer.Option(help="How long the GIF shows each move.")] = 700,
     force: Annotated[bool, typer.Option("--force", help="Let --gif replace any file.")] = False,
+    reveal: Annotated[
+        bool, typer.Option("--reveal", help="Show every card, even in a person's unfinished game.")
+    ] = False,
 ) -> None:
     """Step through a recorded game, or turn it into a GIF."""
     from cabriola.training.records import read_record
@@ -31,6 +34,7 @@ def replay(
         gif=gif,
         milliseconds=milliseconds,
         force=force,
+        reveal=reveal,
     )
     if gif:
         print_text(gif)

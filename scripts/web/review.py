@@ -65,7 +65,7 @@ class Review:
         if not self._may_analyse(state.current_player()):
             raise ValueError("analysing that move would show cards that this game never showed")
         agent = self._load(spec)
-        (opinion,) = analyse(self.record, agent, move=move).opinions
+        (opinion,) = analyse(self.record, agent, move=move, reveal=True).opinions
         return advice_view(opinion, agent, state.game, f"seat {opinion.seat}")
 
     def disputed(self, spec: AgentSpec) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pytest
 
 from cabriola.agents import Agent, load_agent
 from cabriola.training.analysis import analyse, default_agent
-from cabriola.training.records import GameRecord
+from cabriola.training.records import GameRecord, write_records
 
 
 class FondOfLastMoves(Agent):
@@ -34,6 +34,30 @@ def test_a_saved_game_is_judged_where_it_stands(record):
     policy = load_agent("greedy", state.game).action_probabilities(state)
     assert dict(opinion.ranking) == {state.action_to_string(action): p for action, p in policy.items()}
     assert (opinion.move, opinion.played, opinion.value) == (10, None, None)
+
+
+def later_turn_of(seat, record):
+    """The number of a move of `seat` after the first round, and the position before it."""
+    turns = enumerate(record.decisions(), 1)
+    return next((n, state) for n, (state, _) in turns if n > 12 and state.current_player() == seat)
+
+
+@pytest.mark.parametrize(("mover", "resigned"), [(1, None), (2, None), (1, 1)])
+def test_only_the_persons_moves_are_judged_in_their_unfinished_game(record, mover, resigned):
+    mine = GameRecord(later_turn_of(mover, record)[1], ["a", "human", "c"], resigned)
+    result = analyse(mine, FondOfLastMoves(), top=100)
+    assert {opinion.seat for opinion in result.opinions} == {1}
+    assert (result.reviewed is None) == ((mover, resigned) == (1, None))
+    assert {opinion.seat for opinion in analyse(mine, FondOfLastMoves(), seat=0).opinions} == {0}
+
+
+def test_another_seats_move_in_an_unfinished_game_must_be_asked_for(record, cabriola):
+    number, state = later_turn_of(2, record)
+    for agents, more in [(["a", "human", "c"], ["--move", number]), (["human", "b", "human"], [])]:
+        write_records(path := f"{agents[0]}.jsonl", [GameRecord(state, agents)])
+        status, out, err = cabriola("analyse", path, "greedy", *more)
+        assert (status, out) == (2, "") and "--reveal" in err
+        assert state.observation_string(2) in cabriola("analyse", path, "greedy", *more, "--reveal")[1]
 
 
 def test_the_shipped_network_judges_wherever_it_loads(record, monkeypatch):
@@ -84,6 +108,23 @@ def test_mistakes_exit_with_one_message(record, cabriola):
         status, out, err = cabriola("analyse", *arguments.split())
         assert (status, out) == (2, "")
         assert reason in err
+
+
+def test_one_draw_of_a_sampling_agent_is_not_its_policy(record):
+    calls = []
+
+    class Coin(Agent):
+        def act(self, state):
+            return state.legal_actions()[self.rng.integers(2)]
+
+    class Steady(Agent):
+        def act(self, state):
+            calls.append(state)
+            return state.legal_actions()[0]
+
+    shares = [share for _, share in analyse(record, Coin(), move=1).opinions[0].ranking]
+    assert shares == pytest.approx([0.5, 0.5], abs=0.3) and sum(shares) == pytest.approx(1)
+    assert analyse(record, Steady(), move=1).opinions[0].ranking[0][1] == len(calls) == 1
 
 
 def test_an_illegal_policy_is_refused(record):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
@@ -34,6 +36,41 @@ def test_a_replay_prints_every_position_as_a_seat_saw_it(record, cabriola):
         move = f"{number}. seat {seat} ({record.agents[seat]}): {state.action_to_string(action)}"
         assert f"{state.observation_string(1)}\n\n{move}" in out
     assert f"{record.state.observation_string(1)}\nThe game is over" in out
+
+
+@pytest.mark.parametrize("resigned", [None, 1])
+def test_a_persons_unfinished_game_is_shown_from_their_seat(record, cabriola, resigned):
+    state = list(record.decisions())[9][0]
+    write_records("mine.jsonl", [GameRecord(state, ["a", "human", "c"], resigned)])
+    own, revealed, other = (
+        cabriola("replay", "mine.jsonl", *more)[1] for more in ([], ["--reveal"], ["--seat=0"])
+    )
+    assert own == cabriola("replay", "mine.jsonl", "--seat", 1)[1] and str(state) not in own
+    assert str(state) in revealed and state.observation_string(0) in other
+
+
+def test_an_unfinished_game_of_several_people_needs_a_seat(record, cabriola):
+    state, people = list(record.decisions())[9][0], ["human", "b", "human"]
+    write_records("ours.jsonl", [GameRecord(state, people)])
+    for more in ([], ["--gif", "a.gif"]):
+        status, out, err = cabriola("replay", "ours.jsonl", *more)
+        assert (status, out) == (2, "") and "--seat" in err and "--reveal" in err
+    assert state.observation_string(2) in cabriola("replay", "ours.jsonl", "--seat", 2)[1]
+    assert str(state) in cabriola("replay", "ours.jsonl", "--reveal")[1]
+
+
+def test_a_finished_game_and_one_without_people_are_face_up(record, capsys):
+    unfinished = GameRecord(list(record.decisions())[9][0], record.agents)
+    for each in (GameRecord(record.state, ["human"] * 3), unfinished):
+        replay(each)
+        assert str(unfinished.state) in capsys.readouterr().out
+
+
+def test_a_gif_of_a_persons_unfinished_game_is_from_their_seat(record):
+    mine = GameRecord(list(record.decisions())[9][0], ["a", "human", "c"])
+    for name, more in {"default": {}, "own": {"seat": 1}, "all": {"reveal": True}}.items():
+        replay(mine, last=0, gif=f"{name}.gif", **more)
+    assert Path("default.gif").read_bytes() == Path("own.gif").read_bytes() != Path("all.gif").read_bytes()
 
 
 def test_a_terminal_steps_both_ways(record, monkeypatch, capsys):

@@ -49,10 +49,10 @@ def test_a_whole_game_shows_each_screen_one_seats_cards(name, seats, type_with, 
         nonlocal screen, handovers
         state, seat = session.state, session.state.current_player()
         screen = (screen + capsys.readouterr().out).split(terminal.CLEAR_SCREEN_AND_SCROLLBACK)[-1]
-        if "press Enter" in prompt:
+        if "nobody else is looking" in prompt:
             assert "holds" not in screen and "hand:" not in screen
             handovers += 1
-            return ""
+            return f" Show  {seat}"
         assert screen.endswith(f"{state.observation_string(seat)}\n{prompt}\n")
         assert set(re.findall(r"seat (\d)> ", screen)) == {str(seat)}
         assert set(re.findall(r"seat (\d): \d+ won, holds card", screen)) <= {str(seat)}
@@ -78,9 +78,25 @@ def test_the_log_names_a_card_only_once_it_is_won():
 
 
 def test_stray_typing_at_a_handover_shows_nothing(cabriola):
-    _, out, _ = cabriola("play", "goat_n_goat", "human", "human", typed=["pass", "hint", "table"])
-    assert out.count("press Enter") == 4
-    assert "hand:" not in out
+    strays = ["", "", "pass", "hint", "table", "show", "1", "show 0"]
+    _, out, _ = cabriola("play", "animouv", "human", "human", typed=["show 0", "b2-b1", *strays])
+    before, after = out.split(terminal.CLEAR_SCREEN_AND_SCROLLBACK)
+    assert "holds card" in before and "holds" not in after
+    assert after.count("type `show 1`") == len(strays) + 1
+
+
+def test_a_move_is_saved_before_an_agent_thinks(type_with):
+    saved = []
+
+    class Reader(Agent):
+        def act(self, state):
+            saved.append(read_record(FILE).moves)
+            return state.legal_actions()[0]
+
+    lines = iter(["b2-b1", "quit"])
+    type_with(lambda prompt: next(lines))
+    terminal.play("animouv", ["human", Reader()], save=FILE)
+    assert saved == [1]
 
 
 def test_an_agent_that_peeks_cannot_hint_at_the_hidden_card(type_with):
