@@ -7,6 +7,7 @@ from cabriola.envs import Game
 from cabriola.envs.checks import require_extra, whole_number
 from cabriola.envs.files.atomic import cleanup_on_termination
 from cabriola.envs.files.folders import FilePath
+from cabriola.scripts.web.access import load_token
 from cabriola.scripts.web.lobby import Lobby
 
 __all__ = ["serve"]
@@ -23,6 +24,8 @@ def serve(
 ) -> None:
     """Serve a table on this computer alone, until Ctrl-C. A `port` of 0 takes any free one.
 
+    The address that it prints holds a token, without which nobody can reach the game.
+
     A `game` is dealt at once, with `"human"` or an agent in each of `seats`. Without one, the page asks. It
     offers the built-in agents, and those named here. `hint` is the agent that gives advice, and `seed` fixes
     the deals and the agents' choices. Games are kept in runs/games/. `resume` is the file of a game to carry
@@ -32,7 +35,8 @@ def serve(
     from cabriola.scripts.web.server import open_server
 
     port = whole_number("port", port, 0, 65535)
-    server = open_server(Lobby(game, seats, hint, seed, resume), port)
-    print(f"The table is at http://{server.host}:{server.port}/ (Ctrl-C stops it).", flush=True)
+    lobby, token = Lobby(game, seats, hint, seed, resume), load_token()
+    server = open_server(lobby, port, token)
+    print(f"The table is at http://{server.host}:{server.port}/?token={token} (Ctrl-C stops it).", flush=True)
     with cleanup_on_termination():  # Games are saved on other threads.
         server.serve_forever()

@@ -73,8 +73,9 @@ class BrowserGame:
         self._save()
 
     def cover(self) -> None:
-        """Hide the viewer's cards, once it is another person's turn."""
-        self._expect("cover")
+        """Hide the viewer's cards at a shared screen."""
+        if not self._shared:
+            raise ValueError("cards are hidden only where several people share the screen")
         self._viewer = ONLOOKER
         self._changed()
 
@@ -83,11 +84,6 @@ class BrowserGame:
         self._expect("cover", "uncover", "move")  # One tab may be covered while another is not.
         self._viewer = self.session.state.current_player()
         self._changed()
-
-    def hand_over(self) -> None:
-        """`cover`, and the next time `uncover`."""
-        self._expect("cover", "uncover")
-        (self.cover if self.waiting_for == "cover" else self.uncover)()
 
     def _expect(self, *allowed: str) -> None:
         if self.session.over:
@@ -131,6 +127,7 @@ class BrowserGame:
             "options": state.game.get_parameters(),
             "seats": self.seats,
             "mover": state.current_player(),
+            "shared": self._shared,
             "covered": viewer == ONLOOKER,
             "waiting_for": waiting_for,
             "headline": headline,

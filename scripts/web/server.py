@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import socket
 import threading
 from pathlib import PurePath
@@ -26,6 +27,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -35,10 +37,10 @@ class _Body(BaseModel):
 
 
 class _FromTab(_Body):
-    """Says which game and position its tab shows. The first release's requests have no `game_id`."""
+    """Says which game and position its tab shows. Both are `None` if it shows no game."""
 
-    game_id: str | None = None
-    version: int | None = None
+    game_id: str | None
+    version: int | None
 
 
 class _NewGame(_FromTab):
@@ -52,6 +54,7 @@ class _CarryOn(_FromTab):
 
 
 class _AtPosition(_FromTab):
+    game_id: str
     version: int
     covered: bool = False
 
@@ -77,11 +80,10 @@ _CHANGES = {
     "resign": BrowserGame.resign,
     "cover": BrowserGame.cover,
     "uncover": BrowserGame.uncover,
-    "handover": BrowserGame.hand_over,
 }
 
 
-def open_server(lobby: Lobby, port: int) -> BaseWSGIServer:
+def open_server(lobby: Lobby, port: int, token: str) -> BaseWSGIServer:
     """A server for `lobby` that listens on `port` of the loopback address, and is not yet serving."""
     # Werkzeug would answer a busy port by ending the process, so it gets a socket that is already bound.
     try:
@@ -91,15 +93,16 @@ def open_server(lobby: Lobby, port: int) -> BaseWSGIServer:
         raise OSError(error.errno, f"cannot listen on port {port} ({reason}); choose another") from None
     with listener:
         return make_server(
-            HOST, port, create_app(lobby), threaded=True, request_handler=_Quiet, fd=listener.fileno()
+            HOST, port, create_app(lobby, token), threaded=True, request_handler=_Quiet, fd=listener.fileno()
         )
 
 
-def create_app(lobby: Lobby) -> Flask:
-    """The page, and the addresses through which it plays in `lobby`."""
+def create_app(lobby: Lobby, token: str) -> Flask:
+    """The page, and the addresses through which it plays in `lobby`. Those answer only to `token`."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.before_request(_refuse_other_origins)
+    app.before_request(lambda: _require_token(token))
     app.after_request(_add_headers)
     for kind in (HTTPException, ValueError, OSError, ImportError):
         app.register_error_handler(kind, _explain)
@@ -123,13 +126,13 @@ def _add_play_routes(app: Flask, lobby: Lobby) -> None:
     lock = threading.Lock()
 
     def refuse_if_stale(tab: _FromTab) -> None:
-        game, names_game = lobby.browser_game, "game_id" in tab.model_fields_set
-        if game and ((names_game and tab.game_id != game.id) or tab.version not in (None, game.version)):
+        game = lobby.browser_game
+        if game and (tab.game_id, tab.version) != (game.id, game.version):
             abort(409, "the game has moved on")
 
     def game_at(position: _AtPosition) -> BrowserGame:
         refuse_if_stale(position)
-        if position.game_id and not lobby.browser_game:
+        if not lobby.browser_game:
             abort(409, "the table has been restarted")
         return lobby.current_game()
 
@@ -220,6 +223,16 @@ def _refuse_other_origins() -> None:
         abort(403, "the table answers only to its own page")
     if request.method == "POST" and request.mimetype != "application/json":
         abort(415, "a request's body must be application/json")
+
+
+def _require_token(token: str) -> None:
+    """It comes in a header, since a browser would send a cookie to other users' ports too.
+
+    The page's own files need none: they are the same for everybody.
+    """
+    given = request.headers.get("Authorization", "").encode()
+    if request.endpoint != "static_file" and not secrets.compare_digest(given, f"Bearer {token}".encode()):
+        abort(403, "to reach this table, open the whole address that cabriola play --web printed")
 
 
 def _add_headers(response: Response) -> Response:

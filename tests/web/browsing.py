@@ -7,15 +7,17 @@ from cabriola.envs.drawing.picture import picture_of
 from cabriola.scripts.web.lobby import Lobby
 from cabriola.scripts.web.server import create_app
 
+TOKEN = "a1" * 24
 LAPTOP, PHONE = {"width": 1366, "height": 720}, {"width": 375, "height": 667}
 
 
 class Visitor:
-    """Talks to a server in the first release's form, whose requests give only a version."""
+    """Talks to a server as an up-to-date tab does, in which the cards have been asked for."""
 
     def __init__(self, *arguments, **keywords):
         self.lobby = Lobby(*arguments, **{"seed": 0, **keywords})
-        self.client = create_app(self.lobby).test_client()
+        self.client = create_app(self.lobby, TOKEN).test_client()
+        self.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
 
     @property
     def view(self):
@@ -30,15 +32,16 @@ class Visitor:
         return self.client.get("/api/saved").json
 
     def post(self, name, **body):
-        if name not in ("new", "carry-on", "review", "opinion", "disputed"):
-            body = {"version": self.lobby.browser_game.version, **body}
+        if name not in ("review", "opinion", "disputed"):
+            game = self.lobby.browser_game
+            body = {"game_id": game and game.id, "version": game and game.version, **body}
         return self.client.post(f"/api/{name}", json=body)
 
     def go_on(self):
         waiting_for = self.lobby.browser_game.waiting_for
         if waiting_for == "move":
             return self.post("move", move=self.state.action_to_string(greedy_move(self.state)))
-        return self.post("agent" if waiting_for == "agent" else "handover")
+        return self.post(waiting_for)
 
 
 def refusal(response):
@@ -58,7 +61,7 @@ def play_until(lobby, condition, choose=greedy_move):
         if game.waiting_for == "move":
             game.move(state.action_to_string(choose(state)))
         else:
-            (game.move_agent if game.waiting_for == "agent" else game.hand_over)()
+            {"agent": game.move_agent, "cover": game.cover, "uncover": game.uncover}[game.waiting_for]()
 
 
 def is_to(verb):
@@ -93,12 +96,17 @@ class Mouse:
         )
         # Only the left of a card shows in a fanned hand.
         x, y = box["x"] + box["width"] / 4, box["y"] + box["height"] / 2
-        self._clock = max(self._clock, time.time()) + 1
-        self._press(x, y, 1)
+        self._spot = x, y
+        self.click_again()
         if again_after:
             time.sleep(again_after)
             self._clock += again_after
             self._press(x + 2, y + 1, count)
+
+    def click_again(self):
+        """On the last spot, too late to count as a double click."""
+        self._clock = max(self._clock, time.time()) + 1
+        self._press(*self._spot, 1)
 
     def _press(self, x, y, count):
         for kind in ("mousePressed", "mouseReleased"):

@@ -7,6 +7,7 @@ from browsing import LAPTOP, Mouse
 from playwright.sync_api import expect, sync_playwright
 
 from cabriola.agents import Agent
+from cabriola.scripts.web.access import load_token
 from cabriola.scripts.web.server import open_server
 
 PATIENCE_MILLISECONDS = 180_000  # A first move may compile kernels.
@@ -35,6 +36,14 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def token_file(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("settings")
+    monkeypatch.setattr("typer.get_app_dir", lambda name: str(folder / name))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))  # For a server in a process of its own.
+    return folder / "cabriola" / "token"
+
+
 @pytest.fixture(scope="module")
 def browser():
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -57,7 +66,8 @@ class Site:
         """A second call is a restart on the same port."""
         port = self.server.port if self.server else 0
         self.stop()
-        self.server = open_server(lobby, port)
+        self.token = load_token()
+        self.server = open_server(lobby, port, self.token)
         assert self.server.socket.getsockname()[0] == "127.0.0.1"
         self._thread = threading.Thread(target=self.server.serve_forever, args=[0.02])
         self._thread.start()
@@ -68,7 +78,7 @@ class Site:
             self.server.shutdown()
             self._thread.join()
 
-    def open_tab(self, size=LAPTOP):
+    def open_tab(self, size=LAPTOP, query=None):
         """The page also gets a `person` to click with, and `posts`, the names of its POST requests."""
         address, page = f"http://127.0.0.1:{self.server.port}/", self.context.new_page()
         page.person, page.posts = Mouse(page), []
@@ -77,8 +87,8 @@ class Site:
         page.on("console", lambda line: "status of 4" in line.text or self.problems.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(address) or self.problems.append(sent.url))
         page.on("request", lambda sent: sent.method == "POST" and page.posts.append(sent.url.split("/")[-1]))
-        page.goto(address)
-        page.wait_for_selector("#game:visible, dialog[open]")
+        page.goto(address + (f"?token={self.token}" if query is None else query))
+        page.wait_for_selector("#game:visible, dialog[open], #locked-out:visible")
         return page
 
 

@@ -1,7 +1,7 @@
 """The page itself, played with the mouse, the keyboard, two tabs and a phone's screen."""
 
 import re
-import time
+import threading
 
 import pytest
 from browsing import (
@@ -20,6 +20,7 @@ from browsing import (
 )
 from playwright.sync_api import expect
 
+from cabriola.agents import Agent
 from cabriola.envs import load_game
 from cabriola.envs.drawing.picture import picture_of
 from cabriola.scripts.web.lobby import Lobby
@@ -192,14 +193,97 @@ def test_no_card_is_drawn_until_its_owner_asks(site, name, double):
     assert not secrets_drawn(page) and page.posts.count("uncover") == 2
 
 
-def test_an_old_tab_that_waits_for_one_seat_does_not_show_the_others_card(site):
+def posts_sent(page):
+    """A round trip first, so that a request which the last gesture began is counted."""
+    page.evaluate("fetch('/icon.svg').then(() => new Promise(requestAnimationFrame))")
+    return page.posts
+
+
+def after_a_turn(site, seats, size=LAPTOP):
+    """A tab in which seat 0 has moved, and can still see its card."""
+    lobby = site.serve(Lobby("animouv", seats, seed=0))
+    page = site.open_tab(size)
+    page.person.click(button(page, "Show my cards"))
+    wait_for(page, "move")
+    click_move(page, lobby, greedy_move(lobby.browser_game.session.state))
+    assert secrets_drawn(page)
+    return page
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", ["Enter", "Space"])
+@pytest.mark.parametrize("seats", [["human", "human"], ["human", "greedy", "human"]], ids=len)
+def test_no_number_of_presses_of_one_key_shows_the_next_hand(site, seats, key):
+    site.context.add_init_script("localStorage.pace = 'manual'")
+    page = after_a_turn(site, seats)
+    if len(seats) == 3:
+        page.keyboard.press(key)  # Next move
+    expect(button(page, "Hide my cards")).to_be_focused()
+    page.keyboard.press(key)
+    wait_for(page, "uncover")
+    expect(page.locator("#headline")).to_be_focused()
+    for _ in range(3):
+        page.keyboard.press(key)
+    assert posts_sent(page).count("uncover") == 1 and not secrets_drawn(page)
+    page.keyboard.press("Tab"), page.keyboard.press(key)
+    wait_for(page, "move")
+    assert secrets_drawn(page)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_show_never_lies_where_the_screen_was_last_pressed(site, size):
+    site.context.add_init_script("localStorage.pace = 'manual'")
+    page = after_a_turn(site, ["human", "human"], size)
+    page.person.click(button(page, "Hide my cards"))
+    wait_for(page, "uncover")
+    page.person.click_again()
+    for _ in range(2):  # Each of its places, pressed while a dialog lies over it.
+        box = page.locator("#uncover").bounding_box()
+        spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.person.click(button(page, "Saved games"))
+        page.wait_for_selector("dialog[open]")
+        page.mouse.move(*spot), page.mouse.down()
+        page.keyboard.press("Escape"), page.mouse.up()
+        assert page.evaluate("([x, y]) => document.elementFromPoint(x, y).id", spot) != "uncover"
+        expect(button(page, "Show my cards")).to_be_in_viewport(ratio=1)
+    assert posts_sent(page).count("uncover") == 1 and not secrets_drawn(page)
+
+
+@pytest.mark.slow
+def test_hide_works_at_once_while_an_agent_thinks(site):
+    thinking, done = threading.Event(), threading.Event()
+
+    class Slow(Agent):
+        def act(self, state):
+            thinking.set(), done.wait()
+            return state.legal_actions()[0]
+
+    try:
+        page = after_a_turn(site, ["human", Slow(), "human"], PHONE)
+        assert thinking.wait(180)
+        page.person.click(button(page, "Hide my cards"))
+        expect(page.locator("#panels svg").first).to_be_hidden()
+    finally:
+        done.set()
+    wait_for(page, "uncover")
+    expect(page.locator("#panels svg").first).to_be_visible()
+    page.person.click_again()
+    assert posts_sent(page).count("uncover") == 1 and not secrets_drawn(page)
+
+
+@pytest.mark.parametrize("by", ["mouse", "keyboard"])
+def test_an_old_tab_that_waits_for_one_seat_does_not_show_the_others_card(site, by):
     lobby = site.serve(Lobby("animouv", ["human", "human"], seed=0))
     play_until(lobby, lambda game: game.session.log and game.waiting_for == "uncover")
     page = site.open_tab()
     expect(page.locator("#cover")).to_contain_text("Seat 1")
     play_until(lobby, lambda game: len(game.session.log) == 2 and game.waiting_for == "move")
-    page.person.click(button(page, "Show my cards"), again_after=0.25)
+    show = button(page, "Show my cards")
+    page.person.click(show) if by == "mouse" else show.press("Enter")
     expect(page.locator("#message")).to_contain_text("out of date")
+    page.person.click_again() if by == "mouse" else page.keyboard.press("Enter")
+    assert posts_sent(page).count("uncover") == 1
     assert "Seat 0" in page.inner_text("#cover") and not secrets_drawn(page)
 
 
@@ -265,7 +349,31 @@ def test_an_old_tab_never_acts_on_another_game(site):
     expect(page.locator("#log li")).to_have_count(2)
 
 
+def test_a_press_that_began_before_a_tab_caught_up_does_nothing(site):
+    lobby = site.serve(Lobby("animouv", ["human", "random"], seed=0))
+    play_until(lobby, lambda game: len(game.session.log) == 2)
+    page = site.open_tab()
+    play_until(lobby, lambda game: len(game.session.log) == 4)
+    page.hover("#undo"), page.mouse.down()
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#log li")).to_have_count(4)
+    page.mouse.up()
+    assert not posts_sent(page)
+
+
 # Coming back
+
+
+def test_a_browser_needs_the_token_once_and_keeps_it_in_no_cookie(site):
+    site.serve(Lobby("animouv", seed=0))
+    stranger = site.open_tab(query="")
+    expect(stranger.locator("#locked-out")).to_contain_text("open the whole address")
+    assert not stranger.locator("#panels svg").count()
+
+    page = site.open_tab()
+    assert secrets_drawn(page) and site.token not in page.url and not site.context.cookies()
+    assert not secrets_drawn(site.open_tab(query="?token=wrong%0A"))
+    assert secrets_drawn(site.open_tab(query=""))
 
 
 @pytest.mark.slow
@@ -332,7 +440,6 @@ def press_on(page, wanted):
     ):
         page.keyboard.press("Tab")
         assert page.evaluate("!document.activeElement.closest('aside, header')"), f"Tab missed {wanted}"
-    page.keyboard.press("Shift")  # Two Enters in a moment, with no key between them, count as one.
     page.keyboard.press("Enter")
 
 
@@ -364,7 +471,6 @@ def test_a_key_that_is_held_down_takes_one_goat(site):
     page, version = site.open_tab(), lobby.browser_game.version
     page.keyboard.down("Enter")
     wait_for_version(page, version + 1)
-    time.sleep(0.4)
     page.keyboard.down("Enter")
     assert focused(page).startswith("row") and page.posts == ["move"]
 

@@ -157,6 +157,13 @@ def test_a_resigned_game_keeps_the_cards_that_it_never_showed(name):
     assert all_answers() == truth
 
 
+def test_each_person_can_review_their_own_moves_of_a_resigned_game():
+    key, _ = played("animouv", ["human", "human"], moves=2, resign=True)
+    visitor = Visitor()
+    assert visitor.post("opinion", saved=key, seat=1, move=2, agent="greedy").json["ranking"]
+    assert "never showed" in refusal(visitor.post("opinion", saved=key, seat=0, move=2, agent="greedy"))
+
+
 WITHOUT_TORCH = """
 import io, sys
 from browsing import Visitor

@@ -10,10 +10,11 @@ from importlib import resources
 from pathlib import Path
 
 import pytest
-from browsing import Visitor, refusal
+from browsing import TOKEN, Visitor, refusal
 
 from cabriola.envs import load_game
 from cabriola.scripts.web import serve
+from cabriola.scripts.web.access import load_token
 from cabriola.scripts.web.lobby import Lobby
 from cabriola.scripts.web.server import MAX_REQUEST_BYTES, open_server
 from cabriola.training.records import GameRecord, read_record
@@ -29,7 +30,7 @@ def test_the_menu_offers_each_game_with_its_player_counts():
     menu = {game["name"]: game for game in visitor.client.get("/api/menu").json}
     assert (menu["animouv"]["players"], menu["goat_n_goat"]["players"]) == ([2, 3, 4], [2, 3, 4, 5])
     assert visitor.view is None
-    assert "no game" in refusal(visitor.client.post("/api/agent", json={"version": 0}))
+    assert "restarted" in refusal(visitor.post("agent", game_id="earlier", version=0))
 
 
 def test_each_request_makes_one_move_and_the_game_is_saved():
@@ -137,16 +138,26 @@ def test_the_table_is_covered_between_two_people():
     mine = visitor.go_on().json
     assert mine["waiting_for"] == "cover" and not mine["moves"]
     assert "not now" in refusal(visitor.post("advice")) and "not now" in refusal(visitor.post("undo"))
-    assert visitor.post("handover").json["panels"] == visitor.view["panels"] != mine["panels"]
-    theirs = visitor.post("handover").json
+    assert visitor.post("cover").json["panels"] == visitor.view["panels"] != mine["panels"]
+    theirs = visitor.post("uncover").json
     assert theirs["moves"] and theirs["panels"][1] != mine["panels"][1]
+
+
+def test_cards_can_be_hidden_while_an_agent_moves_between_two_people():
+    visitor = Visitor("animouv", ["human", "greedy", "human"])
+    visitor.go_on()
+    mine, hidden = visitor.go_on().json, visitor.post("cover").json
+    assert mine["waiting_for"] == hidden["waiting_for"] == "agent"
+    assert hidden["covered"] and not mine["covered"] and hidden["panels"] != mine["panels"]
+    assert visitor.go_on().json["waiting_for"] == "uncover"
 
 
 def test_a_lone_person_cannot_take_an_agents_seat():
     visitor = Visitor("goat_n_goat", ["greedy", "human"])
     legal = visitor.state.action_to_string(visitor.state.legal_actions()[0])
-    for response in (visitor.post("handover"), visitor.post("advice"), visitor.post("move", move=legal)):
+    for response in (visitor.post("uncover"), visitor.post("advice"), visitor.post("move", move=legal)):
         assert refusal(response) == "not now: the table is waiting for seat 0"
+    assert "several people" in refusal(visitor.post("cover"))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -201,6 +212,49 @@ def test_a_tab_that_shows_no_game_cannot_replace_one():
     assert [visitor.post("new", **deal).status_code for _ in range(2)] == [200, 409]
 
 
+@pytest.mark.parametrize("name", ["agent", "again", "new"])
+def test_a_request_must_name_its_game(name):
+    visitor = Visitor("animouv", ["random", "human"])
+    body = {"game": "animouv", "seats": ["human", "human"]} if name == "new" else {}
+    assert "game_id" in refusal(visitor.client.post(f"/api/{name}", json={"version": 0, **body}))
+
+
+# The token
+
+
+@pytest.mark.parametrize("given", ["", "Bearer ", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}0", "Bearer é"])
+def test_without_the_token_only_the_pages_own_files_are_served(given):
+    visitor = Visitor("animouv", ["random", "human"])
+    before, stranger = visitor.view, visitor.client.application.test_client()
+    body, headers = {key: before[key] for key in ("game_id", "version")}, {"Authorization": given}
+    rules = [
+        rule for rule in visitor.client.application.url_map.iter_rules() if rule.endpoint != "static_file"
+    ]
+    for rule in rules:
+        path = re.sub(r"<any\((\w+).*>", r"\1", rule.rule)
+        response = stranger.open(path, method=max(rule.methods & {"GET", "POST"}), json=body, headers=headers)
+        assert response.status_code == 403 and "whole address" in response.json["error"]
+    assert len(rules) >= 10 and visitor.view == before
+    assert TOKEN.encode() not in stranger.get("/", buffered=True).data
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sets a file's mode")
+def test_the_token_lasts_while_only_its_owner_can_read_it(token_file):
+    first = load_token()
+    assert load_token() == first == token_file.read_text() and token_file.stat().st_mode & 0o777 == 0o600
+    token_file.chmod(0o644)
+    second = load_token()
+    assert second != first and token_file.stat().st_mode & 0o777 == 0o600
+    token_file.write_text("")
+    assert len(load_token()) == len(first) and load_token() not in (first, second)
+
+
+def test_a_token_that_cannot_be_kept_still_guards_the_table(token_file, capsys):
+    token_file.parent.write_text("in the way")
+    assert load_token() != load_token()
+    assert "a restart will change the address" in capsys.readouterr().err
+
+
 # Guards
 
 
@@ -244,7 +298,7 @@ def test_a_bad_request_gets_its_reason_and_changes_nothing(name, body, reason):
 def test_a_body_that_is_not_the_right_json_is_refused(body):
     client = Visitor("animouv").client
     reason = refusal(client.post("/api/undo", data=body, content_type="application/json"))
-    assert reason.startswith(("the request: ", "version: "))
+    assert reason.startswith(("the request: ", "game_id: "))
 
 
 @pytest.mark.parametrize(
@@ -265,7 +319,8 @@ def test_a_body_that_is_not_the_right_json_is_refused(body):
 def test_other_hosts_and_origins_are_refused(headers):
     visitor = Visitor("animouv", ["random", "human"])
     assert visitor.client.get("/api/table", headers=headers).status_code == 403
-    assert visitor.client.post("/api/agent", json={"version": 0}, headers=headers).status_code == 403
+    body = {"game_id": visitor.view["game_id"], "version": 0}
+    assert visitor.client.post("/api/agent", json=body, headers=headers).status_code == 403
     assert not visitor.view["log"]
 
 
@@ -309,7 +364,7 @@ def test_a_busy_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(OSError, match=f"cannot listen on port {port}"):
-            open_server(Lobby(), port)
+            open_server(Lobby(), port, TOKEN)
 
 
 @pytest.mark.slow
@@ -327,8 +382,12 @@ def test_the_command_serves_on_loopback_until_interrupted(game, moves):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
     ) as process:
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            line = process.stdout.readline()
+            address, token = re.search(r"(http://127\.0\.0\.1:\d+/)\?token=(\w+) ", line).groups()
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with pytest.raises(OSError, match="403"):
+                direct.open(f"{address}api/table")
+            direct.addheaders = [("Authorization", f"Bearer {token}")]
             with direct.open(f"{address}api/table") as response:
                 view = json.load(response)
             assert view["headline"].startswith("Your turn to take" if moves else "Your turn to play goats")

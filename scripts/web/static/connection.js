@@ -2,8 +2,9 @@
 // tab that has fallen behind changes nothing: it catches up, and says so.
 
 import { forgetMessages, tell } from "./message.js";
-import { closeDialogs, request } from "./page.js";
-import { ignoreInputBriefly } from "./repeats.js";
+import { closeDialogs } from "./page.js";
+import { cancelPress } from "./repeats.js";
+import { request } from "./request.js";
 
 /** The game as this tab last heard of it, or `null` if the server had none. */
 export let table = null;
@@ -42,8 +43,8 @@ export function change(name, details = {}) {
   return underWay ?? send(name, { covered: table.covered, ...details });
 }
 
-/** Puts another game on the table. */
-export async function replace(name, details) {
+/** For a change that must not be dropped: it waits until the one under way is done. */
+export async function queue(name, details) {
   while (underWay) await underWay;
   return send(name, details);
 }
@@ -80,7 +81,7 @@ async function checkUpToDate() {
 function catchUp(current, remark) {
   const old = table;
   closeDialogs();
-  ignoreInputBriefly();
+  cancelPress();
   accept(current);
   if (!current) return listeners.onRestart(Boolean(old?.saved_as));
   const sameGame = current.game_id === old?.game_id || (old?.saved_as && old.saved_as === current.saved_as);

@@ -2,7 +2,8 @@
 
 import { byId } from "./page.js";
 
-const NEXT_THINGS = ["#uncover", "#review", "#next", "#panels [tabindex='0']", "#buttons button", "#headline"];
+/** Never "Show my cards": a second Enter would press it. From the headline, it is one Tab away. */
+const NEXT_THINGS = ["#review", "#next", "#panels [tabindex='0']", "#buttons button", "#hide", "#headline"];
 
 const usesKeyboard = () => document.body.classList.contains("keyboard");
 const isUsable = (thing) => thing && !thing.disabled && thing.getClientRects().length > 0;

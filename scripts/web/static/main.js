@@ -32,6 +32,12 @@ async function onRestart(wasSaved) {
   tell(`This tab was out of date: the table has been restarted. ${wasSaved ? "Your game is saved, and listed here." : ""}`);
 }
 
+/** With nothing else on the page, the reason stays. */
+function showLockedOut({ message }) {
+  byId("locked-out").textContent = message;
+  for (const button of document.querySelectorAll("header button")) button.hidden = true;
+}
+
 ignoreRepeats();
 watchInput();
 setUpTabs(showAdvice);
@@ -45,4 +51,4 @@ byId("close-review").onclick = () => {
   closeReview();
   reload().then(() => table || listGames(), report);
 };
-connect(onTable, onRestart).then(() => table || pickGame(), report);
+connect(onTable, onRestart).then(() => table || pickGame(), showLockedOut);

@@ -32,14 +32,3 @@ export function openDialog(id) {
   byId("message").textContent = byId(id).querySelector("[role=alert]").textContent = "";
   byId(id).showModal();
 }
-
-/** A GET, or with a body a POST. A refusal is thrown with the server's reason. */
-export async function request(name, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/${name}`, body && post).catch(() => {
-    throw new Error("The table does not answer. Is cabriola play --web still running?");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(sentence(answer.error)), { stale: response.status === 409 });
-  return answer;
-}

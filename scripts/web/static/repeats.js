@@ -2,22 +2,21 @@
 // whatever the first half has put in its place, so it never reaches the page.
 
 const CLICK_MILLISECONDS = 500;
-const KEY_MILLISECONDS = 300;
 const NEAR_PIXELS = 16;
 const EXEMPT = "input, select, [data-repeatable]";
 
 let lastClick = null;
-let lastKey = null;
-let calmUntil = 0;
+let cancelled = false;
 
 export const isPress = (event) => event.key === "Enter" || event.key === " ";
 
-/** For when the table changes by itself: a click that is already on its way was meant for the old one. */
-export function ignoreInputBriefly() {
-  calmUntil = performance.now() + CLICK_MILLISECONDS;
+/** For when the table changes by itself: a press that has begun was meant for the old one. */
+export function cancelPress() {
+  cancelled = true;
 }
 
 export function ignoreRepeats() {
+  addEventListener("pointerdown", () => (cancelled = false), { capture: true });
   addEventListener("click", onClick, { capture: true });
   addEventListener("keydown", onKey, { capture: true });
   // The second press would also take the focus, or select text.
@@ -27,7 +26,7 @@ export function ignoreRepeats() {
 /** `detail` alone will not do: it restarts when the pointer slips a few pixels, and for some touches. */
 function repeatsClick(event) {
   if (!event.detail || event.target.closest(EXEMPT)) return false;
-  if (event.detail === 2 || event.timeStamp < calmUntil) return true;
+  if (event.detail === 2 || cancelled) return true;
   if (!lastClick || event.timeStamp - lastClick.timeStamp > CLICK_MILLISECONDS) return false;
   return Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY) < NEAR_PIXELS;
 }
@@ -35,13 +34,11 @@ function repeatsClick(event) {
 function onClick(event) {
   if (repeatsClick(event)) drop(event);
   else if (event.detail) lastClick = event;
+  cancelled = false; // A screen reader's next click may come without a press.
 }
 
 function onKey(event) {
-  const soon = lastKey && isPress(lastKey) && event.timeStamp - lastKey.timeStamp < KEY_MILLISECONDS;
-  const repeats = event.repeat || soon || event.timeStamp < calmUntil;
-  if (repeats && isPress(event) && !event.target.closest(EXEMPT)) drop(event);
-  else lastKey = event;
+  if (event.repeat && isPress(event) && !event.target.closest(EXEMPT)) drop(event);
 }
 
 function drop(event) {

@@ -4,7 +4,8 @@ import { offerAdvice } from "./advice.js";
 import { focusOn, recoverFocus } from "./focus.js";
 import { splitLine } from "./log.js";
 import { forgetMessages, tell } from "./message.js";
-import { byId, closeDialogs, element, note, request } from "./page.js";
+import { byId, closeDialogs, element, note } from "./page.js";
+import { request } from "./request.js";
 import { draw, setText } from "./screen.js";
 import { bringAdviceUp, openTab, reopenChosenTab } from "./tabs.js";
 

@@ -1,8 +1,9 @@
 // The dialog that lists the saved games.
 
-import { replace, table } from "./connection.js";
+import { queue, table } from "./connection.js";
 import { tell } from "./message.js";
-import { byId, counted, element, note, openDialog, request, signed } from "./page.js";
+import { byId, counted, element, note, openDialog, signed } from "./page.js";
+import { request } from "./request.js";
 
 const when = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
 
@@ -40,7 +41,7 @@ export async function openSaved(review) {
 
 function item({ key, file, title, seats, scores, moves, over, outcome, obstacle, time }, review) {
   const label = over ? "Review" : "Carry on";
-  const onclick = () => (over ? review(key) : replace("carry-on", { saved: key }));
+  const onclick = () => (over ? review(key) : queue("carry-on", { saved: key }));
   const button = element("button", { className: over ? "" : "primary", ariaLabel: `${label}: ${file}`, onclick }, label);
   const current = key === table?.saved_as ? element("mark", {}, "on the table") : "";
   const text = element(

@@ -1,7 +1,8 @@
 // The dialog that picks a game, who sits where, and the rule options.
 
-import { replace, table } from "./connection.js";
-import { byId, element, fillSelect, note, openDialog, picture, request } from "./page.js";
+import { queue, table } from "./connection.js";
+import { byId, element, fillSelect, note, openDialog, picture } from "./page.js";
+import { request } from "./request.js";
 import { fateOfGame } from "./saved.js";
 
 const HUMAN = "human";
@@ -40,7 +41,7 @@ export async function openSetup() {
     event.preventDefault();
     if (byId("deal").ariaDisabled === "true") return;
     byId("deal").ariaDisabled = true;
-    await replace("new", { game: game.name, seats: chosenSeats(), options: chosenOptions() });
+    await queue("new", { game: game.name, seats: chosenSeats(), options: chosenOptions() });
     byId("deal").ariaDisabled = false;
   };
   openDialog("setup");

@@ -2,6 +2,7 @@
 
 import { offerAdvice } from "./advice.js";
 import { ask, change, table } from "./connection.js";
+import { setUpCover, showCover } from "./cover.js";
 import { recoverFocus } from "./focus.js";
 import { Gestures } from "./gestures.js";
 import { splitLine } from "./log.js";
@@ -20,8 +21,8 @@ let lastUsed;
 const agentsWait = () => stalled || byId("pace").value === "manual";
 
 export function setUpTable() {
+  setUpCover();
   byId("undo").onclick = () => change("undo");
-  byId("uncover").onclick = () => change("uncover");
   byId("again").onclick = () => change("again");
   byId("resign").onclick = () => openDialog("resigning");
   byId("really-resign").onclick = () => change("resign");
@@ -42,7 +43,7 @@ export function showTable(cause) {
   const moved = cause === "move" || cause === "agent";
   byId("game").dataset.version = table.version;
   byId("file").textContent = table.file ? `Saved in ${table.file}` : "Nobody has moved yet.";
-  byId("cover-text").textContent = `Seat ${table.mover}, go on when nobody else is looking.`;
+  showCover();
   byId("undo").disabled = Boolean(table.why_no_undo);
   byId("undo").title = table.why_no_undo ? sentence(table.why_no_undo) : "Take back your last move";
   byId("resign").disabled = !myTurn;
@@ -71,7 +72,6 @@ function showPrompt(gathered) {
   const buttons = {
     move: () => table.moves.filter((move) => move === gathered || !move.clicks.length).map(moveButton),
     agent: () => (agentsWait() ? [button("Next move", moveAgent)] : []),
-    cover: () => [button("Hide my cards", () => change("cover"))],
   };
   byId("buttons").replaceChildren(...(buttons[table.waiting_for]?.() ?? []));
   setText("instruction", gathered?.warning || table.instruction);
