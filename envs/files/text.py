@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 from typing import TextIO
 
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-_NARROW = ["ascii", "utf_8", "cp1252", "latin_1"]
-"""With more code pages, Windows-1252 is taken for one of them. A comment in another passes as Latin-1."""
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
+_CODE_PAGES = ["ascii", "cp1252", "latin-1"]
+"""With more of them, Windows-1252 is taken for another. A comment in any other passes as Latin-1."""
 _SAMPLE_BYTES = 65_536
+_PAST_ASCII = bytes(range(128, 256))
 
 
 def decode(content: bytes) -> str:
@@ -20,28 +21,21 @@ def open_text(path: Path) -> TextIO:
     """Open a file of any size for reading. Its start decides the encoding, and every line ends in `\\n`."""
     file = io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES)
     try:
-        sample = file.peek()
-        end = len(sample) // 4 * 4
-        while not sample[end - 4 : end].isascii():  # The sample must not end inside a character.
-            end -= 4
-        return io.TextIOWrapper(file, _encoding_of(sample[:end]), errors="replace")
+        sample = file.peek().rstrip(_PAST_ASCII)  # It must not end inside a character.
+        return io.TextIOWrapper(file, _encoding_of(sample), errors="replace")
     except BaseException:
         file.close()
         raise
 
 
 def _encoding_of(content: bytes) -> str:
-    import charset_normalizer
+    import chardet
 
-    # Only the wide encodings have zero bytes. A short file in Shift-JIS would otherwise pass for UTF-16.
-    encodings = _WIDE + _NARROW if b"\0" in content else _NARROW
-    # Settings and moves are not prose, so neither a low score nor a likely language may count.
-    match = charset_normalizer.from_bytes(
-        content, threshold=10, language_threshold=1, cp_isolation=encodings, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    content = content.replace(b"\x1a", b" ")  # Windows may end a file with Ctrl-Z, which looks binary.
+    encoding = chardet.detect(content, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]
+    if encoding is None:
         raise ValueError("this is not a text file")
-    return match.encoding.replace("ascii", "utf_8")  # What follows a sample may need more than ASCII.
+    return encoding.replace("ascii", "utf-8")  # What follows a sample may need more than ASCII.
 
 
 def printable(text: str) -> str:

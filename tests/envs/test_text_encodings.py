@@ -1,0 +1,21 @@
+"""Users' files give the text that they were saved with."""
+
+import pytest
+
+from cabriola.envs.files.text import decode, open_text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize(
+    "text", ["", "# ✓ ✓", "name: é", "# coding: latin-1\nname: Šibenik\n", "game: animouv\n\x1a"]
+)
+def test_even_a_tiny_file_in_unicode_reads_rightly(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("start", [*range(65_532, 65_537), 300_000])
+def test_utf_8_is_known_wherever_its_first_other_letter_falls(start, tmp_path):
+    text, path = " " * start + "🐐 ✓\n", tmp_path / "long.txt"
+    path.write_bytes(text.encode())
+    with open_text(path) as file:
+        assert file.read() == decode(text.encode()) == text
