@@ -1,16 +1,21 @@
 """Several workers: started by `train` itself, and by torchrun on two nodes."""
 
+import contextlib
 import os
+import shlex
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from unittest import mock
 
 import pytest
 from safetensors.torch import load_file
 from tiny_runs import METHODS, TINY, AtRollout, outcome, rows, tiny_file, train_tiny
 
+from cabriola.agents import Agent
 from cabriola.agents.shipped import ppo_meaning
 from cabriola.training.config import learners
 from cabriola.training.run import launch, loop
@@ -109,33 +114,163 @@ def test_too_many_workers_are_refused_before_any_starts(games, cause, tmp_path, 
         train_tiny(tmp_path, {"workers": 50, "ppo.num_envs": games})
 
 
-def test_a_worker_that_dies_once_it_is_ready_is_noticed(tmp_path):
-    (tmp_path / "ready-1").touch()
-    with subprocess.Popen([sys.executable, "-c", "raise SystemExit(3)"]) as process:
+@pytest.mark.parametrize("status", [0, 3])
+@pytest.mark.parametrize("file", ["ready-1", "nothing"])
+def test_a_worker_that_ends_before_it_joins_is_noticed(status, file, tmp_path):
+    (tmp_path / file).touch()
+    with subprocess.Popen([sys.executable, "-c", f"raise SystemExit({status})"]) as process:
         process.wait()
-    with pytest.raises(ChildProcessError, match="worker 1 ended with status 3"):
+    with pytest.raises(ChildProcessError, match=f"worker 1 ended with status {status}"):
         launch.LocalWorkers(tmp_path, [process]).wait_until_ready()
 
 
-def test_two_nodes_under_torchrun_give_the_same_run(unbroken, tmp_path):
+def test_a_worker_that_quits_in_mid_run_is_the_one_that_is_named(tmp_path):
+    class Quitter(Agent):
+        def act(self, state):
+            if sys.argv[0] == "-c" and sys.argv[2] == "2":
+                sys.exit(0)
+            return state.legal_actions()[0]
+
+    with pytest.raises(ChildProcessError, match="worker 2 ended with status 0"):
+        train_tiny(tmp_path, {"workers": 3, "opponents": [Quitter()]})
+
+
+def test_a_schedulers_world_of_one_starts_its_own_workers(unbroken, tmp_path, monkeypatch):
+    for name, value in {"WORLD_SIZE": "1", "RANK": "0", "MASTER_ADDR": "127.0.0.1"}.items():
+        monkeypatch.setenv(name, value)
+    assert outcome(train_tiny(tmp_path, TWO).parent) == outcome(unbroken)
+
+
+TRAINS_TWICE = """
+import sys
+from test_workers_of_a_run import TWO, train_tiny
+
+for run in ("first", "second"):
+    train_tiny(f"{sys.argv[1]}/{run}", TWO)
+"""
+
+
+def test_a_script_under_torchrun_gives_the_same_run_each_time_it_trains(unbroken, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    settings = [f"--set={key}={value}" for key, value in TWO.items()]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--master-addr=127.0.0.1"]
-    train = ["-m", "cabriola.scripts.main", "train", tiny_file(tmp_path), *settings]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+    meeting = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    subprocess.run(
+        [*torchrun, *meeting, sys.executable, "-c", TRAINS_TWICE, tmp_path],
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)},
+        check=True,
+        timeout=600,
+    )
+    assert outcome(tmp_path / "first") == outcome(tmp_path / "second") == outcome(unbroken)
+
+
+# Other processes' view of the working directory
+
+CABRIOLA = [sys.executable, "-P", "-m", "cabriola.scripts.main"]
+OWN_AGENT = """
+import os
+from cabriola.agents import Agent, register_agent
+
+class Mine(Agent):
+    def act(self, state):
+        assert "PYTHONSAFEPATH" not in os.environ or os.getpid() == int(os.environ["FIRST"])
+        return state.legal_actions()[0]
+
+os.environ.setdefault("FIRST", str(os.getpid()))
+register_agent("mine", Mine)
+"""
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["train tiny.json --set workers=2", "tournament goat_n_goat mine random --games 200 --workers 2"],
+)
+def test_workers_run_no_stray_file_from_the_working_directory(command, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+    tiny_file(tmp_path)
+    (tmp_path / "mine.py").write_text(OWN_AGENT)
+    for module in ("random", "signal", "sitecustomize"):
+        (tmp_path / f"{module}.py").write_text("open('ran', 'w').close()")
+    subprocess.run([*CABRIOLA, *command.split(), "--import", "mine.py"], cwd=tmp_path, check=True)
+    assert not (tmp_path / "ran").exists()
+
+
+# Networks. Each machine is a namespace of the test's own, which reaches nothing but the other.
+
+ADDRESSES = ("192.0.2.1", "192.0.2.2")
+
+
+def inside(machine):
+    """The words that make a command run on `machine`."""
+    return [
+        "nsenter",
+        f"--target={machine.pid}",
+        "--user",
+        "--preserve-credentials",
+        "--net",
+        "--uts",
+        "--mount",
+    ]
+
+
+def shell(machine, script):
+    subprocess.run([*inside(machine), "sh", "-ec", script], check=True, capture_output=True)
+
+
+@pytest.fixture
+def machines(tmp_path):
+    """Two machines on one cable. As on stock Debian, each one's own name resolves to loopback."""
+    if not all(map(shutil.which, ("unshare", "nsenter", "ip"))):
+        pytest.skip("needs Linux's network namespaces")
+    with contextlib.ExitStack() as stack:
+
+        def boot(*prefix):
+            command = [*prefix, "--net", "--uts", "--mount", "sh", "-c", "echo up; read _"]
+            machine = stack.enter_context(
+                subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            )
+            if not machine.stdout.readline():
+                pytest.skip("may not make namespaces")
+            return machine
+
+        first = boot("unshare", "--map-root-user")
+        pair = first, boot(*inside(first), "unshare")
+        try:
+            shell(first, f"ip link add cable0 type veth peer name cable1 netns {pair[1].pid}")
+            for own, machine in enumerate(pair):
+                hosts = tmp_path / f"hosts{own}"
+                hosts.write_text(
+                    f"127.0.0.1 localhost\n127.0.1.1 node{own}\n{ADDRESSES[1 - own]} node{1 - own}\n"
+                )
+                shell(machine, f"hostname node{own}; mount --bind {shlex.quote(str(hosts))} /etc/hosts")
+                shell(machine, f"ip addr add {ADDRESSES[own]}/24 dev cable{own}")
+                shell(machine, f"ip link set lo up; ip link set cable{own} up")
+        except subprocess.CalledProcessError as error:
+            pytest.skip(f"may not set namespaces up: {error.stderr}")
+        yield pair
+
+
+@pytest.mark.parametrize(("master", "interface"), [("node0", ""), (ADDRESSES[0], "cable1")])
+def test_two_machines_under_torchrun_give_the_same_run(
+    master, interface, machines, unbroken, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("GLOO_SOCKET_IFNAME", raising=False)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", f"--master-addr={master}"]
+    train = [*CABRIOLA, "train", tiny_file(tmp_path), *(f"--set={key}={value}" for key, value in TWO.items())]
     nodes = [
         subprocess.Popen(
             [
+                *inside(machine),
                 *torchrun,
-                f"--master-port={port}",
                 f"--node-rank={node}",
+                "--no-python",
                 *train,
                 "--out",
                 tmp_path / str(node),
             ],
-            env=os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"},
+            env=os.environ | ({"GLOO_SOCKET_IFNAME": interface} if node and interface else {}),
         )
-        for node in range(2)
+        for node, machine in enumerate(machines)
     ]
     try:
         assert [node.wait(600) for node in nodes] == [0, 0]
@@ -144,3 +279,26 @@ def test_two_nodes_under_torchrun_give_the_same_run(unbroken, tmp_path):
             node.terminate()
     assert outcome(tmp_path / "0") == outcome(unbroken)
     assert not (tmp_path / "1").exists()
+
+
+LISTS_LISTENERS = """
+import shutil, sys
+from tiny_runs import AtRollout, train_tiny
+
+def look(model):
+    with open("/proc/net/tcp") as table, open(sys.argv[1] + "/tcp", "w") as copy:
+        shutil.copyfileobj(table, copy)
+
+train_tiny(sys.argv[1] + "/run", {"workers": 2}, callback=AtRollout(1, look))
+"""
+
+
+def test_local_workers_listen_on_loopback_whatever_interface_is_named(machines, tmp_path):
+    subprocess.run(
+        [*inside(machines[0]), sys.executable, "-c", LISTS_LISTENERS, tmp_path],
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "cable0", "PYTHONPATH": str(Path(__file__).parent)},
+        check=True,
+    )
+    sockets = [line.split() for line in (tmp_path / "tcp").read_text().splitlines()[1:]]
+    listeners = [int(local.partition(":")[0], 16) for _, local, _, state, *_ in sockets if state == "0A"]
+    assert [address.to_bytes(4, sys.byteorder) for address in listeners] == [bytes([127, 0, 0, 1])] * 2

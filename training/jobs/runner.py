@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 
 MAX_WORKERS = 1024
 
+_SAFE_PATH, _SET_BY_US = "PYTHONSAFEPATH", "cabriola"
+
 
 @contextlib.contextmanager
 def job_runner(
@@ -70,15 +72,33 @@ def _run_here(
         )
     work = functools.partial(joblib.delayed(_work), os.getpid(), pack_own_code())
     try:
-        yield from pool(work(key, cloudpickle.dumps(job)) for key, job in jobs.items())
+        with _safe_path():
+            yield from pool(work(key, cloudpickle.dumps(job)) for key, job in jobs.items())
     except BrokenProcessPool as error:
         reason = str(error).splitlines()[0]
         raise ValueError(f"a worker process failed; try fewer workers. {reason}") from error
 
 
+@contextlib.contextmanager
+def _safe_path() -> Iterator[None]:
+    """joblib starts its processes with `python -m`, which would import from the working directory first."""
+    if not os.environ.get(_SAFE_PATH):
+        os.environ[_SAFE_PATH] = _SET_BY_US
+    try:
+        yield
+    finally:
+        _unset_safe_path()
+
+
+def _unset_safe_path() -> None:
+    if os.environ.get(_SAFE_PATH) == _SET_BY_US:
+        os.environ.pop(_SAFE_PATH, None)
+
+
 def _work(parent: int, own_code: bytes, key: Key, job: bytes) -> tuple[Key, Any]:
     if parent == os.getpid():  # joblib stays in one process where it may not start others.
         return key, cloudpickle.loads(job)()
+    _unset_safe_path()  # A script that a user's agent starts still finds the files beside it.
     _exit_with_parent()
     return key, run_with_own_code(own_code, job)
 

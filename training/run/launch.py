@@ -24,7 +24,8 @@ from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
 from cabriola.training.jobs.runner import is_picklable
 from cabriola.training.run.interrupts import LostWorkerError
 
-_MAIN = "from cabriola.training.run.launch import work; work()"
+_MAIN = "import sys; sys.path[:] = sys.argv[3:]; from cabriola.training.run.launch import work; work()"
+"""A worker imports from where worker 0 does. PYTHONPATH would also run a `sitecustomize.py` from there."""
 _POLL_SECONDS = 0.02
 _WORKER_BYTES = 300 * 2**20
 """What a process takes before it holds any games, mostly for torch."""
@@ -50,11 +51,12 @@ class LocalWorkers:
         deadline = time.monotonic() + patience
         while True:
             for rank, process in enumerate(self.processes, 1):
-                if (error := self.folder / f"error-{rank}").exists() and process.poll() is not None:
+                if (status := process.poll()) is None or (self.folder / f"bystander-{rank}").exists():
+                    continue
+                if (error := self.folder / f"error-{rank}").exists():
                     return f"worker {rank} failed: {error.read_text(encoding='utf-8')}"
-                if status := process.poll():
-                    how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-                    return f"worker {rank} {how}"
+                how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+                return f"worker {rank} {how}"
             if time.monotonic() >= deadline:
                 return None
             time.sleep(_POLL_SECONDS)
@@ -68,8 +70,13 @@ def machine_memory() -> int:
 
 
 def is_launched_from_outside(config: TrainConfig) -> bool:
-    """Whether torchrun, or something that sets the same variables, has started every worker of this run."""
-    return config.workers > 1 and {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys()
+    """Whether torchrun, or something that sets the same variables, has started every worker of this run.
+
+    Some schedulers set them for every job. A world of one process starts its workers itself.
+    """
+    size = os.environ.get("WORLD_SIZE", "")
+    has_company = size.isdecimal() and int(size) > 1
+    return config.workers > 1 and has_company and {"RANK", "MASTER_ADDR"} <= os.environ.keys()
 
 
 @contextlib.contextmanager
@@ -87,17 +94,14 @@ def local_workers(config: TrainConfig) -> Iterator[LocalWorkers | None]:
     for name, agent in objects.items():
         if not is_picklable(agent):
             raise ValueError(f"the agent {name} cannot be pickled, so it cannot be sent to other workers")
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with tempfile.TemporaryDirectory(prefix="cabriola-") as scratch, contextlib.ExitStack() as stack:
         workers = LocalWorkers(Path(scratch), [])
         job = cloudpickle.dumps(functools.partial(_follow, config, objects, workers.folder))
         (workers.folder / "job").write_bytes(pickle.dumps((pack_own_code(), job)))
         for rank in range(1, config.workers):
-            command = [sys.executable, "-c", _MAIN, scratch, str(rank)]
+            command = [sys.executable, "-c", _MAIN, scratch, str(rank), *map(str, sys.path)]
             # A group of its own keeps Ctrl-C away, since worker 0 decides when all stop.
-            process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, env=environment, start_new_session=True
-            )
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
             workers.processes.append(stack.enter_context(process))
             stack.callback(process.kill)
         yield workers
@@ -111,7 +115,7 @@ def work() -> None:
     try:
         run_with_own_code(*pickle.loads((folder / "job").read_bytes()))
     except LostWorkerError:  # Worker 0 says which one.
-        return
+        (folder / f"bystander-{rank}").touch()
     except Exception as error:
         (folder / f"error-{rank}").write_text(f"{type(error).__name__}: {error}", encoding="utf-8")
         if not isinstance(error, ValueError | OSError):

@@ -1,12 +1,10 @@
 """A run with several workers. Worker 0 runs the loop and writes the files, and the others follow it."""
 
 import contextlib
-import datetime
 import enum
 import hashlib
 import json
 import os
-import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,13 +16,10 @@ from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.agents.shipped import GENERATIONS, meaning_of_ppo, ppo_meaning
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import portable
+from cabriola.training.run.gloo import group_of_torchrun, local_group
 from cabriola.training.run.interrupts import LostWorkerError, held_signals
 from cabriola.training.selfplay.trainer import Trainer
 from cabriola.training.selfplay.workers import Workers
-
-_INTERFACE = "GLOO_SOCKET_IFNAME"
-_LONGEST_WAIT = datetime.timedelta(hours=2)
-"""For a machine that has left the network, or for worker 0 to evaluate. A dead process shows at once."""
 
 
 class Order(enum.IntEnum):
@@ -36,17 +31,12 @@ class Order(enum.IntEnum):
 class DistributedWorkers(Workers):
     """The workers of a Gloo process group. A lost connection raises `LostWorkerError`."""
 
-    def __init__(self, local_rank: int) -> None:
-        self._group = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
-        self.local_rank = local_rank
-        self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
+    def __init__(self, group: distributed.ProcessGroupGloo, local_rank: int) -> None:
+        self._group, self.local_rank = group, local_rank
+        self.rank, self.count = group.rank(), group.size()
 
     def leave(self) -> None:
-        """End the group's threads, which abort the process if they free a tensor while Python shuts down.
-
-        The default group would not do, since torch's own modules keep it alive.
-        """
-        distributed.destroy_process_group(self._group)
+        """End the group's threads, which abort the process if they free a tensor while Python shuts down."""
         del self._group
 
     def average(self, tensor: Tensor) -> None:
@@ -63,7 +53,7 @@ class DistributedWorkers(Workers):
     def _all_gather(self, own: Tensor) -> Tensor:
         rows = own.new_empty((self.count, len(own)))
         try:
-            distributed.all_gather(list(rows), own, self._group)
+            self._group.allgather([list(rows)], [own]).wait()  # type: ignore[attr-defined]
         except RuntimeError as error:
             raise LostWorkerError(f"worker {self.rank} has lost touch with another worker") from error
         return rows
@@ -76,22 +66,19 @@ def joined(config: TrainConfig, folder: Path | None = None, rank: int = 0) -> It
         raise ValueError(
             f"workers is {config.workers}, but {os.environ['WORLD_SIZE']} processes were started"
         )
-    with contextlib.ExitStack() as stack:
-        with _starting_polite_threads(), _on_loopback() if folder else contextlib.nullcontext():
-            if folder is not None:
-                store = distributed.FileStore(str(folder / "store"), config.workers)
-                distributed.init_process_group("gloo", store=store, rank=rank, world_size=config.workers)
-                stack.callback(distributed.destroy_process_group)
-            elif not distributed.is_initialized():  # The user's script may have joined already.
-                distributed.init_process_group("gloo", timeout=_LONGEST_WAIT)
-                stack.callback(distributed.destroy_process_group)
-            workers = DistributedWorkers(rank if folder else int(os.environ.get("LOCAL_RANK", 0)))
-        stack.callback(workers.leave)
+    with _starting_polite_threads():
+        if folder is None:
+            workers = DistributedWorkers(group_of_torchrun(), int(os.environ.get("LOCAL_RANK", 0)))
+        else:
+            workers = DistributedWorkers(local_group(folder / "store", rank, config.workers), rank)
+    try:
         shared = {key: value for key, value in portable(config).items() if key not in ("threads", "device")}
         digest = hashlib.sha256(json.dumps(shared, sort_keys=True).encode()).digest()
         if len(set(workers.gather_bytes(digest))) > 1:
             raise ValueError("the workers were given different configs, or checkpoints that differ")
         yield workers
+    finally:
+        workers.leave()
 
 
 def give(order: Order, workers: Workers, own_signal: int | None = None) -> tuple[Order, int | None]:
@@ -131,15 +118,4 @@ def _starting_polite_threads() -> Iterator[None]:
             with contextlib.suppress(OSError):  # A sandbox may forbid it.
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
                 stack.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
-        yield
-
-
-@contextlib.contextmanager
-def _on_loopback() -> Iterator[None]:
-    """Gloo would listen on the machine's public address, though no other machine takes part."""
-    loopback = next((name for _, name in socket.if_nameindex() if name in ("lo", "lo0")), None)
-    with contextlib.ExitStack() as stack:
-        if loopback and _INTERFACE not in os.environ:
-            os.environ[_INTERFACE] = loopback
-            stack.callback(os.environ.pop, _INTERFACE)
         yield
