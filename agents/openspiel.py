@@ -1,8 +1,10 @@
 """Any agent as an OpenSpiel policy or bot. Importing this also registers every game with OpenSpiel."""
 
 import math
+import pickle
 from typing import Any
 
+from cabriola.agents.base import Agent
 from cabriola.agents.loading import AgentSpec, load_agent
 from cabriola.envs import Game, State, load_game
 from cabriola.envs.checks import brief, require_extra
@@ -16,6 +18,9 @@ from open_spiel.python.policy import Policy  # noqa: E402
 
 __all__ = ["as_bot", "as_policy"]
 
+_REPEATS = 20
+"""How often an agent must give the same single action for that to count as its policy."""
+
 
 def as_policy(agent: AgentSpec, spiel_game: Any, seed: int | None = 0) -> Policy:
     """An agent as an OpenSpiel `Policy` for every seat, for exploitability, best responses and the like.
@@ -23,8 +28,8 @@ def as_policy(agent: AgentSpec, spiel_game: Any, seed: int | None = 0) -> Policy
     `agent` is an `Agent`, or whatever `load_agent` takes along with `seed`. `spiel_game` is
     `pyspiel.load_game("cabriola_NAME")`, or OpenSpiel's own game if a registered one has its name and rules.
 
-    The policy asks the agent once for each information state, and keeps the answer. So an agent that has only
-    `act` gives one draw as its policy, and an agent that has learned since needs a new policy.
+    The policy follows the agent as that learns. One draw is not a policy, so it raises `ValueError` if the
+    agent samples inside `act` and has no `action_probabilities`, or samples inside those, as a search does.
     """
     return _AgentPolicy(agent, spiel_game, seed)
 
@@ -48,10 +53,27 @@ class _AgentPolicy(Policy):
         ours = _our_state(self._game, state)
         if player_id not in (None, ours.current_player()):
             raise ValueError(f"seat {brief(player_id)} is not to move, so it has no policy here")
-        key = ours.information_state_string()
-        if key not in self._answers:
-            self._answers[key] = _over_legal_actions(self._agent.action_probabilities(ours), ours)
-        return dict(self._answers[key])
+        key, stream = ours.information_state_string(), self._stream()
+        answer = self._ask(state)
+        if answer != self._answers.get(key):  # The agent is new to it, has learned since, or samples.
+            repeats = (self._ask(state) for _ in range(_REPEATS if 1 in answer.values() else 1))
+            if stream != self._stream() or any(
+                max(abs(again[action] - odds) for action, odds in answer.items()) > 1e-5 for again in repeats
+            ):
+                raise ValueError(
+                    f"the agent {self._agent.name} answers at random, and one draw is not its policy. "
+                    "Give it action_probabilities that draw nothing, or play it through as_bot"
+                )
+            self._answers[key] = answer
+        return dict(answer)
+
+    def _ask(self, state: Any) -> dict[int, float]:
+        ours = _our_state(self._game, state)
+        return _over_legal_actions(self._agent.action_probabilities(ours), ours)
+
+    def _stream(self) -> bytes:
+        """Where the agent's own randomness stands. It shows even a draw that seldom changes the answer."""
+        return pickle.dumps(self._agent.rng)
 
 
 class _AgentBot(pyspiel.Bot):
@@ -67,7 +89,7 @@ class _AgentBot(pyspiel.Bot):
         return int(self._agent.act(_our_state(self._game, state)))
 
     def provides_policy(self) -> bool:
-        return True
+        return type(self._agent).action_probabilities is not Agent.action_probabilities
 
     def get_policy(self, state: Any) -> list[tuple[int, float]]:
         ours = _our_state(self._game, state)

@@ -175,11 +175,42 @@ def test_cfr_solves_our_own_game_object():
     assert exploitability.nash_conv(Kuhn(), solver.average_policy()) < 0.01
 
 
-def test_an_agent_with_only_act_gives_one_draw_for_each_information_state():
+class OwnCoin(Agent):
+    coin = random.Random(0)
+
+    def act(self, state):
+        return self.coin.choice(state.legal_actions())
+
+
+class RareBluffer(Agent):
+    def act(self, state):
+        return int(self.rng.random() < 1e-6)
+
+
+class Estimator(OwnCoin):
+    def action_probabilities(self, state):
+        return {0: self.coin.random(), 1: 1}
+
+
+@pytest.mark.parametrize("agent", [Coin, OwnCoin, RareBluffer, Estimator])
+def test_one_draw_is_not_taken_for_a_policy(agent):
     game = pyspiel.load_game("cabriola_kuhn_poker")
-    policy = as_policy(Coin(), game)
-    answers = [policy.action_probabilities(replayed(game, [0, other])) for other in (1, 2) * 10]
-    assert answers == answers[:1] * 20 and sorted(answers[0].values()) == [0, 1]
+    with pytest.raises(ValueError, match="one draw is not its policy"):
+        exploitability.exploitability(game, as_policy(agent(), game))
+
+
+def test_a_policy_takes_an_act_that_draws_nothing_and_follows_it_as_it_learns():
+    class Stubborn(Agent):
+        action = 0
+
+        def act(self, state):
+            return self.action
+
+    game, agent = pyspiel.load_game("cabriola_kuhn_poker"), Stubborn()
+    policy = as_policy(agent, game)
+    assert exploitability.exploitability(game, policy) == pytest.approx(1)
+    agent.action = 1
+    assert exploitability.exploitability(game, policy) == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize("name", ["cabriola_kuhn_poker", "kuhn_poker"])
@@ -191,6 +222,7 @@ def test_bots_play_their_agents_policies(name):
         assert evaluate_bots.evaluate_bots(state, bots, rng) == state.returns()
         openings.add(tuple(state.history()[2:4]))
     assert openings == {(0, 0), (0, 1)}
+    assert [bot.provides_policy() for bot in bots] == [True, False]
     assert bots[0].step_with_policy(replayed(game, [0, 2, 1])) == ([(0, 0), (1, 1)], 1)
 
 
