@@ -75,7 +75,7 @@ class NetworkAgent(Agent):
         return self._sample(moves, self.infer(moves, memory)[0])
 
     def predict(self, observation: Mapping[str, Array], deterministic: bool = False) -> int:
-        """An action from an AEC observation alone, so with an empty memory.
+        """An action from an AEC observation alone. A network with a memory needs `act`, and is refused.
 
         With `deterministic` it is the likeliest one. Such players often repeat moves for ever.
         """
@@ -88,7 +88,7 @@ class NetworkAgent(Agent):
         return int(self._sample(moves, log_probabilities)[0])
 
     def network_inputs(self, observation: Mapping[str, Array]) -> "Inputs":
-        """The arguments of `network` for an AEC observation, or for a stack of them."""
+        """The arguments of `network` for an AEC observation, or a stack of them, if it has no memory."""
         return self.network.inputs(self._moves_for(observation))
 
     # For the search and the advice
@@ -152,6 +152,11 @@ class NetworkAgent(Agent):
         return moves.action[moves.sample(moves.tempered(log_probabilities, self.temperature), self.rng)]
 
     def _moves_for(self, observation: Mapping[str, Array]) -> Moves:
+        if self.model.memory_size:
+            raise ValueError(
+                f"the agent {self.name} remembers the game so far, which one observation does not hold; "
+                "use act(state), as in agent.act(env.unwrapped.game_state)"
+            )
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
             raise ValueError("an AEC observation is a dict with the keys 'observation' and 'action_mask'")
         seen, mask = np.atleast_2d(observation["observation"], observation["action_mask"])

@@ -125,7 +125,11 @@ def test_a_checkpoint_brings_its_own_observation(network, own, table, tmp_path):
         assert policy(native, here) == policy(visitor, there)
 
     given = [dict(zip(("observation", "action_mask"), seen(state), strict=True)) for state in (here, there)]
-    if own == "basic":
+    if network == "recurrent":
+        for call in (native.predict, native.network_inputs):
+            with pytest.raises(ValueError, match=r"remembers the game so far.*use act\(state\)"):
+                call(given[0])
+    elif own == "basic":
         assert visitor.network_inputs(given[1]).position.equal(native.network_inputs(given[0]).position)
     else:
         with pytest.raises(ValueError, match="reads the full observation"):
