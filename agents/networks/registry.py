@@ -7,7 +7,7 @@ from typing import Any
 
 from cabriola.agents.networks.architectures import Architecture, mlp, move_scorer, recurrent
 from cabriola.envs import Game
-from cabriola.envs.checks import boolean, unknown
+from cabriola.envs.checks import boolean, brief, unknown
 
 MAX_PARAMETERS = 100_000_000
 
@@ -36,6 +36,7 @@ def register_network(name: str, factory: Callable[..., Any], *, scores_moves: bo
 
     `factory(game, **options)` returns a `torch.nn.Module` that maps a batch of observations to
     `(logits, values)`, of the shapes (batch, actions) and (batch,). Masking is done for you.
+    A factory that has no use for `game` may leave it out.
 
     With `scores_moves`, the module instead maps `(position, features, owner)` to a logit for each legal move
     and a value for each position. `position` has a row of `game.move_features.position_size` for each
@@ -45,6 +46,8 @@ def register_network(name: str, factory: Callable[..., Any], *, scores_moves: bo
     """
     if not isinstance(name, str) or not name or not callable(factory):
         raise ValueError("register_network takes a name and a function or class that builds the network")
+    if _is_module(factory):
+        raise ValueError("register_network takes a function or class that builds the network, not a network")
     if name in _RESERVED:
         raise ValueError(f"{name!r} is a built-in network; choose another name")
     USER_NETWORKS[name] = MoveScorerFactory(factory) if boolean("scores_moves", scores_moves) else factory
@@ -70,14 +73,41 @@ def call_factory(game: Game, spec: Mapping[str, Any]) -> Any:
     """What `{"name": ..., **options}` stands for: an `Architecture`, or a user's fresh torch module."""
     options = dict(spec)
     factory = network_factory(name := options.pop("name", None))
+    signature = inspect.signature(factory)
+    first = next(iter(signature.parameters.values()), None)
+    by_position = (game,) if first is not None and _stands_for_game(first, signature, options) else ()
+    by_name = {"game": game} if "game" in signature.parameters and not by_position else {}
     try:
-        inspect.signature(factory).bind(game, **options)
+        signature.bind(*by_position, **by_name, **options)
     except TypeError as error:
         raise ValueError(f"the network {name!r} does not take these options: {error}") from None
-    built = factory(game, **options)
+    try:
+        built = factory(*by_position, **by_name, **options)
+    except TypeError as error:  # Such as a game or a text where torch wants a size.
+        raise ValueError(
+            f"the network {name!r} cannot be built as factory(game, **{brief(options)}): {error}"
+        ) from error
     if isinstance(built, Architecture):
         check_size(sum((layer.inputs + 1) * layer.outputs for layer in built.layers))
+    elif not _is_module(built):
+        raise ValueError(f"the factory registered as {name!r} gave {brief(built)}, not a torch module")
     return built
+
+
+def _stands_for_game(
+    first: inspect.Parameter, signature: inspect.Signature, options: Mapping[str, Any]
+) -> bool:
+    """Whether a factory's first parameter takes the game by position, whatever it is called."""
+    if first.kind > first.VAR_POSITIONAL:
+        return False
+    if "game" in signature.parameters:
+        return first.name == "game"
+    return first.default is first.empty and first.name not in options
+
+
+def _is_module(thing: Any) -> bool:
+    """`isinstance` would need torch, which checkpoints of our own networks do without."""
+    return hasattr(thing, "named_parameters") and not inspect.isclass(thing)
 
 
 def check_size(parameters: int) -> None:

@@ -1,13 +1,27 @@
 """A user's own training loop, network and function."""
 
+import dataclasses
+import functools
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
+from reference.networks import opinionated
 from reference.playing import mid_game
 from stable_baselines3.common.callbacks import BaseCallback
 
-from cabriola.agents import FunctionAgent, load_agent, register_network, save_checkpoint
+from cabriola.agents import (
+    Agent,
+    FunctionAgent,
+    load_agent,
+    register_agent,
+    register_network,
+    save_checkpoint,
+)
+from cabriola.agents.networks.modules import build_network
 from cabriola.agents.networks.registry import USER_NETWORKS
+from cabriola.agents.registry import USER_AGENTS
 from cabriola.envs import BatchEnv, load_game
 from cabriola.training import evaluate, tournament, train
 
@@ -209,9 +223,109 @@ def test_a_users_network_wins_over_a_later_name_of_ours(example, tmp_path, monke
         load_agent(checkpoint, "goat_n_goat")
 
 
-@pytest.mark.slow
-def test_a_recurrent_network_exports_with_an_empty_memory(name, example, tmp_path):
-    checkpoint = train({"game": name, "network": "recurrent"}, tmp_path / "run", overrides=TINY)
-    assert_exported_program_agrees(
-        checkpoint, name, tmp_path / "network.pt2", example("own_network")["export"]
-    )
+def test_a_recurrent_network_is_not_exported_without_its_memory(name, example, tmp_path):
+    game, checkpoint = load_game(name), tmp_path / "recurrent.safetensors"
+    save_checkpoint(checkpoint, opinionated(game, {"name": "recurrent", "hidden": [8]}), game)
+    with pytest.raises(ValueError, match="remembers the game so far"):
+        example("own_network")["export"](checkpoint, name, tmp_path / "network.pt2")
+
+
+# Constructors
+
+
+@pytest.fixture
+def registries():
+    with mock.patch.dict(USER_AGENTS), mock.patch.dict(USER_NETWORKS):
+        yield
+
+
+def agent_class(constructor):
+    return type("Mine", (Agent,), {"__init__": constructor})
+
+
+def set_up(agent, game=None, seed=0, depth=2):
+    Agent.__init__(agent, game, seed)
+    agent.depth = depth
+
+
+@dataclasses.dataclass
+class Settings(Agent):
+    depth: int = 2
+    width: int = 3
+
+
+@pytest.mark.parametrize(
+    ("factory", "has_game"),
+    [
+        (agent_class(lambda self: set_up(self)), False),
+        (agent_class(lambda self, depth=2: set_up(self, depth=depth)), False),
+        (agent_class(lambda self, seed: set_up(self, seed=seed)), False),
+        (Settings, False),
+        (lambda: Settings(), False),
+        (agent_class(lambda self, game: set_up(self, game)), True),
+        (agent_class(lambda self, game, depth=2: set_up(self, game, depth=depth)), True),
+        (agent_class(lambda self, seed, game: set_up(self, game, seed)), True),
+        (agent_class(lambda self, depth=2, *, game, seed: set_up(self, game, seed, depth)), True),
+        (agent_class(lambda self, *args, **kwargs: set_up(self, *args, **kwargs)), True),
+        (agent_class(lambda self, game, *args: set_up(self, game, *args)), True),
+        (agent_class(lambda self, depth=2, **kwargs: set_up(self, depth=depth, **kwargs)), True),
+        (
+            functools.partial(agent_class(lambda self, depth, game: set_up(self, game, 0, depth)), depth=2),
+            True,
+        ),
+        (lambda g, s: agent_class(set_up)(g, s), True),
+    ],
+)
+def test_an_agents_constructor_gets_what_it_asks_for(factory, has_game, registries):
+    game = load_game("goat_n_goat")
+    register_agent("mine", factory)
+    agent = load_agent("mine", game, 7)
+    assert (agent.depth, agent.game) == (2, game if has_game else None)
+    assert agent.rng.random() == Agent(seed=7).rng.random()
+
+
+@pytest.mark.parametrize(
+    "factory",
+    [
+        agent_class(lambda self, depth: None),
+        agent_class(lambda self, game, depth: None),
+        lambda game, seed, depth: None,
+    ],
+)
+def test_an_agent_that_needs_more_is_refused_when_it_is_registered(factory, registries):
+    with pytest.raises(ValueError, match=r"'depth'.*lambda game, seed"):
+        register_agent("mine", factory)
+    assert "mine" not in USER_AGENTS
+
+
+@pytest.mark.parametrize(
+    ("factory", "options"),
+    [
+        (lambda: torch.nn.Linear(2, 3), {}),
+        (lambda width=3: torch.nn.Linear(2, width), {}),
+        (lambda width: torch.nn.Linear(2, width), {"width": 3}),
+        (lambda width, game: torch.nn.Linear(game.num_players(), width), {"width": 3}),
+        (lambda *, game: torch.nn.Linear(game.num_players(), 3), {}),
+        (lambda g, width=1: torch.nn.Linear(g.num_players(), width), {"width": 3}),
+        (lambda *args: torch.nn.Linear(args[0].num_players(), 3), {}),
+    ],
+)
+def test_a_networks_constructor_gets_what_it_asks_for(factory, options, registries):
+    register_network("mine", factory)
+    network = build_network(load_game("goat_n_goat", players=2), {"name": "mine", **options})
+    assert network.module.weight.shape == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("factory", "message"),
+    [
+        (torch.nn.Linear(2, 3), "not a network"),
+        (torch.nn.Linear, "missing a required argument: 'out_features'"),
+        (lambda inputs: torch.nn.Linear(inputs, 3), r"cannot be built as factory\(game"),
+        (lambda game: None, "gave None, not a torch module"),
+    ],
+)
+def test_a_network_that_cannot_be_built_is_refused(factory, message, registries):
+    with pytest.raises(ValueError, match=message):
+        register_network("mine", factory)
+        build_network(load_game("goat_n_goat"), {"name": "mine"})
