@@ -15,7 +15,7 @@ from cabriola.envs.jit import Array
 from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL
 from cabriola.envs.rng import spread_seed, streams
 from cabriola.envs.state import State
-from cabriola.envs.views import IndependentCopies, game_for_view
+from cabriola.envs.views import IndependentCopies, game_for_view, refuse_reset_options
 
 ILLEGAL_MOVE_RULES = ("forfeit", "raise")
 
@@ -106,6 +106,7 @@ class GameAECEnv(IndependentCopies, AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal a new game. Without a `seed`, the random stream carries on. `options` is not used."""
+        refuse_reset_options(self.game, options)
         if seed is not None:
             self._rng = streams([whole_number("seed", seed, 0, MAX_SEED)])
         self._state = state = self.game.new_initial_state()
@@ -118,7 +119,7 @@ class GameAECEnv(IndependentCopies, AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {"forfeit": False} for agent in self.agents}
         if self.render_mode == "human":
             self.render()
 
@@ -197,6 +198,7 @@ class GameAECEnv(IndependentCopies, AECEnv):
             raise refusal
         warnings.warn(f"{refusal}. {self.agent_selection} forfeits the game.", stacklevel=3)
         self._forfeited = True
+        self.infos = {agent: {"forfeit": agent == self.agent_selection} for agent in self.agents}
         return forfeit_rewards(self.game, REWARDS[self._reward_kind], self._seats[self.agent_selection])
 
     def _no_game(self) -> ValueError:

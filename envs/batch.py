@@ -25,6 +25,7 @@ from cabriola.envs.jit import Array, copied, read_only
 from cabriola.envs.jit.threads import MAX_THREADS, in_parallel
 from cabriola.envs.kernels import MAX_CHANCE_RUN
 from cabriola.envs.rng import STREAM, spread_seed, streams
+from cabriola.envs.saved_state import refuse_unknown_keys
 from cabriola.envs.state import State
 from cabriola.envs.views import IndependentCopies, game_for_view
 
@@ -34,6 +35,8 @@ SNAPSHOT_VERSION = 1
 _FIRST_HISTORY_LENGTH = 4 * MAX_CHANCE_RUN
 _ACTION_STREAM = 1
 _PICKS_WORTH_A_THREAD = 4096
+_SNAPSHOT_KEYS = ("header", "events", "event_count", "chance_rng", "action_rng")
+_HEADER_KEYS = ("version", "game", "options")
 # The buffers that a pickle holds. The rest follows from the histories, so a game's record is free to change.
 _HISTORIES = ("events", "event_count", "final_events", "final_event_count")
 _STREAMS_AND_RESULTS = ("chance_rng", "action_rng", "reward", "done", "returns", "scores")
@@ -218,6 +221,7 @@ class BatchEnv(IndependentCopies):
         Its games are replayed, which checks it.
         """
         self._check_header(snapshot.get("header") if isinstance(snapshot, Mapping) else None)
+        refuse_unknown_keys("a snapshot", snapshot, _SNAPSHOT_KEYS)
 
         def part(name: str, count: int, low: int, high: int) -> Array:
             return numbers_in_range(f"the snapshot's {name}", snapshot.get(name), count, low, high)
@@ -265,6 +269,7 @@ class BatchEnv(IndependentCopies):
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
             raise ValueError("this is not a snapshot of a batch: it has no readable header") from None
         check_version("the snapshot", version, SNAPSHOT_VERSION)
+        refuse_unknown_keys("a snapshot's header", header, _HEADER_KEYS)
         if name != self.game.name:
             raise ValueError(f"the snapshot is of the game {brief(name)}, not {self.game.name!r}")
         if not isinstance(options, dict):

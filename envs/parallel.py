@@ -89,4 +89,4 @@ class GameParallelEnv(IndependentCopies, ParallelEnv):
         return {agent: self._turns.observe(agent) for agent in self.possible_agents}
 
     def _infos(self) -> dict[str, dict[str, Any]]:
-        return {agent: {} for agent in self.possible_agents}
+        return {agent: info.copy() for agent, info in self._turns.infos.items()}

@@ -1,15 +1,18 @@
 """A state as versioned JSON text: the game, its options and the history."""
 
 import json
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from cabriola.envs.checks import brief
+from cabriola.envs.checks import brief, unknown
 from cabriola.envs.definition import GameDefinition
 from cabriola.envs.files.formats import check_format, format_name
 
 FORMAT = format_name("state")
 VERSION = 1
 MAX_CHARACTERS = 8_000_000
+
+_KEYS = ("format", "version", "game", "options", "history")
 
 
 def write_history(game: GameDefinition, history: list[int]) -> str:
@@ -22,6 +25,7 @@ def read_history(game: GameDefinition, text: str) -> list[Any]:
     """The history in `text`, which must be a saved state of `game`. Replaying it checks its entries."""
     saved = _parse(text)
     check_format("the saved state", saved, "state", VERSION)
+    refuse_unknown_keys("a saved state", saved, _KEYS)
     if saved.get("game") != game.name:
         raise ValueError(f"the saved state is of the game {brief(saved.get('game'))}, not {game.name!r}")
     options, history = saved.get("options"), saved.get("history")
@@ -31,6 +35,13 @@ def read_history(game: GameDefinition, text: str) -> list[Any]:
     if saved_game != game:
         raise ValueError(f"the saved state has other options: it is of {saved_game!r}, not {game!r}")
     return history
+
+
+def refuse_unknown_keys(source: str, found: Iterable[Any], known: Collection[str]) -> None:
+    """Raise `ValueError` for a key that would be ignored, such as a misplaced option. `source` holds them."""
+    for key in found:
+        if key not in known:
+            raise unknown(f"key of {source}", key, known)
 
 
 def _parse(text: str) -> Any:

@@ -47,6 +47,18 @@ def game_for_view(view: Callable[..., Any], game: Game | str, options: Mapping[s
     return as_game(game, **options)
 
 
+def refuse_reset_options(game: Game, options: Any) -> None:
+    """Raise `ValueError` if the `options` of a `reset` name a setting, which would stay as it is.
+
+    Other keys pass, since the libraries' checkers and wrappers send their own.
+    """
+    for key in options if isinstance(options, Mapping) else ():
+        if key in ("game", "opponent", "seat", "reward", "illegal", *game.with_defaults({})):
+            raise ValueError(
+                f"the options of reset() cannot change {key}: give it when you make the environment"
+            )
+
+
 class IndependentCopies:
     """Makes `copy.copy` deep, since a shallow copy would share the original's game or weights."""
 

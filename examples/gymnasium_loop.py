@@ -27,8 +27,7 @@ def play_many(title: str, steps: int = 300) -> list[float]:
     for _ in range(steps):
         masks = info["action_mask"]
         _, _, terminated, _, info = envs.step(np.where(masks, rng.random(masks.shape), -1).argmax(axis=1))
-        if terminated.any():
-            outcomes += info["final_info"]["outcome"][terminated].tolist()
+        outcomes += info["outcome"][terminated].tolist()
     return outcomes
 
 

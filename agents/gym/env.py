@@ -5,16 +5,15 @@ import warnings
 from typing import Any
 
 import gymnasium
-import numpy as np
-from gymnasium import spaces
 
 from cabriola.agents.gym.learner import LearnerBatch, Opponents
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
+from cabriola.agents.gym.spaces import learner_spaces
 from cabriola.envs import Game, State
 from cabriola.envs.checks import MAX_SEED, MissingExtraError, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer, render_modes
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, game_for_view
+from cabriola.envs.views import IndependentCopies, game_for_view, refuse_reset_options
 
 
 def register_with_gymnasium(game_class: type[Game]) -> None:
@@ -29,12 +28,6 @@ def register_with_gymnasium(game_class: type[Game]) -> None:
         order_enforce=False,
         disable_env_checker=True,
     )
-
-
-def learner_spaces(game: Game) -> tuple[spaces.Box, spaces.Discrete]:
-    """The observation space and the action space of one learner in `game`."""
-    observations = spaces.Box(0, 1, (game.observation_layout.size,), np.float32)
-    return observations, spaces.Discrete(game.num_distinct_actions())
 
 
 def installed_render_modes(game: Game) -> list[str]:
@@ -112,6 +105,7 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
 
         `seed` decides the deal, the seat and the opponents' choices. `options` is not used.
         """
+        refuse_reset_options(self.game, options)
         seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
         self._games.reset(seed)
         super().reset(seed=seed)
@@ -128,11 +122,11 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
         return self._games.observations()[0], float(rewards[0]), bool(ended[0]), False, self._games.infos()[0]
 
     def render(self) -> Any:
-        """The whole table, hidden cards included."""
+        """The table as the learner sees it."""
         if self.render_mode is None:
             warnings.warn("render() does nothing, because render_mode is None", stacklevel=2)
             return None
-        return self._renderer.render(self.game_state)
+        return self._games.render(self._renderer)[0]
 
     def close(self) -> None:
         """Close the window, if there is one."""

@@ -14,6 +14,7 @@ from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.aec import ILLEGAL_MOVE_RULES, forfeit_rewards
 from cabriola.envs.batch import seed_list
 from cabriola.envs.checks import MAX_SEED, numbers_in_range, one_of, whole_number
+from cabriola.envs.drawing.renderer import Renderer
 from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.jit import Array
@@ -147,14 +148,17 @@ class LearnerBatch:
             "seat": self.seats.copy(),
             "outcome": outcomes,
             "is_success": successes,  # SB3 logs its mean as the success rate.
+            "forfeit": ~(self.waiting | self._finished),
         }
 
     def infos(self, rows: Array | slice = slice(None)) -> list[dict[str, Any]]:
         """`info` as one dict for each game, or each of `rows`, with plain Python numbers."""
         masks, *numbers = (values[rows] for values in self.info().values())
         return [
-            {"action_mask": mask, "seat": seat, "outcome": outcome, "is_success": success}
-            for mask, seat, outcome, success in zip(masks, *(each.tolist() for each in numbers), strict=True)
+            {"action_mask": mask, "seat": seat, "outcome": outcome, "is_success": success, "forfeit": forfeit}
+            for mask, seat, outcome, success, forfeit in zip(
+                masks, *map(np.ndarray.tolist, numbers), strict=True
+            )
         ]
 
     def state(self, index: int) -> State:
@@ -163,6 +167,10 @@ class LearnerBatch:
             return self._batch.state(index, final=bool(self._finished[index]))
         except ValueError:
             raise ResetNeededError("the environment has no game yet: call reset() first") from None
+
+    def render(self, renderer: Renderer) -> list[Any]:
+        """Each game's table as the learner sees it."""
+        return [renderer.render(self.state(row), seat) for row, seat in enumerate(self.seats.tolist())]
 
     def setting(self, name: str) -> list[Any]:
         """The value of one of the `SETTINGS` in each game, as it was given."""

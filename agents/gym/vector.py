@@ -7,14 +7,15 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from cabriola.agents.gym.env import installed_render_modes, learner_spaces
+from cabriola.agents.gym.env import installed_render_modes
 from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
+from cabriola.agents.gym.spaces import learner_spaces
 from cabriola.envs import Game
 from cabriola.envs.checks import one_of, unknown
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, game_for_view
+from cabriola.envs.views import IndependentCopies, game_for_view, refuse_reset_options
 
 
 class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
@@ -24,8 +25,8 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
         num_envs: The number of games.
         threads: How many threads share a step.
         max_episode_steps: The number of the learner's decisions after which a game is truncated.
-        autoreset_mode: `"SameStep"` restarts a game in the step that ends it, so no mask is ever empty.
-            `"NextStep"` restarts it in the next, which Gymnasium's observation wrappers need.
+        autoreset_mode: `"NextStep"` restarts an ended game in the next step, which ignores its action.
+            `"SameStep"` restarts it in the step that ends it.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
         illegal: str = "forfeit",
         threads: int = 1,
         max_episode_steps: int | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
@@ -49,7 +50,7 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
         )
         self._renderer = Renderer(self.game, render_mode)
         mode = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
-        self._mode = AutoresetMode(one_of("autoreset_mode", mode, ("SameStep", "NextStep")))
+        self._mode = AutoresetMode(one_of("autoreset_mode", mode, ("NextStep", "SameStep")))
         modes = [mode for mode in installed_render_modes(self.game) if mode != "human"]
         self.metadata = {"autoreset_mode": self._mode, "render_modes": modes, "render_fps": RENDER_FPS}
         self._games = LearnerBatch(
@@ -62,8 +63,8 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
         self._due_to_restart = np.zeros(self.num_envs, np.bool_)
 
     def action_masks(self) -> Array:
-        """The learner's int8 mask in each game."""
-        return self._games.action_masks()
+        """The learner's int8 mask in each game. Where the game is over, it allows only action 0."""
+        return self._never_empty(self._games.action_masks())
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -72,6 +73,7 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
 
         `seed` is a number k, which stands for k, k + 1 and so on, or a list with a number or `None` a game.
         """
+        refuse_reset_options(self.game, options)
         if options and "reset_mask" in options:
             raise ValueError("reset_mask is not supported: games restart by themselves")
         self._games.reset(seed)
@@ -93,11 +95,11 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
         return games.observations(), rewards, terminated, truncated, self._info() | ending
 
     def render(self) -> tuple[Any, ...] | None:
-        """Each game's whole table, hidden cards included."""
+        """Each game's table as the learner sees it."""
         if self.render_mode is None:
             warnings.warn("render() does nothing, because render_mode is None", stacklevel=2)
             return None
-        return tuple(self._renderer.render(self._games.state(row)) for row in range(self.num_envs))
+        return tuple(self._games.render(self._renderer))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """The attribute `name` of each game, such as its `opponent`."""
@@ -117,10 +119,17 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
             raise ValueError(f"a list needs one value for each of {self.num_envs} games, not {len(values)}")
         self._games.change(name, dict(enumerate(values)))
 
+    def _never_empty(self, masks: Array) -> Array:
+        """Give each ended game one action. A policy can sample it, and gets no gradient from it."""
+        masks[~self._games.waiting, 0] = 1
+        return masks
+
     def _info(self, where: Array | None = None) -> dict[str, Any]:
         """In Gymnasium's layout, where `_key` marks the games that have a `key`."""
         info, present = self._games.info(), np.ones(self.num_envs, np.bool_) if where is None else where
-        if where is not None:
+        if where is None:
+            info["action_mask"] = self._never_empty(info["action_mask"])
+        else:
             for values in info.values():
                 values[~present] = 0
         return info | {f"_{key}": present.copy() for key in info}

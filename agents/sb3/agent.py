@@ -1,26 +1,27 @@
 """A user's SB3 model as an agent."""
 
 import copy
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor
 
 from cabriola.agents.base import Agent
-from cabriola.agents.gym.env import learner_spaces
+from cabriola.agents.gym.spaces import Label, game_for_model, label_for, label_of, learner_spaces
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.torch_threads import threads_for
 from cabriola.agents.sb3.internals import latest_observations
 from cabriola.agents.sb3.observations import check_spaces, look_changed
 from cabriola.agents.sb3.policy import LegalMovePolicy
 from cabriola.envs import BatchEnv, Game, State
+from cabriola.envs.checks import brief
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, game_for_view
+from cabriola.envs.views import IndependentCopies
 
 
 class _Memory(NamedTuple):
@@ -35,7 +36,7 @@ class SB3Agent(IndependentCopies, Agent):
 
     Args:
         model: The model. If its env has a `VecNormalize`, observations go through it.
-        game: A `Game`, or its name.
+        game: A `Game`, or its name. A name takes the model's options, where `options` states none.
         seed: Starts the agent's own random stream, from which it samples moves.
         deterministic: Whether to play the likeliest move instead.
         options: The game's options.
@@ -47,23 +48,29 @@ class SB3Agent(IndependentCopies, Agent):
 
     _network_agent: NetworkAgent | None = None
     """Plays one of our own networks if it has memory, which an SB3 policy has no way to pass on."""
+    _checksums: list[float] | None = None
 
     def __init__(
         self, model: Any, game: Game | str, seed: int | None = 0, deterministic: bool = False, **options: Any
     ) -> None:
-        super().__init__(game_for_view(SB3Agent, game, options), seed)
         policy = getattr(model, "policy", None)
         if not isinstance(policy, MaskableActorCriticPolicy | ActorCriticPolicy):
             raise ValueError(
                 f"SB3Agent takes an actor-critic model, not a {type(model).__name__}; FunctionAgent takes any"
             )
+        trained_on = _trained_on(model)
+        super().__init__(game_for_model(SB3Agent, game, options, trained_on), seed)
         check_spaces("the model", policy.observation_space, policy.action_space, self.game)
+        if trained_on is not None:
+            _check_encoding(trained_on, self.game, _reads_move_features(policy))
+        if isinstance(policy, LegalMovePolicy):
+            policy = policy.under(self.game)
         self.policy, self.deterministic, self.name = policy, deterministic, type(model).__name__
         self._normalizer = model.get_vec_normalize_env()
         if isinstance(policy, LegalMovePolicy) and policy.network.memory_size:
             self._network_agent = NetworkAgent(self.game, policy.network)
         if problem := self._missing_wrapper(model):
-            warnings.warn(f"The model may play badly: {problem}.", stacklevel=2)
+            raise ValueError(f"the model would not see what it was trained on: {problem}")
 
     def reseed(self, seed: int | None) -> None:
         """Restart the agent's randomness from `seed`, and drop the memories that it has cached."""
@@ -90,6 +97,7 @@ class SB3Agent(IndependentCopies, Agent):
             return self._in_step(self._network_agent).action_probabilities(state)
         mask = state.legal_actions_mask()[None]
         if isinstance(self.policy, RecurrentActorCriticPolicy):
+            self._forget_if_retrained()
             logits = self.memory(state).logits
         else:
             logits = self._logits(state.observation_tensor()[None], mask)
@@ -107,6 +115,15 @@ class SB3Agent(IndependentCopies, Agent):
         masks = step.action_mask[games]
         edges = self._probabilities(self._logits(step.observation[games], masks), masks).cumsum(axis=1)
         return (edges > self.rng.random((len(games), 1)) * edges[:, -1:]).argmax(axis=1)
+
+    @torch.no_grad()
+    def _forget_if_retrained(self) -> None:
+        """Drop the cached memories once the weights that they were worked out with have changed."""
+        with threads_for(1):
+            checksums = [weights.sum().item() for weights in self.policy.parameters()]
+        if checksums != self._checksums:
+            self._history_cache.clear()
+            self._checksums = checksums
 
     def _in_step(self, agent: NetworkAgent) -> NetworkAgent:
         """`agent`, with this one's random stream and way of choosing."""
@@ -143,15 +160,15 @@ class SB3Agent(IndependentCopies, Agent):
         if normalizes and model.num_timesteps and self._normalizer.obs_rms.count < 1:
             return f"its VecNormalize is a new one, which has seen no observation. {remedy}"
         if unnormalized is not None and not normalizes:
-            if seen is None and self._normalizer is None:
+            if seen is None and self._normalizer is None and not _reads_move_features(self.policy):
                 return (
-                    "it was trained behind a VecNormalize, and has none now. "
-                    f"That does no harm if only rewards were normalized. Otherwise: {remedy}"
+                    f"it was trained behind a VecNormalize, and has none now. {remedy}. "
+                    "If only rewards were normalized, load it without an env"
                 )
             if seen is not None and look_changed(self.game, seen):
                 return f"it was trained on observations from a VecNormalize, and has none now. {remedy}"
         raw = seen if unnormalized is None else unnormalized
-        other_space = self.policy.observation_space != learner_spaces(self.game)[0]
+        other_space = not Box.__eq__(learner_spaces(self.game)[0], self.policy.observation_space)
         if other_space or (raw is not None and look_changed(self.game, raw)):
             return (
                 "it was trained behind a wrapper that normalizes or otherwise changes observations, and "
@@ -164,3 +181,23 @@ class SB3Agent(IndependentCopies, Agent):
         if hasattr(policy, "action_dist"):  # It keeps the latest update's graph, which torch cannot copy.
             policy.action_dist = type(policy.action_dist)(self.game.num_distinct_actions())  # type: ignore[call-arg]
         return {**vars(self), "policy": policy}
+
+
+def _reads_move_features(policy: Any) -> bool:
+    return isinstance(policy, LegalMovePolicy) and policy.network.feature_set is not None
+
+
+def _check_encoding(trained_on: Label, game: Game, reads_move_features: bool) -> None:
+    """Refuse options under which the same inputs mean something else, as a checkpoint does."""
+    then, now = game.with_defaults(trained_on[1]), game.get_parameters()
+    for key in game.encoding_options:
+        if then[key] != now[key] and not (reads_move_features and key in game.portable_options):
+            raise ValueError(f"the model is for {key}={brief(then[key])}, not {brief(now[key])}")
+
+
+def _trained_on(model: Any) -> Label | None:
+    """The game of the model's environment, or of the one that it was made for, if it is known."""
+    label = None if model.get_env() is None else label_of(model.get_env().observation_space)
+    if label is None and isinstance(model.policy, LegalMovePolicy):
+        return label_for(model.policy.network.game)
+    return label or label_of(model.observation_space)

@@ -6,8 +6,8 @@ from typing import Any
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from cabriola.agents.gym.env import learner_spaces
 from cabriola.agents.gym.settings import refuse_if_ignored
+from cabriola.agents.gym.spaces import learner_spaces
 from cabriola.envs import Game
 from cabriola.envs.checks import whole_number
 from cabriola.envs.jit import Array

@@ -10,10 +10,10 @@ from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents
 from cabriola.agents.gym.settings import LearnerSettings
 from cabriola.agents.sb3.base import BatchVecEnv
 from cabriola.envs import Game
-from cabriola.envs.checks import one_of
+from cabriola.envs.checks import MAX_SEED, one_of, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, game_for_view
+from cabriola.envs.views import IndependentCopies, game_for_view, refuse_reset_options
 
 
 class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
@@ -64,8 +64,15 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next `reset`: the games get `seed`, `seed` + 1 and so on."""
+        if seed is not None:
+            seed = whole_number("seed", seed, 0, MAX_SEED - self.num_envs + 1)
         self._seeds = list(super().seed(seed))
         return self._seeds
+
+    def set_options(self, options: list[dict] | dict | None = None) -> None:
+        """Refuse `options` for the next `reset` that name a setting. The others are not used."""
+        for each in options if isinstance(options, list) else [options]:
+            refuse_reset_options(self.game, each)
 
     def reset(self) -> Array:
         """Deal every game, and play up to the learner's first decisions."""
@@ -102,10 +109,10 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
             super().set_attr(attr_name, value, indices)
 
     def get_images(self) -> list[Any]:
-        """Each game's whole table in the `render_mode`, hidden cards included."""
+        """Each game's table as the learner sees it, in the `render_mode`."""
         if self.render_mode is None:
             raise ValueError("there is nothing to show, because render_mode is None")
-        return [self._renderer.render(self._games.state(row)) for row in range(self.num_envs)]
+        return self._games.render(self._renderer)
 
     def render(self, mode: str | None = None) -> Any:
         """All the tables, as one text or one picture. `mode` is as in Stable-Baselines3."""

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from gymnasium import spaces
 
-from cabriola.agents.gym.env import learner_spaces
+from cabriola.agents.gym.spaces import learner_spaces
 from cabriola.envs import BatchEnv, Game
 from cabriola.envs.jit import Array
 

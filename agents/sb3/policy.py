@@ -1,7 +1,8 @@
 """Our networks as a policy for sb3-contrib's `MaskablePPO`."""
 
+import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,12 +14,13 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
+from cabriola.agents.gym.spaces import game_for_model, label_for, label_of, label_text, pin
 from cabriola.agents.networks.modules import Inputs, build_network
 from cabriola.agents.sb3.internals import SavesItsArguments
 from cabriola.agents.sb3.observations import check_spaces, look_changed
 from cabriola.envs import Game
+from cabriola.envs.checks import brief
 from cabriola.envs.moves import implied_masks
-from cabriola.envs.views import game_for_view
 
 _NEEDS_TRUE_OBSERVATIONS = (
     "LegalMovePolicy works out each move's features from the game's own observations, so no wrapper may "
@@ -29,7 +31,8 @@ _NEEDS_TRUE_OBSERVATIONS = (
 class LegalMovePolicy(SavesItsArguments, MaskableActorCriticPolicy):
     """Runs one of Cabriola's networks, on the legal moves only.
 
-    The algorithm supplies the spaces and `lr_schedule`. Give the rest in its `policy_kwargs`.
+    The algorithm supplies the spaces and `lr_schedule`. Give the rest in its `policy_kwargs`. The game and
+    its options are the environment's, so they are needed only behind a wrapper with a space of its own.
 
     Args:
         game: A `Game`, or its name.
@@ -42,14 +45,18 @@ class LegalMovePolicy(SavesItsArguments, MaskableActorCriticPolicy):
         observation_space: spaces.Space,
         action_space: spaces.Space,
         lr_schedule: Schedule,
-        game: Game | str,
+        game: Game | str | None = None,
         network: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        game = game_for_view(LegalMovePolicy, game, options)
+        game = _game_of_environment(observation_space, game, options)
         check_spaces("the environment", observation_space, action_space, game)
+        if not isinstance(network, Mapping | None):
+            raise ValueError(f"network must be a mapping, such as {{'name': 'mlp'}}, not {brief(network)}")
         BasePolicy.__init__(self, observation_space, action_space)  # The parent would build its own layers.
         self.network = build_network(game, network or {"name": "move_scorer"})
+        if self.network.feature_set is not None:  # Its features would be wrong under other options.
+            pin(observation_space, game)
         self.optimizer = torch.optim.Adam(self.parameters(), lr=lr_schedule(1), eps=1e-5, fused=True)
 
     def forward(
@@ -78,6 +85,15 @@ class LegalMovePolicy(SavesItsArguments, MaskableActorCriticPolicy):
     def predict_values(self, obs: Any) -> Tensor:
         """The value of each row of `obs`, as a column."""
         return self.network(*self._inputs(obs, None))[1][:, None]
+
+    def under(self, game: Game) -> Self:
+        """A policy that shares these weights, and works out its features under the options of `game`."""
+        if game == self.network.game:
+            return self
+        twin = copy.copy(self)
+        # Past torch's `__setattr__`, which would write to the list of modules that the two share.
+        vars(twin)["network"] = self.network.under(game).eval()
+        return twin
 
     def constructor_arguments(self) -> dict[str, Any]:
         """The keywords that build this policy."""
@@ -115,3 +131,22 @@ class LegalMovePolicy(SavesItsArguments, MaskableActorCriticPolicy):
             (inputs.owner, inputs.action), log_probabilities
         )
         return MaskableCategoricalDistribution(actions).proba_distribution(logits), values
+
+
+def _game_of_environment(space: spaces.Space, told: Game | str | None, options: Mapping[str, Any]) -> Game:
+    """The game whose observation space this is. What the policy was `told` must agree with it."""
+    label = label_of(space)
+    if told is None:
+        if label is None:
+            raise ValueError(
+                "this observation space does not name its game, as a wrapper may have made it: "
+                "give the game and the environment's options in policy_kwargs"
+            )
+        told = label[0]
+    game = game_for_model(LegalMovePolicy, told, options, label)
+    if label is not None and label != label_for(game):
+        raise ValueError(
+            f"LegalMovePolicy was given {game!r}, but the environment has {label_text(label)}. "
+            "Leave them out of policy_kwargs, and the environment's are used"
+        )
+    return game

@@ -51,14 +51,17 @@ class Renderer:
             require_extra("render", "pygame")
         self._shown_at: float | None = None
 
-    def render(self, state: State) -> str | Array | None:
-        """Return the whole table as text or as pixels, or show it in a window, by the mode."""
+    def render(self, state: State, player: int | None = None) -> str | Array | None:
+        """Return what the seat `player` sees as text or as pixels, or show it in a window, by the mode.
+
+        By default it is the whole table, hidden cards included.
+        """
         if self.mode == "ansi":
-            return str(state)
+            return str(state) if player is None else state.observation_string(player)
         if self.mode == "rgb_array":
-            return to_rgb(state)
+            return to_rgb(state, player)
         if self.mode == "human":
-            self._show(to_rgb(state), state.game.title)
+            self._show(to_rgb(state, player), state.game.title)
         return None
 
     def close(self) -> None:

@@ -129,6 +129,7 @@ def test_a_bad_environment_setting_is_named(setting):
         ("threads", [0, 257, 1.5]),
         ("seed", [-1, 2**63, 0.5, "1", True, [1], [1, -1]]),
         ("reward", ["other", None]),
+        ("copy", [0, "no", None]),
     ],
 )
 def test_a_bad_batch_setting_is_named(setting, values):
@@ -211,6 +212,11 @@ def test_one_bad_action_leaves_the_whole_batch_unchanged(batch):
     refuses(batch.step, [good.astype(np.uint64) + np.uint64(2**63)], "game 0 of the batch")
 
 
+def test_a_saved_states_unknown_key_is_refused(game):
+    text = '{"players": 4, ' + mid_game(game).serialize()[1:]
+    refuses(game.deserialize_state, [text], "unknown key of a saved state 'players'")
+
+
 def test_a_batch_refuses_bad_selections(batch):
     good = batch.current.action_mask.argmax(axis=1)
     wheres = [[0, 1, 1], [True], [[True] * 3], True, "abc"]
@@ -234,6 +240,8 @@ def test_a_batch_refuses_edited_snapshots(batch, game):
         *({**good, key: good[key] + 0.5} for key in good),
         *({**good, "events": np.append(events[:-1], last)} for last in (32767, -32768, 2**16, -100)),
         {**good, "events": ~events},
+        {**good, "reward": events},
+        {**good, "header": np.frombuffer(b'{"seed": 1, ' + good["header"].tobytes()[1:], np.uint8)},
         {**good, "events": events[::-1]},
         {**good, "event_count": counts + np.array([1, -1, 0])},
         {**good, "event_count": -counts},

@@ -140,8 +140,9 @@ def test_it_renders_in_the_modes_that_are_installed(name):
         gymnasium.make(env_id(name), render_mode="ansi"),
         gymnasium.make_vec(env_id(name), 2, render_mode="ansi"),
     )
-    env.reset(seed=0), envs.reset(seed=0)
-    assert env.render() == str(env.unwrapped.game_state) and len(set(envs.render())) == 2
+    seat = env.reset(seed=0)[1]["seat"]
+    envs.reset(seed=0)
+    assert env.render() == env.unwrapped.game_state.observation_string(seat) and len(set(envs.render())) == 2
     draws = importlib.util.find_spec("resvg_py") is not None
     assert env.metadata["render_modes"] == ["ansi", "rgb_array", "human"][: 3 if draws else 1]
     assert envs.metadata["render_modes"] == ["ansi", "rgb_array"][: 2 if draws else 1]
@@ -167,16 +168,14 @@ def test_the_native_vector_matches_gymnasiums_own(name, mode, limit):
         np.testing.assert_equal(
             list(result[-1].pop("final_obs", [])), list(expected[-1].pop("final_obs", []))
         )
+        if mode == AutoresetMode.NEXT_STEP:  # The single environments leave an ended game's mask empty.
+            expected[-1]["action_mask"][expected[2], 0] = 1
         np.testing.assert_equal(result, expected)
         episodes += result[2] | result[3]
 
 
-def test_the_vectors_observation_wrappers_work_with_next_step():
-    with pytest.raises(
-        (ValueError, AssertionError)
-    ):  # Once Gymnasium allows this, drop the note in the docs.
-        NormalizeObservation(gymnasium.make_vec(env_id("animouv"), 4))
-    envs = NormalizeObservation(gymnasium.make_vec(env_id("animouv"), 4, autoreset_mode="NextStep"))
+def test_the_vectors_observation_wrappers_work():
+    envs = NormalizeObservation(gymnasium.make_vec(env_id("animouv"), 4))
     _, info = envs.reset(seed=0)
     assert envs.step(first_legal(info["action_mask"]))[0].min() < 0
 
@@ -195,7 +194,7 @@ def test_it_must_be_reset_first():
 
 
 def test_a_success_is_a_win_or_a_share_of_one():
-    envs = gymnasium.make_vec(env_id("animouv"), 64, players=3, stall_limit=40, autoreset_mode="NextStep")
+    envs = gymnasium.make_vec(env_id("animouv"), 64, players=3, stall_limit=40)
     (_, info), ends = envs.reset(seed=0), set()
     for _ in range(60):
         masks = info["action_mask"]
@@ -205,13 +204,28 @@ def test_a_success_is_a_win_or_a_share_of_one():
 
 
 def test_gymnasiums_statistics_add_up_over_the_vector(name):
-    envs = RecordEpisodeStatistics(gymnasium.make_vec(env_id(name), 4, opponent="greedy"))
+    arguments = {"opponent": FunctionAgent(lambda _, mask: mask.argmax()), "seat": 0, "reward": "shaped"}
+    envs = RecordEpisodeStatistics(gymnasium.make_vec(env_id(name), 1, **arguments))
     _, info = envs.reset(seed=0)
-    while "episode" not in info:
-        *_, info = envs.step(first_legal(info["action_mask"]))
-    ended = info["_episode"]
-    assert info["episode"]["r"][ended].any()
-    assert np.array_equal(info["episode"]["r"][ended], info["final_info"]["outcome"][ended])
+    env = gymnasium.make(env_id(name), **arguments)
+    for seed in (0, None, None):
+        rewards = [step[1] for step in play(env, seed)[1:]]
+        while "episode" not in (info := envs.step(first_legal(info["action_mask"]))[-1]):
+            pass
+        assert info["episode"]["l"][0] == len(rewards)
+        assert info["episode"]["r"][0] == pytest.approx(sum(rewards), abs=1e-4)
+
+
+@pytest.mark.parametrize("limit", [None, 5])
+def test_a_vectors_masks_can_always_be_sampled_from(limit):
+    envs = gymnasium.make_vec(env_id("goat_n_goat"), 8, illegal="raise", max_episode_steps=limit)
+    assert envs.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP
+    (_, info), episodes = envs.reset(seed=0), 0
+    while episodes < 16:
+        masks = info["action_mask"]
+        assert masks.any(axis=1).all() and np.array_equal(masks, envs.action_masks())
+        *_, terminated, truncated, info = envs.step(envs.action_space.sample(tuple(masks)))
+        episodes += (terminated | truncated).sum()
 
 
 def test_the_example(name, example):

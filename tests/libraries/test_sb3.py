@@ -1,7 +1,7 @@
 import copy
+import itertools
 import pickle
 import random
-import warnings
 
 import cloudpickle
 import gymnasium
@@ -200,10 +200,10 @@ def test_the_policy_takes_what_its_error_advises():
         assert not torch.equal(weights(model.learn(1)), before)
 
 
-def test_the_policy_refuses_another_game_or_shape():
-    for env in (LearnerVecEnv("animouv", 2, players=3), VecFrameStack(LearnerVecEnv("animouv", 2), 2)):
-        with pytest.raises(ValueError, match="same options for the game, and use no wrapper that reshapes"):
-            MaskablePPO(LegalMovePolicy, env, policy_kwargs={"game": "animouv"})
+def test_the_policy_refuses_another_shape():
+    env = VecFrameStack(LearnerVecEnv("animouv", 2), 2)
+    with pytest.raises(ValueError, match="same options for the game, and use no wrapper that reshapes"):
+        MaskablePPO(LegalMovePolicy, env, policy_kwargs={"game": "animouv"})
 
 
 @pytest.mark.parametrize("options", [{}, {"players": 4}, {"observation": "basic"}])
@@ -221,19 +221,17 @@ def trained_and_reloaded(env, tmp_path, /, **keywords):
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)
-def test_a_model_that_plays_without_its_wrapper_gets_a_warning(wrapper, tmp_path):
+def test_a_model_that_plays_without_its_wrapper_is_refused(wrapper, tmp_path):
     live, loaded = trained_and_reloaded(WRAPPERS[wrapper]("goat_n_goat"), tmp_path)
     for model in [loaded] if wrapper.startswith("Vec") else [live, loaded]:
-        with pytest.warns(
-            UserWarning, match="may play badly: it was trained .*(VecNormalize, and|a wrapper)"
-        ):
+        with pytest.raises(ValueError, match=r"it was trained .*(VecNormalize, and|a wrapper)"):
             SB3Agent(model, "goat_n_goat")
 
 
 def test_a_model_that_is_loaded_with_an_env_needs_its_own_statistics(tmp_path):
     plain, normalized = LearnerVecEnv("goat_n_goat", 2), WRAPPERS["VecNormalize"]("goat_n_goat")
     for env, cause in [(plain, "has none now"), (VecNormalize(plain), "is a new one")]:
-        with pytest.warns(UserWarning, match=cause):
+        with pytest.raises(ValueError, match=cause):
             SB3Agent(trained_and_reloaded(normalized, tmp_path, env=env)[1], "goat_n_goat")
 
     normalized.save(tmp_path / "statistics")
@@ -242,9 +240,93 @@ def test_a_model_that_is_loaded_with_an_env_needs_its_own_statistics(tmp_path):
         *trained_and_reloaded(VecNormalize(plain, norm_obs=False), tmp_path),
         *trained_and_reloaded(plain, tmp_path),
     ]
-    with warnings.catch_warnings(action="error"):
-        for model in models:
-            SB3Agent(model, "goat_n_goat")
+    assert all(SB3Agent(model, "goat_n_goat").name == "MaskablePPO" for model in models)
+
+
+def test_a_move_scorer_needs_no_normalizer_of_rewards(tmp_path):
+    env = LearnerVecEnv("goat_n_goat", 2)
+    model = MaskablePPO(LegalMovePolicy, VecNormalize(env, norm_obs=False), **ONE_UPDATE).learn(1)
+    model.save(tmp_path / "model")
+    assert SB3Agent(MaskablePPO.load(tmp_path / "model", env), "goat_n_goat").game == env.game
+
+
+# The game's options
+
+OTHER_DECK = {"cards": [list(card) for card in itertools.combinations(range(12), 3)][::9][:24]}
+
+
+@pytest.mark.parametrize("told", [{}, {"game": "animouv"}, {"game": "animouv", **OTHER_DECK}])
+def test_the_policy_takes_its_options_from_the_environment(told, tmp_path):
+    game = load_game("animouv", stall_limit=50, **OTHER_DECK)
+    for env in (VecMonitor(LearnerVecEnv(game, 2)), gymnasium.make(env_id("animouv"), game=game)):
+        model = MaskablePPO(LegalMovePolicy, env, policy_kwargs=told)
+        model.save(tmp_path / "model")
+        assert model.policy.network.game == MaskablePPO.load(tmp_path / "model").policy.network.game == game
+
+
+@pytest.mark.parametrize(
+    "told", [{"game": load_game("animouv")}, {"stall_limit": 50}, {"game": "goat_n_goat"}]
+)
+def test_the_policy_refuses_other_options_than_the_environments(told):
+    with pytest.raises(ValueError, match="but the environment has animouv with cards="):
+        MaskablePPO(LegalMovePolicy, LearnerVecEnv("animouv", 2, **OTHER_DECK), policy_kwargs=told)
+
+
+def test_the_policy_asks_for_the_game_where_a_wrapper_hides_it():
+    def wrapped():
+        env = gymnasium.make(env_id("goat_n_goat"))
+        return TransformObservation(env, np.copy, gymnasium.spaces.Box(0, 1, env.observation_space.shape))
+
+    with pytest.raises(ValueError, match="does not name its game"):
+        MaskablePPO(LegalMovePolicy, wrapped())
+    model = MaskablePPO(LegalMovePolicy, wrapped(), policy_kwargs={"game": "goat_n_goat"})
+    assert model.policy.network.game == load_game("goat_n_goat")
+
+
+def test_a_move_scorer_moves_to_other_options_only_as_weights(tmp_path):
+    same, other = LearnerVecEnv("animouv", 2), LearnerVecEnv("animouv", 2, **OTHER_DECK)
+    model, path = MaskablePPO(LegalMovePolicy, LearnerVecEnv("animouv", 2)), tmp_path / "model"
+    model.save(path)
+    for move in (model.set_env, lambda env: MaskablePPO.load(path, env)):
+        move(same)
+        with pytest.raises(ValueError, match="of animouv with its defaults"):
+            move(other)
+    moved = MaskablePPO(LegalMovePolicy, other)
+    moved.set_parameters(path)
+    assert moved.policy.network.game == other.game and torch.equal(weights(moved), weights(model))
+
+
+def test_a_stock_model_changes_its_options_and_its_space_needs_only_gymnasium():
+    model = MaskablePPO("MlpPolicy", LearnerVecEnv("animouv", 2), policy_kwargs={"net_arch": [4]})
+    assert b"cabriola." not in cloudpickle.dumps(model.observation_space)
+    model.set_env(LearnerVecEnv("animouv", 2, stall_limit=50))
+    assert SB3Agent(model, "animouv").game == load_game("animouv", stall_limit=50)
+
+
+@pytest.mark.parametrize("policy", ["MlpPolicy", LegalMovePolicy])
+def test_an_agent_takes_the_models_options_unless_others_are_stated(policy, tmp_path):
+    MaskablePPO(policy, LearnerVecEnv("animouv", 2, stall_limit=50)).save(tmp_path / "model")
+    model, plain = MaskablePPO.load(tmp_path / "model"), load_game("animouv")
+    assert SB3Agent(model, "animouv").game == load_game("animouv", stall_limit=50)
+    assert SB3Agent(model, "animouv", stall_limit=60).game == load_game("animouv", stall_limit=60)
+    assert SB3Agent(model, plain).game == plain
+
+
+def test_an_agent_works_out_features_under_its_tables_options():
+    model, table = (
+        MaskablePPO(LegalMovePolicy, LearnerVecEnv("animouv", 2)),
+        load_game("animouv", **OTHER_DECK),
+    )
+    agent, native = SB3Agent(model, table), MaskablePPO(LegalMovePolicy, LearnerVecEnv(table, 2))
+    for parameter in model.policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    native.set_parameters(model.get_parameters())
+    expected = SB3Agent(native, table).action_probabilities(state := mid_game(table))
+    for twin in (agent, copy.copy(agent), pickle.loads(pickle.dumps(agent))):
+        assert twin.action_probabilities(state) == pytest.approx(expected)
+    assert model.policy.network.game == load_game("animouv")
+    with pytest.raises(ValueError, match="the model is for cards="):
+        SB3Agent(MaskablePPO("MlpPolicy", LearnerVecEnv("animouv", 2)), table)
 
 
 # Memory
@@ -280,6 +362,11 @@ def test_a_recurrent_model_plays_as_its_own_predict_does():
         policies = [agent.action_probabilities(batch.state(row)) for row in range(3)]
         assert best.act_batch(batch).tolist() == [max(policy, key=policy.get) for policy in policies]
         batch.step(batch.random_actions())
+
+    state = decisions[-1][0]
+    before = agent.action_probabilities(state)
+    model.learn(1)
+    assert before != agent.action_probabilities(state) == SB3Agent(model, game).action_probabilities(state)
 
 
 def test_our_network_with_memory_plays_but_is_not_trained_by_the_stock_algorithm():

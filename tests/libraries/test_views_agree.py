@@ -17,9 +17,11 @@ from cabriola.agents import Agent, FunctionAgent, load_agent, save_checkpoint
 from cabriola.agents.sb3 import LearnerVecEnv, LegalMovePolicy, SB3Agent
 from cabriola.envs import BatchEnv, aec_env, load_game, parallel_env
 from cabriola.envs.aec import forfeit_rewards
+from cabriola.envs.checks import brief
+from cabriola.envs.drawing import to_rgb
 from libraries.test_gymnasium import Witness, env_id
 
-INFO_KEYS = {"action_mask", "seat", "outcome", "is_success"}
+INFO_KEYS = {"action_mask", "seat", "outcome", "is_success", "forfeit"}
 COPIERS = [copy.copy, copy.deepcopy, lambda original: pickle.loads(pickle.dumps(original))]
 
 
@@ -109,7 +111,7 @@ class Single(Aec):
 class Vector(Single):
     @staticmethod
     def make(game, **keywords):
-        return by_id(gymnasium.make_vec, game, 2, **keywords)
+        return by_id(gymnasium.make_vec, game, 2, autoreset_mode="SameStep", **keywords)
 
     @staticmethod
     def step(env, actions):
@@ -217,6 +219,19 @@ def test_another_views_keyword_gets_advice(view, keyword, advice):
         view.make("animouv", **{keyword: 1})
 
 
+@pytest.mark.parametrize("number", [2**63, 10**400, -(10**5000), float("inf")], ids=brief)
+def test_an_absurd_number_is_refused_by_name(number):
+    settings = {Batch: ["seed", "threads"], Single: ["seat"], Policy: ["network"]}
+    settings |= {view: ["seat", "threads", "max_episode_steps"] for view in (Vector, Sb3)}
+    for view, keys in settings.items():
+        for key in keys:
+            with pytest.raises(ValueError, match=f"{key} must be"):
+                view.make("goat_n_goat", **{key: number})
+    for view in ENVS:
+        with pytest.raises(ValueError, match="seed must be"):
+            view.reset(view.make("goat_n_goat"), number)
+
+
 @every_env
 def test_copies_carry_on_alike_and_apart(view, name):
     env = started(view, name, reward="shaped", players=3)
@@ -253,6 +268,38 @@ def test_a_game_without_a_seed_carries_its_stream_on(view, name):
     assert np.array_equal(mixed[1], first_observations([0, 1])[0][1])
     assert not np.array_equal(mixed[0], first[0])
     np.testing.assert_equal(first_observations([5, 6], [None, None]), first_observations([5, 6], None))
+
+
+@every_env
+def test_what_a_step_hands_out_stays_as_it_was(view):
+    env = started(view, "goat_n_goat")
+    kept = [(result, copy.deepcopy(result)) for result in (view.move(env) for _ in range(80))]
+    np.testing.assert_equal(*zip(*kept, strict=True))
+
+
+@pytest.mark.parametrize("view", [Aec, Parallel, *LEARNERS])
+@pytest.mark.parametrize("setting", ["stall_limit", "reward"])
+def test_reset_refuses_options_that_it_would_ignore(view, setting):
+    env = view.make("animouv")
+    give = env.set_options if view is Sb3 else env.reset
+    give(options={"of_a_wrapper": 1})
+    with pytest.raises(ValueError, match=f"cannot change {setting}"):
+        give(options={setting: 5})
+
+
+@every_learner
+@pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
+def test_a_learners_picture_shows_its_own_seat(view, name, mode):
+    one = Single.make(name, players=3, seat=1)
+    env = view.make(name, players=3, seat=1, render_mode=mode)
+    one.opponent = env.opponent = FunctionAgent(lambda _, mask: mask.argmax())
+    one.reset(seed=0), view.reset(env, 0)
+    state = one.unwrapped.game_state
+    own, table = (
+        (state.observation_string(1), str(state)) if mode == "ansi" else (to_rgb(state, 1), to_rgb(state))
+    )
+    shown = env.render() if view is Single else env.render()[0] if view is Vector else env.get_images()[0]
+    assert np.array_equal(shown, own) and not np.array_equal(own, table)
 
 
 # Settings that change while the games run
@@ -423,6 +470,28 @@ def test_a_forfeit_costs_the_games_lowest_return(view):
     else:
         reward, ended, info = view.step(env, view.masks(env).argmin(axis=-1))
         assert (reward, ended, info["outcome"], info["is_success"]) == (-13, True, -13, False)
+
+
+@pytest.mark.filterwarnings("ignore:.*forfeits")
+@every_learner
+def test_a_learners_forfeit_differs_from_a_lost_game(view):
+    env = started(view, "goat_n_goat", opponent="greedy")
+    steps = view.finish(env)
+    assert steps[-1][2]["outcome"] == -1 and not any(info["forfeit"] for _, _, info in steps)
+    assert view.step(env, view.masks(env).argmin(axis=-1))[2]["forfeit"]
+    assert not view.move(env)[0][2]["forfeit"]
+
+
+@pytest.mark.filterwarnings("ignore:.*forfeits")
+def test_pettingzoos_infos_name_the_seat_that_forfeits():
+    turns, parallel = started(Aec, "animouv"), parallel_env("animouv")
+    nobody = {agent: {"forfeit": False} for agent in turns.agents}
+    expected, kept = nobody | {turns.agent_selection: {"forfeit": True}}, turns.last()[4]
+    assert turns.infos == parallel.reset(seed=0)[1] == nobody
+    illegal = turns.last()[0]["action_mask"].argmin()
+    turns.step(illegal)
+    assert turns.infos == parallel.step(dict.fromkeys(parallel.agents, illegal))[4] == expected
+    assert not kept["forfeit"] and parallel.reset()[1] == nobody
 
 
 def test_a_forfeit_keeps_the_others_within_the_games_bounds():

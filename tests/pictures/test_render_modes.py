@@ -48,6 +48,13 @@ def test_a_window_follows_the_game_unasked_and_closes():
     assert pygame.display.get_surface() is None
 
 
+def test_a_learners_window_shows_its_own_seat():
+    env = gymnasium.make("cabriola.agents:cabriola/GoatNGoat-v0", seat=1, render_mode="human")
+    env.reset(seed=0)
+    assert np.array_equal(in_window(), to_rgb(env.game_state, 1))
+    env.close()
+
+
 def test_the_parallel_view_gives_the_same_frames():
     env = parallel_env("goat_n_goat", render_mode="rgb_array")
     env.reset(seed=0)
