@@ -68,4 +68,4 @@ def values_of(field: dict[str, Any]) -> str:
 
 
 def as_shown(bound: float) -> str:
-    return {2**63 - 1: "2⁶³ - 1", 10**15: "10¹⁵"}.get(int(bound), f"{bound:,}")
+    return {2**63 - 1: "2⁶³ - 1", 10**15: "10¹⁵", int(1e30): "10³⁰"}.get(int(bound), f"{bound:,}")

@@ -1,4 +1,4 @@
-"""Where a run's folder keeps its checkpoints."""
+"""Where a run's folder keeps its files."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,8 @@ FINAL = "final.safetensors"
 BEST = "best.safetensors"
 CHECKPOINTS = "checkpoints"
 RESUME_STATE = "resume.safetensors"
+MANIFEST = "run.json"
+CONFIG = "config.yaml"
 
 
 def checkpoint_file(path: Path) -> Path:

@@ -218,7 +218,8 @@ def test_no_checkpoint_holds_or_reads_what_saw_the_hidden_cards(network, tmp_pat
         assert agent.value(deal) == agent.value(state)
         assert agent.action_probabilities(deal) == agent.action_probabilities(state)
 
-    plain = train_tiny(tmp_path / "plain", {"game": "animouv", "init_from": final, "total_steps": 1})
+    changes = {"game": "animouv", "init_from": final, "network": None, "total_steps": 1}
+    plain = train_tiny(tmp_path / "plain", changes)
     assert load_file(plain).keys() == load_file(final).keys()
     assert checkpoint_header(plain)["network"] == spec
 

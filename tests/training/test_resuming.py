@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from safetensors.torch import load_file
@@ -165,6 +166,47 @@ def test_a_moved_run_resumes(unbroken, tmp_path):
     moved = stopped(tmp_path / "run").rename(tmp_path / "été 2")
     train_tiny(moved, resume=True)
     assert outcome(moved) == outcome(unbroken)
+
+
+@pytest.mark.parametrize("total_steps", [300, 1200], ids=["between checkpoints", "at a checkpoint"])
+def test_an_extension_keeps_the_former_final_weights_but_not_under_the_folders_name(total_steps, tmp_path):
+    former = train_tiny(tmp_path, {"total_steps": total_steps}).read_bytes()
+    stopped(tmp_path, {"total_steps": 2000}, rollout=len(rows(tmp_path)))
+    with pytest.raises(ValueError, match="there is no checkpoint at"):
+        load_agent(tmp_path, "goat_n_goat")
+    assert train_tiny(tmp_path, {"total_steps": 2000}, resume=True).read_bytes() != former
+    assert [path.read_bytes() for path in (tmp_path / "checkpoints").iterdir()].count(former) == 1
+
+
+def test_a_table_that_is_held_open_costs_neither_weights_nor_rows(unbroken, tmp_path, monkeypatch, caplog):
+    def refuse_the_table(source, target, replace=os.replace):
+        if Path(target).name == "progress.csv":
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        replace(source, target)
+
+    stopped(tmp_path, rollout=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", refuse_the_table)
+        stopped(tmp_path, rollout=4)
+    assert "progress-latest.csv" in caplog.text and len(rows(tmp_path)) == 2
+    assert list((tmp_path / "checkpoints").iterdir())
+    train_tiny(tmp_path, resume=True)
+    assert outcome(tmp_path) == outcome(unbroken)
+
+
+@pytest.mark.parametrize("moved", ["project", "run", "copy"])
+def test_a_run_finds_its_checkpoints_after_a_move(moved, unbroken, tmp_path):
+    project = tmp_path / "before"
+    rival = shutil.copytree(unbroken, project / "rival")
+    changes = {"opponents": [rival], "init_from": rival / "best.safetensors", "evaluation.opponents": [rival]}
+    run = train_tiny(project / "runs" / "mine", changes | {"total_steps": 1}).parent
+    if moved == "run":
+        run = run.rename(tmp_path / "alone")
+    else:
+        run = shutil.copytree(project, tmp_path / "after") / "runs" / "mine"
+        shutil.rmtree(project) if moved == "project" else (rival / "final.safetensors").write_text("other")
+    train(run / "config.yaml", overrides={"total_steps": 300}, resume=True)
+    assert int(rows(run)[-1][STEPS]) >= 300 and rows(run)[-1]["eval/win_share/before/rival"]
 
 
 def test_a_changed_config_is_refused(finished):

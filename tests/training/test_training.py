@@ -17,6 +17,7 @@ from cabriola.envs.engine.returns import win_shares
 from cabriola.training import evaluate, train
 from cabriola.training.config.loading import load_config
 from cabriola.training.evaluation.games import play_games
+from cabriola.training.run.evaluations import Standing
 from cabriola.training.run.loop import _Run
 from cabriola.training.selfplay.lineup import LEARNER
 from cabriola.training.selfplay.trainer import Trainer
@@ -80,14 +81,14 @@ def test_a_runs_folder_describes_it(unbroken):
 
 def test_the_glossary_lists_exactly_what_is_logged(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\| `((?:time|train|rollout|eval)/\S+)` \|", page, re.MULTILINE)
-    train_tiny(tmp_path, {"ppo": METHODS, "total_steps": 800})
+    listed = re.findall(r"^\| `((?:time|run|train|rollout|eval)/\S+)` \|", page, re.MULTILINE)
+    train_tiny(tmp_path, {"ppo": METHODS, "total_steps": 800, "opponents.ppo": 1})
     assert {name.replace("OPPONENT", "random") for name in listed} == {*rows(tmp_path)[0], *CLOCKS}
 
 
 def test_the_best_checkpoint_is_that_of_the_best_evaluation(tmp_path, monkeypatch):
     shares = iter([0.2, 0.9, 0.5])
-    monkeypatch.setattr(_Run, "_evaluate", lambda run: next(shares))
+    monkeypatch.setattr(_Run, "_evaluate", lambda run: Standing(next(shares)))
     train_tiny(tmp_path, {"evaluation.every": 400})
     second = sorted((tmp_path / "checkpoints").iterdir())[1]
     assert (tmp_path / "best.safetensors").read_bytes() == second.read_bytes()
@@ -108,10 +109,11 @@ def test_init_from_gives_the_network_and_its_first_weights(unbroken, tmp_path):
     look = AtRollout(
         0, lambda model: first.update({k: v.clone() for k, v in model.network.state_dict().items()})
     )
-    final = train_tiny(tmp_path, {"init_from": unbroken, "network": "move_scorer"}, callback=look)
+    final = train_tiny(tmp_path, {"init_from": unbroken, "network": None}, callback=look)
     assert same_weights(first, load_file(unbroken / "final.safetensors"))
     assert not same_weights(first, load_file(final))
-    assert checkpoint_header(final)["network"] == {"name": "mlp", "hidden": [4]}
+    header = checkpoint_header(final)
+    assert header["network"] == header["config"]["network"] == {"name": "mlp", "hidden": [4]}
 
 
 def test_callbacks_see_the_run_log_to_it_and_stop_it(unbroken, tmp_path):

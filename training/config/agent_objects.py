@@ -8,6 +8,7 @@ from typing import Any
 
 from cabriola.agents import Agent
 from cabriola.agents.registry import NAME, RESERVED_NAMES, USER_AGENTS
+from cabriola.training.config.files import is_list
 
 
 def replace_objects(*sources: Any) -> tuple[list[Any], dict[str, Agent]]:
@@ -46,4 +47,4 @@ def _map_opponents(source: Any, change: Callable[[Any], Any]) -> Any:
 def _map_specs(specs: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(specs, Mapping):
         return {change(spec): weight for spec, weight in specs.items()}
-    return [change(spec) for spec in specs] if isinstance(specs, list | tuple) else change(specs)
+    return [change(spec) for spec in specs] if is_list(specs) else change(specs)

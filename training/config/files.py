@@ -4,9 +4,10 @@ import itertools
 import json
 import os
 import re
+import sys
 import tomllib
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ MAX_DEPTH = 16
 MAX_VALUES = 10_000
 
 _TOO_DEEP = f"values are nested past the limit of {MAX_DEPTH} levels"
+_TOO_LARGE = "a number is too large"
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -35,12 +37,10 @@ def read_settings(path: Path) -> dict[str, Any]:
         if len(content) > MAX_BYTES:
             raise ValueError(f"the file is larger than the limit of {MAX_BYTES:,} bytes for a config")
         parse = {".toml": _parse_toml, ".json": _parse_json}.get(path.suffix.lower(), _parse_yaml)
-        values = plain(parse(_as_typed(_plain_text(decode(content)))))
+        values = _parsed(parse, _as_typed(_plain_text(decode(content))))
         if not isinstance(values, dict):
             found = "nothing" if values is None else brief(values)
             raise ValueError(f"expected keys with values, such as `game: NAME`, but found {found}")
-    except RecursionError:
-        raise ValueError(f"{path}: {_TOO_DEEP}") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return values
@@ -53,15 +53,28 @@ def parse_value(text: str) -> Any:
     text = text.strip()
     if not text.startswith(("[", "{", '"', "'")) and not re.fullmatch(r"[\w.+~-]*", text):
         return text  # To YAML, the # or : or * in a path would mean something.
+    return _parsed(_parse_yaml, text)
+
+
+def _parsed(parse: Callable[[str], Any], text: str) -> Any:
     try:
-        return plain(_parse_yaml(text))
+        return plain(parse(text))
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
+    except ValueError as error:
+        if "integer string conversion" in str(error):  # Python's own limit, of some thousand digits.
+            raise ValueError(_TOO_LARGE) from None
+        raise
 
 
 def plain(value: Any) -> Any:
     """A copy made of JSON's types alone, with text for keys and paths."""
     return _plain(value, (), itertools.count(1))
+
+
+def is_list(value: Any) -> bool:
+    """Whether it is a list, a tuple or the like, such as OmegaConf's."""
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
 
 
 def _plain(value: Any, keys: tuple[str, ...], counter: Iterator[int]) -> Any:
@@ -76,10 +89,12 @@ def _plain(value: Any, keys: tuple[str, ...], counter: Iterator[int]) -> Any:
                 raise _duplicate(*keys, name)
             copy[name] = _plain(item, (*keys, name), counter)
         return copy
-    if isinstance(value, list | tuple):
+    if is_list(value):
         return [_plain(item, (*keys, str(i)), counter) for i, item in enumerate(value)]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise ValueError(f"{'.'.join(keys)}: {_TOO_LARGE}" if keys else _TOO_LARGE)
     if value is None or isinstance(value, str | int | float):
         return value
     raise ValueError(f"{'.'.join(keys)}: expected text, a number, a list or a mapping, not {brief(value)}")

@@ -14,11 +14,12 @@ from cabriola.agents.networks.registry import BUILT_IN_NETWORKS, network_factory
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
+from cabriola.training.config.defaults import default_network, game_defaults
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
 from cabriola.training.config.learners import user_learner
 from cabriola.training.config.model import SECTIONS, TrainConfig, expand_short_form, options_in
-from cabriola.training.config.paths import with_paths
+from cabriola.training.config.paths import moved_checkpoint, with_paths
 from cabriola.training.config.spelling import as_type_of
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
@@ -50,6 +51,8 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     values = read_settings(path) if path else plain(source)
     values.pop("$schema", None)
     changes = dotted_overrides(overrides)
+    if changes.get("init_from") and _is_ready_made(path, values):
+        values.pop("network", None)
     with naming_the_source(source, overrides):
         for key, value in changes.items():
             _assign(values, key, value)
@@ -58,11 +61,13 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
         config = _with_defaults(config, game)
 
         def locate(key: str, spec: str, text: str) -> str:
-            base = path.parent if path and not {key, f"{key}.{spec}"} & changes.keys() else Path()
+            from_file = not {key, f"{key}.{spec}"} & changes.keys()
+            base = path.parent if path and from_file else Path()
             if is_agent_name(text, game, base):
                 return text
             with naming_the_key(key):
-                return _existing_checkpoint(base, text, game)
+                moved = moved_checkpoint(text, path) if path and from_file else None
+                return _existing_checkpoint(base, moved or text, game)
 
         config = with_paths(config, game, locate, path.parent if path else Path())
     return config, path.stem if path else config.game
@@ -93,6 +98,11 @@ def _find(source: Any) -> Path:
     if os.fspath(source) not in recipes():
         raise unknown("config file or recipe", os.fspath(source), recipes())
     return recipes()[os.fspath(source)]
+
+
+def _is_ready_made(path: Path | None, values: dict[str, Any]) -> bool:
+    """Whether it is a recipe, or a config that Cabriola has filled in. Then the user has stated no key."""
+    return path in recipes().values() or values.keys() >= TrainConfig.model_fields.keys() - {"reward"}
 
 
 def dotted_overrides(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -147,25 +157,23 @@ def _load_game(config: TrainConfig) -> Game:
 
 def _with_defaults(config: TrainConfig, game: Game) -> TrainConfig:
     """The config with nothing left to defaults that depend on the game."""
-    values = config.model_dump()
+    values, defaults = config.filled_in(), game_defaults(config, game)
+    for key, value in defaults.items():
+        _assign(values, key, value)
     values["game"], values["options"] = game.name, game.get_parameters()
     values["players"] = values["options"].pop("players")
     with naming_the_key("variants"):
         values["variants"] = [_checked_variant(changes, game) for changes in config.variants]
-    if config.evaluation.opponents is None:
-        values["evaluation"]["opponents"] = [
-            name for name in ("random", "greedy") if is_agent_name(name, game)
-        ]
     network = values["network"]
-    if game.move_features is None and "name" not in config.network.model_fields_set:
-        network["name"] = "mlp"
+    if "name" not in config.network.model_fields_set:
+        network["name"] = default_network(game)
     with naming_the_key("network.name"):
         factory = network_factory(network["name"])
     values["network"] = _as_option_types(factory, network)
     with naming_the_key("learner.name"):
         if learner := user_learner(config.learner.name):
             values["learner"] = _as_option_types(learner.setup, values["learner"])
-    return validated(values)
+    return validated(values).leaving_open(defaults)
 
 
 def _checked_variant(changes: dict[str, Any], game: Game) -> dict[str, Any]:

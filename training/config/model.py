@@ -1,6 +1,7 @@
 """What a training config holds. Every key but `game` has a default."""
 
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
@@ -22,6 +23,7 @@ MAX_WORKERS = 1024
 Shape: TypeAlias = Literal["linear", "cosine", "exponential", "power"]
 
 _MAX_FACTOR = 1_000_000
+_MAX_STEP_SIZE = 1e30  # The optimisers hold it in a float32.
 
 
 class Section(BaseModel):
@@ -69,15 +71,15 @@ class PpoConfig(Section):
     """Games played at once."""
     n_steps: int = Field(default=64, ge=8, le=65_536)
     """Decisions in each game between updates."""
-    batch_size: int = Field(default=1024, ge=2)
+    batch_size: int = Field(default=1024, ge=2, le=2**63 - 1)
     """The largest minibatch. A rollout is split into equal ones."""
     n_epochs: int = Field(default=2, ge=1, le=100)
     """Passes over each rollout."""
     optimizer: Literal["adam", "soap"] = "adam"
     """`soap` learns more from each step, at a `learning_rate` of about 1e-2."""
-    learning_rate: float = Field(default=2e-3, gt=0)
+    learning_rate: float = Field(default=2e-3, gt=0, le=_MAX_STEP_SIZE)
     """The optimiser's step size at the start."""
-    final_learning_rate: float = Field(default=1e-4, ge=0)
+    final_learning_rate: float = Field(default=1e-4, ge=0, le=_MAX_STEP_SIZE)
     """Its step size at `total_steps`."""
     learning_rate_schedule: Shape = "linear"
     """How it gets from the one to the other. `power` falls fast at first, and slowly later."""
@@ -131,7 +133,9 @@ class PoolConfig(Section):
 
 class EvaluationConfig(Section):
     opponents: list[str] | None = Field(default=None, max_length=64)
-    """Fixed agents to measure against. By default `random`, and `greedy` if the game has one."""
+    """Fixed agents to measure against. By default `random`, `greedy`, and `ppo` or else `expert`."""
+    best_by: Literal["mean", "last"] = "mean"
+    """Whether the mean over them picks `best`, or the last one alone. It is `last` for the default ones."""
     games: int = Field(default=200, ge=1, le=1_000_000)
     """Games against each of them."""
     every: int = Field(default=250_000, ge=1)
@@ -159,10 +163,10 @@ class TrainConfig(Section):
     total_steps: int = Field(default=1_000_000, ge=1, le=10**15)
     """Decisions of the learner to train on. A run finishes its last rollout, so it may go past this."""
     reward: Literal["outcome", "score", "shaped", "lead"] = "score"
-    """An environment's reward, or `lead`: like `score`, but close games and leading rivals count more."""
+    """An environment's reward, or `lead`. In a game that pays its own returns, the default is `outcome`."""
     safe_lead: float = Field(default=SAFE_LEAD, ge=0.01, le=_MAX_FACTOR)
     """With `reward: lead`, the gap beyond which a point counts for less. A small one plays to keep a lead."""
-    device: str = Field(default="cpu", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: str = Field(default="cpu", pattern=r"^(auto|cpu|mps|cuda(:\d{1,4})?)$")
     """`cpu`, `cuda`, `cuda:N`, `mps` or `auto`."""
     threads: int = Field(default=2, ge=1, le=MAX_THREADS)
     """Each worker's CPU threads, for torch and the move features."""
@@ -171,7 +175,7 @@ class TrainConfig(Section):
     precision: Literal["float32", "bfloat16", "auto"] = "float32"
     """Of the products in training. `auto` takes `bfloat16` where torch does the update, if the CPU has it."""
     init_from: str | None = None
-    """A checkpoint to take the first weights from. Its network takes the place of `network`."""
+    """A checkpoint to take the first weights from. `network` must be left out, or agree with it."""
     opponents: dict[str, Annotated[float, Field(ge=0, le=_MAX_FACTOR)]] = Field(
         default={SELF: 1.0}, min_length=1, max_length=64
     )
@@ -185,6 +189,8 @@ class TrainConfig(Section):
     ppo: PpoConfig = PpoConfig()
     pool: PoolConfig = PoolConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
+
+    _unstated: frozenset[str] = frozenset()
 
     @field_validator("network", "learner", "opponents", "options", mode="before")
     @classmethod
@@ -205,6 +211,29 @@ class TrainConfig(Section):
         if not any(weights.values()):
             raise ValueError("at least one weight must be above 0")
         return weights
+
+    @property
+    def unstated(self) -> frozenset[str]:
+        """The dotted keys that were left to a default which the run in a folder may overrule."""
+        return self._unstated
+
+    def leaving_open(self, keys: Iterable[str]) -> Self:
+        """A copy in which these keys, and no others, are `unstated`."""
+        twin = self.model_copy()
+        twin._unstated = frozenset(keys)
+        return twin
+
+    def filled_in(self) -> dict[str, Any]:
+        """Every key with its value."""
+        return super().model_dump()
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        """Values that load as this same config, so without the `unstated` keys."""
+        values = super().model_dump(**options)
+        for dotted in self._unstated:
+            section, _, key = dotted.rpartition(".")
+            (values.get(section, {}) if section else values).pop(key, None)
+        return values
 
     def load_game(self, **changes: Any) -> Game:
         """The game with its options, or with some of them changed."""

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cabriola.agents.networks.locations import FINAL
+from cabriola.agents.networks.locations import CONFIG, FINAL, MANIFEST
 from cabriola.agents.registry import naming_objects
 from cabriola.envs.checks import require_extra
 from cabriola.envs.files.folders import as_path
 from cabriola.training.config.agent_objects import replace_objects
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
-from cabriola.training.run.folder import CONFIG, MANIFEST, RunFolder
+from cabriola.training.run.folder import RunFolder
 from cabriola.training.run.launch import is_launched_from_outside, local_workers
 
 TRAINING_MODULES = ("torch", "sb3_contrib", "tensorboard")
@@ -37,6 +37,8 @@ def train(
 
     `opponents` and `evaluation.opponents` may hold `Agent` objects. The run stores only their names,
     so a resume needs the same objects again.
+
+    The global random generators are left as they were. Runs in several threads take turns.
     """
     (config, overrides), objects = replace_objects(config, overrides)
     with naming_objects(objects):
@@ -44,12 +46,13 @@ def train(
         require_extra("train", *TRAINING_MODULES)
         path = _default_folder(config, name) if out is None else as_path(out)
         folder = RunFolder(path, checked, resume)
-        if not is_launched_from_outside(checked):  # There, worker 0 checks it once all have met.
-            folder.check()
-        with naming_the_source(config, overrides), local_workers(checked) as workers:
-            from cabriola.training.run.loop import Watchers, run_training
+        with naming_the_source(config, overrides):
+            if not is_launched_from_outside(checked):  # There, worker 0 checks it once all have met.
+                folder.check()
+            with local_workers(folder.config) as workers:
+                from cabriola.training.run.loop import Watchers, run_training
 
-            run_training(checked, folder, Watchers(callback, log_outputs, progress), workers)
+                run_training(folder.config, folder, Watchers(callback, log_outputs, progress), workers)
         return path / FINAL
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 TABLE = "progress.csv"
+SPARE_TABLE = "progress-latest.csv"
+"""Takes the rows while another program keeps the table from being replaced."""
 STEPS = "time/total_timesteps"
 SECONDS = "time/training_seconds"
 
@@ -29,9 +31,21 @@ class RunLog(NamedTuple):
     """By opponent."""
 
 
+def latest_table(run: Path) -> Path:
+    """The run's table, or its spare if that has got further."""
+    table, spare = run / TABLE, run / SPARE_TABLE
+    if not spare.is_file():
+        return table
+    return table if table.is_file() and _lines(table) > _lines(spare) else spare
+
+
+def _lines(path: Path) -> int:
+    return path.read_bytes().count(b"\n")
+
+
 def read_log(run: Path, until: float = math.inf) -> RunLog:
     """The steps, training time and evaluations of the run in a folder, up to the step `until`."""
-    path = run / TABLE
+    path = latest_table(run)
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
             # In the first release, a callback's dump left a row of its own, with no update's figures.

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import io
+import itertools
 import json
 import platform
 from collections.abc import Iterator
@@ -12,22 +13,21 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from cabriola.agents.networks.locations import BEST, CHECKPOINTS, FINAL
+from cabriola.agents.networks.checkpoint import checkpoint_header
+from cabriola.agents.networks.locations import BEST, CHECKPOINTS, CONFIG, FINAL, MANIFEST, periodic_checkpoint
 from cabriola.agents.shipped import PPO, meaning_of_ppo, stored_generation
 from cabriola.envs.checks import brief
-from cabriola.envs.files.atomic import write_atomically
+from cabriola.envs.files.atomic import write_atomically, writing
 from cabriola.envs.files.folders import contents, locked, remove_partial_files
 from cabriola.envs.files.formats import check_format, format_name
 from cabriola.envs.registry import game_class
 from cabriola.training.config import SECTIONS, TrainConfig
+from cabriola.training.config.defaults import for_new_run, for_resumed_run
 from cabriola.training.config.errors import validated
 from cabriola.training.config.files import plain, read_settings
 from cabriola.training.config.paths import portable
 
 VERSION = 1
-
-MANIFEST = "run.json"
-CONFIG = "config.yaml"
 
 _KIND = "run"
 _MAY_CHANGE = ("total_steps", "threads", "device")
@@ -36,8 +36,10 @@ _PACKAGES = ("cabriola", "numpy", "numba", "torch", "stable-baselines3", "sb3-co
 
 def as_yaml(config: TrainConfig) -> bytes:
     """The content of a config file that gives every key of `config`."""
-    text = io.StringIO()
-    YAML().dump(config.model_dump(), text)
+    text, values = io.StringIO(), config.filled_in()
+    if config.init_from is not None and "network" in config.unstated:  # Only that checkpoint can tell.
+        values["network"] = None
+    YAML().dump(values, text)
     return text.getvalue().encode()
 
 
@@ -48,10 +50,11 @@ class RunFolder:
     """
 
     def __init__(self, path: Path, config: TrainConfig, resume: bool) -> None:
-        self.path, self._config, self._resume = path, config, resume
-        self.portable_config = portable(config)
-        digest = hashlib.sha256(json.dumps(self.portable_config, sort_keys=True).encode())
-        self.run_id = digest.hexdigest()[:16]
+        self.path, self._resume = path, resume
+        self.config = config
+        """`check` settles its unstated keys, by the run in the folder if there is one."""
+        self.portable_config: dict[str, Any] = {}
+        self.run_id = ""
         """Ties a resume state to its run. A run keeps the id of its first config."""
         self.planned_steps = 0
         """The `total_steps` that the run in the folder was last given."""
@@ -66,6 +69,9 @@ class RunFolder:
         if not (path / MANIFEST).exists():
             if contents(path):
                 raise ValueError(f"{path} holds other files and no run; choose an empty folder")
+            self._settle(for_new_run(self.config))
+            digest = hashlib.sha256(json.dumps(self.portable_config, sort_keys=True).encode())
+            self.run_id = digest.hexdigest()[:16]
             return
         if not self._resume:
             raise ValueError(
@@ -73,7 +79,8 @@ class RunFolder:
             )
         stored, self.run_id, self.generation = self._read_manifest()
         self.planned_steps = stored.total_steps
-        if changes := _changes(stored.model_dump(), self.portable_config):
+        self._settle(for_resumed_run(self.config, stored))
+        if changes := _changes(stored.filled_in(), self.portable_config):
             raise ValueError(
                 f"the config differs from that of the run in {path}: {'; '.join(changes)}. "
                 f"Only {', '.join(_MAY_CHANGE)} may change; choose another folder for a new run"
@@ -100,9 +107,26 @@ class RunFolder:
             "packages": packages,
         }
         write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=2) + "\n")
-        write_atomically(self.path / CONFIG, as_yaml(self._config))
+        write_atomically(self.path / CONFIG, as_yaml(self.config))
         (self.path / CHECKPOINTS).mkdir(exist_ok=True)
         remove_partial_files(self.path)
+
+    def retire_final(self) -> None:
+        """Move the final checkpoint among the others, so that the folder's name never means stale weights."""
+        final = self.path / FINAL
+        try:
+            first_choice = self.path / periodic_checkpoint(checkpoint_header(final)["steps"])
+        except FileNotFoundError:
+            return
+        except ValueError:  # It is damaged, or no checkpoint.
+            first_choice = self.path / f"{FINAL}.unreadable"
+        others = (first_choice.with_stem(f"{first_choice.stem}_{n}") for n in itertools.count(2))
+        for place in itertools.chain([first_choice], others):
+            if not place.exists() or place.read_bytes() == final.read_bytes():
+                with writing(place):
+                    place.parent.mkdir(exist_ok=True)
+                    final.replace(place)
+                return
 
     def rename_opponent(self, old: str, new: str) -> None:
         """If the folder holds a run whose only opponent is stored as `old`, store it as `new`."""
@@ -117,6 +141,9 @@ class RunFolder:
         return any((self.path / name).exists() for name in (FINAL, BEST)) or any(
             (self.path / CHECKPOINTS).glob("*.safetensors")
         )
+
+    def _settle(self, config: TrainConfig) -> None:
+        self.config, self.portable_config = config, portable(config)
 
     def _read_manifest(self) -> tuple[TrainConfig, str, str]:
         path = self.path / MANIFEST

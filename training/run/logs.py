@@ -1,8 +1,11 @@
 """A run's logger and its table, which a resumed run carries on without doubled rows."""
 
+import contextlib
 import csv
+import errno
 import io
 import itertools
+import logging
 import numbers
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,7 +16,7 @@ from stable_baselines3.common.logger import KVWriter, Logger, filter_excluded_ke
 from cabriola.envs.checks import brief
 from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.text import formula_guard
-from cabriola.training.run.curves import SECONDS, STEPS, TABLE
+from cabriola.training.run.curves import SECONDS, SPARE_TABLE, STEPS, TABLE, latest_table
 from cabriola.training.run.event_files import TensorBoardLog
 
 EVENTS = "tensorboard"
@@ -29,20 +32,21 @@ class CsvLog(KVWriter):
     """
 
     def __init__(self, folder: Path, steps: int) -> None:
-        self._path = folder / TABLE
+        self._folder, path = folder, latest_table(folder)
+        self._has_warned = False
         self._rows: list[Row] = []
         self._dumps: list[Row] = []
-        if not self._path.is_file():
+        if not path.is_file():
             return
         try:
-            with self._path.open(newline="", encoding="utf-8-sig") as file:
+            with path.open(newline="", encoding="utf-8-sig") as file:
                 rows = csv.DictReader(file, restval="")
                 self._rows = list(itertools.takewhile(lambda row: float(row[STEPS]) <= steps, rows))
             if any(None in row for row in self._rows):
                 raise csv.Error("a row has more cells than the header")
         except (KeyError, ValueError, csv.Error):
             raise ValueError(
-                f"{self._path} is not as the run left it; move it away, and the run starts a new one"
+                f"{path} is not as the run left it; move it away, and the run starts a new one"
             ) from None
 
     def write(
@@ -80,11 +84,25 @@ class CsvLog(KVWriter):
         self._dumps = []
 
     def flush(self) -> None:
+        """Write the table. Only a full disk raises: a file that is held open must not cost the weights."""
         text = io.StringIO()
         writer = csv.DictWriter(text, [STEPS, *sorted({key for row in self._rows for key in row} - {STEPS})])
         writer.writeheader()
         writer.writerows(self._rows)
-        write_atomically(self._path, text.getvalue().encode(errors="backslashreplace"))
+        content, spare = text.getvalue().encode(errors="backslashreplace"), self._folder / SPARE_TABLE
+        try:
+            write_atomically(self._folder / TABLE, content)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            if not self._has_warned:
+                logging.getLogger(__name__).warning("%s. Meanwhile its rows go to %s", error.strerror, spare)
+                self._has_warned = True
+            with contextlib.suppress(OSError):  # That may be open too. The next save tries both again.
+                write_atomically(spare, content)
+        else:
+            with contextlib.suppress(OSError):
+                spare.unlink()
 
     def close(self) -> None:
         """The file is only open during `flush`."""

@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from torch.nn.utils import parameters_to_vector
 
-from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.checkpoint import checkpoint_header, write_checkpoint
 from cabriola.agents.networks.locations import BEST, FINAL, RESUME_STATE, periodic_checkpoint
 from cabriola.agents.networks.torch_threads import torch_threads
-from cabriola.agents.shipped import ppo_meaning
+from cabriola.agents.shipped import GENERATIONS, ppo_meaning
 from cabriola.training.config import TrainConfig
-from cabriola.training.config.paths import with_paths
-from cabriola.training.evaluation.match import evaluate
+from cabriola.training.config.paths import with_generation
 from cabriola.training.reports.progress import progress_bar
+from cabriola.training.run.evaluations import Evaluations, Standing
 from cabriola.training.run.folder import RunFolder
 from cabriola.training.run.interrupts import Interrupted, LostWorkerError, held_signals
 from cabriola.training.run.launch import LocalWorkers, is_launched_from_outside
@@ -30,6 +30,7 @@ from cabriola.training.run.logs import CsvLog, check_outputs, open_logger
 from cabriola.training.run.preflight import check_before_training
 from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state
 from cabriola.training.run.team import Order, follow, give, joined, share_generation
+from cabriola.training.selfplay.generators import borrowed_generators
 from cabriola.training.selfplay.trainer import EVALUATION, Trainer
 from cabriola.training.selfplay.workers import Workers
 
@@ -50,16 +51,17 @@ def run_training(
 ) -> None:
     """Do this process's part of the run. `local` holds the workers that it has started, if any."""
     check_outputs(watchers.log_outputs)
-    with contextlib.ExitStack() as stack:
+    with borrowed_generators(config.device), contextlib.ExitStack() as stack:
         workers = Workers()
         if is_launched_from_outside(config):  # Join first, so that the others hear of a refusal.
             workers = stack.enter_context(joined(config))
             if workers.rank == 0:
                 folder.check()
+                config = _with_reward_of_worker_0(folder.config, workers)
                 share_generation(folder.generation, workers)
         try:
             if workers.rank:
-                return follow(config, workers)
+                return follow(_with_reward_of_worker_0(config, workers), workers)
             if not _is_finished(config, folder):
                 stack.enter_context(torch_threads(config.threads))
                 stack.enter_context(ppo_meaning(folder.generation))
@@ -80,14 +82,23 @@ def run_training(
     return None
 
 
+def _with_reward_of_worker_0(config: TrainConfig, workers: Workers) -> TrainConfig:
+    """That worker alone has read the folder, whose run may have begun under another default."""
+    return config.model_copy(update={"reward": workers.gather_bytes(config.reward.encode())[0].decode()})
+
+
 def _is_finished(config: TrainConfig, folder: RunFolder) -> bool:
     """A run may end past its `total_steps`, so that number is held against the plan, not the steps done."""
     if config.total_steps < folder.planned_steps:
         return False
+    return _steps_in(folder.path / FINAL) >= config.total_steps
+
+
+def _steps_in(checkpoint: Path) -> int:
     try:
-        return checkpoint_header(folder.path / FINAL)["steps"] >= config.total_steps
+        return checkpoint_header(checkpoint)["steps"]
     except (FileNotFoundError, ValueError):  # The resume state can write it again.
-        return False
+        return -1
 
 
 def _saved_state(config: TrainConfig, folder: RunFolder) -> ResumeState | None:
@@ -113,14 +124,11 @@ class _Run:
         self.config, self.folder, self.workers = config, folder, workers
         self.trainer = Trainer(config, workers)
         self.learner, self.game = self.trainer.learner, self.trainer.agent_network.game
-        specs = config.evaluation.opponents or []
-        short = with_paths(
-            config, self.game, lambda key, spec, path: "/".join(Path(path).with_suffix("").parts[-2:])
+        self.evaluations = Evaluations(
+            config, self.game, self.trainer.seed_for(EVALUATION), folder.generation
         )
-        names = _distinct(short.evaluation.opponents or [])
-        self.yardsticks = {name: load_agent(spec, self.game) for name, spec in zip(names, specs, strict=True)}
-        self.notes = Notes()
-        self.latest_results = ""
+        self.stored_config = with_generation(folder.portable_config, folder.generation)
+        self.notes = Notes(has_learned=False, opponents=self.evaluations.names)
         self.relayed_signal: int | None = None
 
     def train(self, watchers: Watchers, own_signal: Callable[[], int | None]) -> None:
@@ -129,10 +137,10 @@ class _Run:
         if state := _saved_state(config, folder):
             self._order(Order.RESTORE)
             self.notes = state.restore(self.trainer)
+            self.evaluations.names = self.notes.opponents or self.evaluations.names
         self.table = CsvLog(folder.path, learner.num_timesteps)
 
-        folder.describe()  # The first write: nothing is refused from here on.
-        self._write_checkpoints()
+        self._prepare_folder()  # The first write: nothing is refused from here on.
         logger = open_logger(
             folder.path,
             learner.num_timesteps,
@@ -150,14 +158,12 @@ class _Run:
                 self._save([FINAL])
             carry_on = True
             while carry_on and not self._finished():
-                show(learner.num_timesteps, self.latest_results)
+                show(learner.num_timesteps, self.evaluations.summary)
                 carry_on, checkpoints = self._iterate(callback)
-                if not carry_on or self._finished():
-                    checkpoints.append(FINAL)
                 carry_on = carry_on and not (own_signal() or self.relayed_signal)
                 if checkpoints or not carry_on:
                     self._save(checkpoints)
-            show(learner.num_timesteps, self.latest_results)
+            show(learner.num_timesteps, self.evaluations.summary)
             callback.on_training_end()
         if number := own_signal() or self.relayed_signal:
             give(Order.STOP, self.workers)
@@ -166,6 +172,16 @@ class _Run:
                 "to carry on, run the same command with --resume",
                 number,
             )
+
+    def _prepare_folder(self) -> None:
+        """Describe the run, and write the checkpoints of its latest save that a kill has kept back."""
+        folder, steps, names = self.folder, self.learner.num_timesteps, set(self.notes.checkpoints)
+        if not self._finished():
+            folder.retire_final()
+            if FINAL in names:
+                names.add(periodic_checkpoint(steps))
+        folder.describe()
+        self._write_checkpoints([name for name in names - {FINAL} if _steps_in(folder.path / name) != steps])
 
     def _order(self, order: Order) -> None:
         self.relayed_signal = give(order, self.workers)[1]
@@ -178,24 +194,39 @@ class _Run:
         config, learner = self.config, self.learner
         self._order(Order.ITERATE)
         before, started = learner.num_timesteps, time.perf_counter()
+        weights = None if self.notes.has_learned else parameters_to_vector(learner.network.parameters())
         carry_on = self.trainer.iterate(callback)
         self._check_finite()
+        is_last = not carry_on or self._finished()
+        if weights is not None:  # A user's learner may have an optimiser of its own.
+            unchanged = weights.equal(parameters_to_vector(learner.network.parameters()))
+            self.notes.has_learned = bool(learner.optimiser_steps) or not unchanged
+        if is_last and not self.notes.has_learned:
+            raise ValueError(
+                f"the run made no update in its {learner.num_timesteps:,} steps, so it has no final "
+                "checkpoint. An update needs two decisions whose outcome is known, and a learner that "
+                "changes the weights; try a higher ppo.n_steps or ppo.num_envs"
+            )
         seconds = time.perf_counter() - started
         self.notes.seconds += seconds
         learner.logger.record("time/fps", round((learner.num_timesteps - before) / seconds))
         learner.logger.record("time/training_seconds", round(self.notes.seconds, 2))
+        if self.stored_config != self.folder.portable_config:  # It names plain `ppo`.
+            learner.logger.record("run/ppo_generation", GENERATIONS.index(self.folder.generation))
 
         def due(every: int) -> bool:
             return learner.num_timesteps // every > before // every
 
         checkpoints = []
-        if self.yardsticks and (self._finished() or due(config.evaluation.every)):
-            result = self._evaluate()
-            if self.notes.best_win_share is None or result >= self.notes.best_win_share:
-                self.notes.best_win_share = result
+        if self.evaluations.names and (is_last or due(config.evaluation.every)):
+            standing, notes = self._evaluate(), self.notes
+            if notes.best_win_share is None or standing >= (notes.best_win_share, notes.best_margin):
+                notes.best_win_share, notes.best_margin = standing
                 checkpoints.append(BEST)
         if due(config.checkpoint_every):
             checkpoints.append(periodic_checkpoint(learner.num_timesteps))
+        if is_last:
+            checkpoints.append(FINAL)
         learner.logger.dump(learner.num_timesteps)
         return carry_on, checkpoints
 
@@ -216,36 +247,20 @@ class _Run:
                 f"What {self.folder.path} held before is intact; try a lower ppo.learning_rate"
             )
 
-    def _evaluate(self) -> float:
-        """The mean win share, or return in a game that pays its own. Each time, the deals are the same."""
-        game, seed, results = self.game, self.trainer.seed_for(EVALUATION), {}
-        agent = NetworkAgent(game, self.trainer.agent_network.for_play())
-        for name, opponent in self.yardsticks.items():
-            table = [agent, *[opponent] * (game.num_players() - 1)]
-            result = evaluate(game, table, self.config.evaluation.games, seed).agents[0]
-            for figure in ("win_share", "mean_score", "mean_return"):
-                self.learner.logger.record(f"eval/{figure}/{name}", getattr(result, figure))
-            results[name] = result.mean_return if game.pays_own_returns else result.win_share
-        style = "+.2f" if game.pays_own_returns else ".0%"
-        self.latest_results = ", ".join(f"{result:{style}} v {name}" for name, result in results.items())
-        return float(np.mean(list(results.values())))
+    def _evaluate(self) -> Standing:
+        agent = NetworkAgent(self.game, self.trainer.agent_network.for_play())
+        return self.evaluations.measure(agent, self.learner.logger)
 
     def _save(self, checkpoints: list[str]) -> None:
         self.table.flush()
         self.notes.checkpoints = checkpoints
         self._order(Order.SAVE)
         save_resume_state(self.folder.path / RESUME_STATE, self.trainer, self.notes, self.folder.run_id)
-        self._write_checkpoints()
+        self._write_checkpoints(checkpoints)
 
-    def _write_checkpoints(self) -> None:
+    def _write_checkpoints(self, names: list[str]) -> None:
         """The final one goes last, because it marks the run as finished."""
         folder, steps = self.folder, self.learner.num_timesteps
         for name in (periodic_checkpoint(steps), BEST, FINAL):
-            if name in self.notes.checkpoints:
-                write_checkpoint(
-                    folder.path / name, self.trainer.agent_network, folder.portable_config, steps
-                )
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    return [name if names.count(name) == 1 else f"{name}#{i + 1}" for i, name in enumerate(names)]
+            if name in names:
+                write_checkpoint(folder.path / name, self.trainer.agent_network, self.stored_config, steps)

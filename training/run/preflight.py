@@ -8,17 +8,19 @@ from cabriola.agents import load_agent
 from cabriola.agents.networks.modules import Network, build_network
 from cabriola.envs import BatchEnv
 from cabriola.training.config import POOL, SELF, TrainConfig
+from cabriola.training.config.defaults import first_agent
 from cabriola.training.config.errors import BadKeyError, naming_the_key
 from cabriola.training.config.learners import user_learner
 from cabriola.training.run.launch import machine_memory
+from cabriola.training.selfplay.generators import borrowed_generators
 from cabriola.training.selfplay.learner import Learner
-from cabriola.training.selfplay.trainer import first_network
 
 MAX_MEMORY = 32 * 2**30
 
 _SAMPLE_GAMES = 16
 
 
+@borrowed_generators()
 def check_before_training(config: TrainConfig) -> None:
     """Raise a `BadKeyError` for an agent or network that won't load, or a run that won't fit in memory."""
     games = config.load_games()
@@ -35,7 +37,7 @@ def check_before_training(config: TrainConfig) -> None:
             needs = estimate_memory(config, build_network(game, config.network.model_dump()))
     else:
         with naming_the_key("init_from"):
-            needs = estimate_memory(config, first_network(config.init_from, game))
+            needs = estimate_memory(config, first_agent(config.init_from, game).network)
     with naming_the_key("learner"):
         _check_learner(config)
     limit = min(MAX_MEMORY, machine_memory())
@@ -60,7 +62,7 @@ def _check_learner(config: TrainConfig) -> None:
 
 def estimate_memory(config: TrainConfig, network: Network) -> dict[str, float]:
     """Bytes, by the keys that decide them, scaled up from what a few early positions take."""
-    batch = BatchEnv(network.game, _SAMPLE_GAMES)
+    batch = BatchEnv(network.game, _SAMPLE_GAMES, copy=False)
     step = batch.reset()
     for _ in range(8):
         step = batch.step(batch.random_actions())

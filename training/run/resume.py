@@ -26,6 +26,12 @@ class Notes:
     seconds: float = 0.0
     best_win_share: float | None = None
     """The best evaluation so far. In a game that pays its own returns, it is a mean return."""
+    best_margin: float = 0.0
+    """That evaluation's lead in mean score, where it breaks ties."""
+    opponents: list[str] = dataclasses.field(default_factory=list)
+    """What the logs call the evaluations' opponents. Their paths may change, but a curve must go on."""
+    has_learned: bool = True
+    """Whether any update has been made. A state that does not say is taken to have had one."""
     checkpoints: list[str] = dataclasses.field(default_factory=list)
     """The files that get the saved weights. A run that is killed before it writes them does so on resume."""
 

@@ -14,10 +14,12 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from cabriola.agents.sb3.policy import LegalMovePolicy
 from cabriola.training.config import TrainConfig
+from cabriola.training.selfplay.generators import seed_generators
 from cabriola.training.selfplay.schedules import Schedule
 
 # Users' callbacks read these, so we keep them up to date.
 _PRIVATE_COUNTERS = ("_current_progress_remaining", "_n_updates", "_total_timesteps")
+_RECENT_EPISODES = 100
 _SETTINGS = ("n_epochs", "gamma", "gae_lambda", "ent_coef", "vf_coef", "max_grad_norm", "target_kl")
 
 
@@ -25,6 +27,8 @@ class Algorithm(MaskablePPO):
     """A `MaskablePPO` with its policy, schedules, callbacks and logger, but without its buffer and loop."""
 
     policy: LegalMovePolicy
+    ep_info_buffer: deque[dict[str, float]]
+    has_callbacks = False
 
     def __init__(
         self, config: TrainConfig, env: VecEnv, policy_kwargs: Mapping[str, Any], device: str, seed: int
@@ -46,9 +50,12 @@ class Algorithm(MaskablePPO):
                 f"this Stable-Baselines3 has no {missing[0]}; install the one in constraints.txt"
             )
         self._total_timesteps, self.start_time = config.total_steps, time.time_ns()
-        self.ep_info_buffer, self.ep_success_buffer = deque(), deque()  # Stock callbacks look into them.
+        self.ep_info_buffer, self.ep_success_buffer = deque(maxlen=_RECENT_EPISODES), deque()
         self.lr_schedule, self.clip_range = FloatSchedule(schedule), FloatSchedule(ppo.clip_range)
-        self.set_random_seed(seed)
+        seed_generators(seed, self.device)
+        self.action_space.seed(seed)
+        if self.device.type == "cuda":  # As SB3's own seeding does.
+            torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark = True, False
         self.policy = LegalMovePolicy(self.observation_space, self.action_space, schedule, **policy_kwargs)
         self.policy.to(self.device).set_training_mode(False)
         self.set_logger(Logger(None, []))
@@ -87,6 +94,7 @@ class Algorithm(MaskablePPO):
 
     def attach(self, callback: Any) -> BaseCallback:
         """One callback for this model, from whatever SB3's `learn` takes as its `callback`."""
+        self.has_callbacks = callback is not None and callback != []
         if isinstance(callback, list):
             callback = CallbackList(callback)
         if not isinstance(callback, BaseCallback):

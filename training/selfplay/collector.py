@@ -1,7 +1,9 @@
 """The half of training that plays the games. It knows no loss."""
 
+import functools
+import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from cabriola.training.selfplay.move_store import MoveStore
 from cabriola.training.selfplay.rollout import Rollout
 from cabriola.training.selfplay.state_dicts import prefixed, within
 
+StepLocals: TypeAlias = Callable[[], dict[str, Any]]
+
 
 class MoverView(BatchVecEnv):
     """The training games as SB3 sees them: each row shows whoever is to move, and pays whoever moved."""
@@ -26,18 +30,22 @@ class MoverView(BatchVecEnv):
         super().__init__(batch.game, batch.num_envs)
         self.batch = batch
         self._rows = np.arange(batch.num_envs)
-        self._infos: list[dict[str, Any]] = [{} for _ in range(batch.num_envs)]
 
     def reset(self) -> Array:
-        return self.batch.reset().observation
+        return self.batch.reset().observation.copy()
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        movers = self._rows, self.batch.current.player.copy()
-        step = self.batch.step(self._actions)
-        return step.observation, step.reward[movers], step.done, self._infos
+        movers = self.batch.current.player.copy()
+        self.batch.step(self._actions)
+        return self.latest_step(movers)
+
+    def latest_step(self, movers: Array) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Copies of the observations, the rewards of the seats in `movers` and the dones, and new infos."""
+        step, infos = self.batch.current, [dict[str, Any]() for _ in self._rows]
+        return step.observation.copy(), step.reward[self._rows, movers], step.done.copy(), infos
 
     def action_masks(self) -> Array:
-        return self.batch.current.action_mask
+        return self.batch.current.action_mask.copy()
 
 
 class Collector:
@@ -60,14 +68,15 @@ class Collector:
         self._learner_moved, self._done = np.zeros((2, steps, games), np.bool_)
         self._memory = np.zeros((games, players, memory_size), np.float32)
         self._has_moved = np.zeros((games, players), np.bool_)
+        self._lengths, self._started = np.zeros(games, np.int64), time.monotonic()
 
     def collect(
-        self, policy: Model, rng: np.random.Generator, on_step: Callable[[int, dict[str, Any]], None]
+        self, policy: Model, rng: np.random.Generator, on_step: Callable[[int, StepLocals], None]
     ) -> Rollout | None:
         """Play `n_steps` decisions in every game, and return the learner's, or `None` if it had none.
 
         All randomness but the deals comes from `rng`. After each step, `on_step` gets the number of the
-        learner's decisions in it, and what SB3's callbacks know as `locals`.
+        learner's decisions in it, and a function that gives what SB3's callbacks know as `locals`.
         """
         batch, lineup, decisions = self.batch, self.lineup, []
         self._moves.clear()
@@ -82,19 +91,16 @@ class Collector:
                 decisions.append(columns)
 
             scores = batch.records["score"].copy() if self._config.reward == "lead" else None
-            new_obs, rewards, dones, infos = self.env.step(actions)
-            result = batch.current
+            result = batch.step(actions)
             self._reward[step] = (
                 result.reward if scores is None else lead_rewards(batch, scores, self._config.safe_lead)
             )
-            self._done[step] = dones
-            if len(ended := np.flatnonzero(dones)):
-                self._memory[ended] = self._has_moved[ended] = False
+            self._done[step] = result.done
+            self._lengths += 1
+            on_step(len(games), functools.partial(self._locals, actions, self._player[step]))
+            if len(ended := np.flatnonzero(result.done)):
+                self._memory[ended] = self._has_moved[ended] = self._lengths[ended] = False
                 lineup.finish(ended, result.returns[ended], result.scores[ended])
-            on_step(
-                len(games),
-                {"actions": actions, "new_obs": new_obs, "rewards": rewards, "dones": dones, "infos": infos},
-            )
 
         if not decisions:
             return None
@@ -105,6 +111,18 @@ class Collector:
             name: np.concatenate([step[name] for step in decisions]) for name in columns
         }
         return Rollout(*self._moves.contents(), reward=reward, done=done, following=following, **joined)
+
+    def _locals(self, actions: Array, movers: Array) -> dict[str, Any]:
+        """The latest step, with an `episode` like that of SB3's `Monitor` for each game that it ended."""
+        new_obs, rewards, dones, infos = self.env.latest_step(movers)
+        for game in np.flatnonzero(dones):
+            own = self.lineup.seats[game] == LEARNER
+            infos[game]["episode"] = {
+                "r": float(self.batch.current.returns[game, own].mean()),
+                "l": int(self._lengths[game]),
+                "t": round(time.monotonic() - self._started, 6),
+            }
+        return {"actions": actions, "new_obs": new_obs, "rewards": rewards, "dones": dones, "infos": infos}
 
     def _decide(
         self, policy: Model, games: Array, seats: Array, rng: np.random.Generator
@@ -131,10 +149,12 @@ class Collector:
     def state_dict(self) -> dict[str, Array]:
         """The games in progress, who sits in them, and what the learner's seats remember."""
         seats = {"memory": self._memory, "has_moved": self._has_moved}
-        return prefixed(batch=self.batch.snapshot(), lineup={"seats": self.lineup.seats}, seats=seats)
+        lineup = {"seats": self.lineup.seats, "lengths": self._lengths}
+        return prefixed(batch=self.batch.snapshot(), lineup=lineup, seats=seats)
 
     def load_state_dict(self, state: Mapping[str, Array]) -> None:
         self.batch.restore(within("batch", state))
         self.lineup.seats[:] = state["lineup/seats"]
-        # The first release's states lack these two.
+        # Older states lack these.
+        self._lengths[:] = state.get("lineup/lengths", 0)
         self._memory[:], self._has_moved[:] = state.get("seats/memory", 0), state.get("seats/has_moved", True)

@@ -4,6 +4,7 @@ It knows no game loop.
 """
 
 import contextlib
+import copy
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
@@ -182,6 +183,7 @@ class Learner(Algorithm):
             )
         self.needs_hidden_cards |= bool(self.extras)
         self.setup(**self.config.learner.model_dump(exclude={"name"}))
+        self._first_optimizer = self.policy.optimizer
         self.extras.to(self.device)
         trained = [parameter for parameter in self.extras.parameters() if parameter.requires_grad]
         if ppo.optimizer == "soap":
@@ -191,6 +193,9 @@ class Learner(Algorithm):
 
     def learn_from(self, rollout: Rollout, rng: np.random.Generator, minibatches: int) -> dict[str, float]:
         """Apply the schedules, and `update` with so many minibatches a pass, shuffled by `rng`."""
+        self._refuse_ignored_changes()
+        if type(self) is not Learner:  # A subclass may keep it, and the next rollout reuses the arrays.
+            rollout = copy.deepcopy(rollout)
         ppo, figures = self.config.ppo, {"learning_rate": self.lr_schedule(self.progress_remaining)}
         for optimizer in self._optimizers:
             update_learning_rate(optimizer, figures["learning_rate"])
@@ -203,6 +208,18 @@ class Learner(Algorithm):
             figures |= self.update(rollout) or {}
         self.policy.set_training_mode(False)
         return figures
+
+    def _refuse_ignored_changes(self) -> None:
+        """A callback may have set what works in a stock PPO, but would do nothing or harm here."""
+        if self.clip_range_vf is not None and type(self) is Learner:
+            raise ValueError("the built-in learner has no clip_range_vf; add it in a loss of your own")
+        if self.policy.optimizer is not self._first_optimizer:
+            if self._soap:
+                raise ValueError(
+                    "policy.optimizer is unused under soap; to replace it, set ppo.optimizer=adam"
+                )
+            if self._workers.count > 1 and self.has_callbacks:
+                raise ValueError("a callback's optimiser would reach only worker 0; set workers=1")
 
     @contextlib.contextmanager
     def _quickest_descent(self) -> Iterator[TorchDescent | CompiledDescent]:

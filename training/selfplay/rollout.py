@@ -14,7 +14,7 @@ from cabriola.training.selfplay.advantages import NO_DECISION, generalised_advan
 
 @dataclasses.dataclass(frozen=True)
 class Rollout:
-    """The learner's decisions in order of play, as arrays with one row each. The next rollout reuses them."""
+    """The learner's decisions in order of play, as arrays with one row each."""
 
     moves: Moves
     """The positions, and the legal moves of each."""

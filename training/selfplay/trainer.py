@@ -3,7 +3,6 @@
 import contextlib
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,14 +10,13 @@ from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
-from cabriola.agents import load_agent
-from cabriola.agents.networks.agent import NetworkAgent
-from cabriola.agents.networks.modules import Network
-from cabriola.envs import BatchEnv, Game
+from cabriola.envs import BatchEnv
 from cabriola.envs.rng import spread_seed
 from cabriola.training.config import POOL, TrainConfig
+from cabriola.training.config.defaults import first_agent
 from cabriola.training.config.learners import user_learner
-from cabriola.training.selfplay.collector import Collector, MoverView
+from cabriola.training.selfplay.collector import Collector, MoverView, StepLocals
+from cabriola.training.selfplay.generators import seed_generators
 from cabriola.training.selfplay.learner import Learner
 from cabriola.training.selfplay.lineup import LEARNER, Lineup
 from cabriola.training.selfplay.pool import SnapshotPool
@@ -42,12 +40,12 @@ class Trainer:
         games, count = config.load_games(), self.workers.share_of(config.ppo.num_envs)
         seeds = [self.seed_for(DEALS), *(self.seed_for(VARIANT, index) for index in range(1, len(games)))]
         envs = [
-            MoverView(BatchEnv(game, count, seed, config.reward.replace("lead", "score")))
+            MoverView(BatchEnv(game, count, seed, config.reward.replace("lead", "score"), copy=False))
             for game, seed in zip(games, seeds, strict=True)
         ]
         game, env = games[0], envs[0]
 
-        start = None if config.init_from is None else first_network(config.init_from, game)
+        start = None if config.init_from is None else first_agent(config.init_from, game).network
         policy = {"game": game, "network": config.network.model_dump() if start is None else start.spec}
         seed = int(spread_seed(config.seed, 1, WEIGHTS)[0]) % 2**32
         self.learner: Learner = (user_learner(config.learner.name) or Learner)(
@@ -88,14 +86,16 @@ class Trainer:
         before, carry_on = learner.num_timesteps, True
         learner.progress_remaining = 1 - before / config.total_steps
         seed = self.seed_for(ITERATION, learner.iteration)
-        torch.manual_seed(seed)
+        seed_generators(seed, learner.device)
         rng = np.random.default_rng(seed)
 
-        def on_step(decisions: int, step_locals: dict[str, Any]) -> None:
+        def on_step(decisions: int, step_locals: StepLocals) -> None:
             nonlocal carry_on
             learner.num_timesteps += decisions
-            if carry_on:
-                callback.update_locals(step_locals)
+            if carry_on and learner.has_callbacks:
+                step = step_locals()
+                learner.ep_info_buffer.extend(info["episode"] for info in step["infos"] if info)
+                callback.update_locals(step)
                 carry_on = callback.on_step()
 
         learner.env = self.collector.env
@@ -123,7 +123,7 @@ class Trainer:
     def _agree_on_sizes(self, rollout: Rollout | None) -> tuple[int, int]:
         """All the workers' steps, and the minibatches in a pass. Each needs two samples for a deviation."""
         own = (0, 0) if rollout is None else (len(rollout), int(rollout.known.sum()))
-        sizes = self.workers.gather([*own, self.learner.batch_size or 0])
+        sizes = self.workers.gather([*own, min(self.learner.batch_size or 0, 2**53)])
         steps, known, (batch_size, *_) = np.array(sizes, np.int64).T.tolist()
         return sum(steps), min(-(-sum(known) // batch_size), min(known) // 2)
 
@@ -215,14 +215,3 @@ class Trainer:
         for index, collector in enumerate(self.collectors):
             games, parts = within(f"variant_{index}", own) if index else own, ("batch/", "lineup/", "seats/")
             collector.load_state_dict({name: games[name].numpy() for name in games if name.startswith(parts)})
-
-
-def first_network(init_from: str, game: Game) -> Network:
-    """The network of the checkpoint that a run starts from."""
-    start = load_agent(init_from, game)
-    if not isinstance(start, NetworkAgent):
-        raise ValueError(f"must be a checkpoint, not the agent {init_from!r}")
-    if start.model.game != game:
-        own = start.model.game.get_parameters()["observation"]
-        raise ValueError(f"{init_from} is for observation={own!r}; set options.observation to that")
-    return start.network

@@ -1,0 +1,102 @@
+"""The defaults that depend on the game, on `init_from`, or on the run that a config carries on."""
+
+import contextlib
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from cabriola.agents import load_agent
+from cabriola.agents.networks.agent import NetworkAgent
+from cabriola.agents.networks.registry import network_factory
+from cabriola.agents.shipped import meaning_of_ppo
+from cabriola.envs import Game
+from cabriola.envs.checks import brief
+from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
+from cabriola.training.config.files import plain
+from cabriola.training.config.model import TrainConfig
+
+
+def game_defaults(config: TrainConfig, game: Game) -> dict[str, Any]:
+    """By dotted key, the values that `game` gives to keys that `config` does not state."""
+    defaults: dict[str, Any] = {}
+    if "reward" not in config.model_fields_set:
+        defaults["reward"] = "outcome" if game.pays_own_returns else "score"
+    if not config.network.model_fields_set:
+        defaults["network"] = {"name": default_network(game)}
+    if config.evaluation.opponents is None:
+        defaults["evaluation.opponents"] = list(dict.fromkeys([*_weak_agents(game), _strongest_agent(game)]))
+        if "best_by" not in config.evaluation.model_fields_set:
+            defaults["evaluation.best_by"] = "last"
+    return defaults
+
+
+def default_network(game: Game) -> str:
+    """The network's name where a config gives none."""
+    return "mlp" if game.move_features is None else "move_scorer"
+
+
+def for_new_run(config: TrainConfig) -> TrainConfig:
+    """`config` with every key settled. The network is that of `init_from`, and another is refused."""
+    values = config.filled_in()
+    if config.init_from is not None:
+        with naming_the_key("init_from"):
+            values["network"] = spec = first_agent(config.init_from, config.load_game()).model.spec
+        if not _allows_network(config, spec):
+            raise BadKeyError(
+                "network",
+                f"init_from has the network {brief(spec)}, not {brief(config.network.model_dump())}. "
+                "Leave `network` out, or set it to null, to train that one",
+            )
+    return validated(values)
+
+
+def for_resumed_run(config: TrainConfig, stored: TrainConfig) -> TrainConfig:
+    """`config` with every key settled. An unstated key keeps the default that the `stored` run began with."""
+    values, evaluation = config.filled_in(), stored.evaluation
+    if "reward" in config.unstated and stored.reward == "score":
+        values["reward"] = stored.reward
+    if config.init_from is not None and _allows_network(config, stored.network.model_dump()):
+        values["network"] = stored.network.model_dump()
+    if "evaluation.opponents" in config.unstated:
+        opponents = evaluation.opponents or []
+        others = opponents[:-1] if evaluation.best_by == "last" else opponents
+        if others == _weak_agents(config.load_game()):
+            values["evaluation"]["opponents"] = opponents
+            if "evaluation.best_by" in config.unstated:
+                values["evaluation"]["best_by"] = evaluation.best_by
+    return validated(values)
+
+
+def first_agent(init_from: str, game: Game) -> NetworkAgent:
+    """The checkpoint that a run starts from."""
+    start = load_agent(init_from, game)
+    if not isinstance(start, NetworkAgent):
+        raise ValueError(f"must be a checkpoint, not the agent {init_from!r}")
+    if start.model.game != game:
+        own = start.model.game.get_parameters()["observation"]
+        raise ValueError(f"{init_from} is for observation={own!r}; set options.observation to that")
+    return start
+
+
+def _allows_network(config: TrainConfig, spec: Mapping[str, Any]) -> bool:
+    """Whether all that `config` says of its network holds for the one that `spec` describes."""
+    if "network" in config.unstated:
+        return True
+    if config.network.name != spec["name"]:
+        return False
+    parameters = inspect.signature(network_factory(spec["name"])).parameters
+    actual = {key: parameter.default for key, parameter in parameters.items()} | dict(spec)
+    return all(
+        value == (plain(own) if isinstance(own := actual.get(key), tuple) else own)
+        for key, value in config.network.model_dump().items()
+    )
+
+
+def _weak_agents(game: Game) -> list[str]:
+    return ["random", "greedy"] if "greedy" in game.scripted else ["random"]
+
+
+def _strongest_agent(game: Game) -> str:
+    with contextlib.suppress(ValueError):  # No shipped checkpoint fits the game or its options.
+        return load_agent(meaning_of_ppo(), game).name
+    return next((name for name in ("expert", "greedy", *game.scripted) if name in game.scripted), "random")
