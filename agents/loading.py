@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 from cabriola.agents.base import Agent
 from cabriola.agents.networks.agent import NetworkAgent
@@ -22,6 +22,7 @@ from cabriola.agents.specs import (
     split_spec,
     split_temperature,
 )
+from cabriola.agents.trained_rules import TrainedRules, agreed_options, trained_rules
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import as_game
@@ -34,9 +35,9 @@ def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent
 
     `spec` is a built-in or registered name, a checkpoint file or a run's folder. A checkpoint takes a
     temperature, as in `runs/a:temperature=0`. An `Agent` is returned as it is, so whatever takes a spec
-    also takes your own agent.
+    also takes your own agent. A `game` that is only a name gets a checkpoint's own options.
     """
-    game = as_game(game)
+    game = game_for(game, [spec])
     if isinstance(spec, str):
         spec = named_objects().get(spec, spec)
     if isinstance(spec, Agent):
@@ -47,6 +48,19 @@ def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent
     agent = _load(spec, game, seed)
     agent.name = os.fspath(spec)
     return agent
+
+
+def game_for(game: Game | str, specs: Iterable[object], /, **stated: Any) -> Game:
+    """The game in which the agents `specs` meet, with the `stated` options.
+
+    A `Game` keeps its other options. A name gets those that the user's checkpoints and `Agent` objects agree
+    on, and is refused if they disagree. Shipped and scripted agents fit any.
+    """
+    if isinstance(game, Game):
+        return as_game(game, **stated)
+    default = as_game(game)
+    rules = [own for spec in specs if (own := _rules_of(spec, default)) is not None]
+    return as_game(default, **agreed_options(default, rules, stated))
 
 
 def agent_names(game: Game) -> list[str]:
@@ -70,6 +84,31 @@ def unknown_agent(spec: str, names: Iterable[str]) -> ValueError:
         f"{unknown('agent', spec, names)}, or a checkpoint's path. "
         "For your own, use --import FILE or register_agent"
     )
+
+
+def _rules_of(spec: object, game: Game) -> TrainedRules | None:
+    """`None` also for a `spec` that is wrong, which loading it reports."""
+    if isinstance(spec, str):
+        spec = named_objects().get(spec, spec)
+    if isinstance(spec, Agent):
+        if not isinstance(spec.game, Game) or spec.game.name != game.name:
+            return None
+        return TrainedRules(str(spec.name), [spec.game.get_parameters()])
+    if not isinstance(spec, str | os.PathLike) or (path := _checkpoint_of(spec, game)) is None:
+        return None
+    is_shipped = path.resolve().parent == shipped_checkpoint(GENERATIONS[0], game).resolve().parent
+    return None if is_shipped else trained_rules(os.fspath(spec), path, game)
+
+
+def _checkpoint_of(spec: "str | os.PathLike[str]", game: Game) -> Path | None:
+    """The file that `spec` plays or searches with, if it gives one by its path."""
+    if isinstance(spec, str):
+        spec = split_temperature(spec)[0]
+        if is_agent_name(spec, game):
+            guide = split_spec(spec)[1].get("checkpoint")
+            return None if guide is None or is_agent_name(guide, game) else _checkpoint_of(guide, game)
+    path = checkpoint_file(Path(os.path.expanduser(spec)))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+    return path if os.fspath(spec) and os.path.isfile(path) else None  # noqa: PTH113 - Path.is_file raises for a long name
 
 
 def _is_later_name(name: str, game: Game) -> bool:

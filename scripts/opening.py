@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
-from cabriola.agents.loading import AgentSpec
+from cabriola.agents.loading import AgentSpec, game_for
+from cabriola.agents.shipped import PPO, meaning_of_ppo, ppo_meaning, stored_generation
 from cabriola.envs import Game
 from cabriola.envs.files.folders import FilePath, as_path
 from cabriola.envs.registry import as_game
 from cabriola.scripts.save_file import SaveFile
-from cabriola.scripts.session import GameSession, is_over
+from cabriola.scripts.session import GameSession, is_over, is_person
 from cabriola.training.analysis import default_agent
 from cabriola.training.records import GameRecord, read_records
 from cabriola.training.records.record import HUMAN
@@ -38,13 +40,21 @@ def open_game(
             raise ValueError(f"{resume} holds a game of {saved.state.game.name}, not {as_game(game).name}")
         if isinstance(game, Game) and game != saved.state.game:
             raise ValueError(f"{resume} holds a game of {saved.state.game!r}, not {game!r}")
-        seats = seats or saved.agents
-        return OpenGame(GameSession(saved.state, seats, seed), seats, file)
+        with ppo_meaning(meaning_of_ppo() if seats else generation_of(saved, as_path(resume))):
+            seats = seats or saved.agents
+            return OpenGame(GameSession(saved.state, seats, seed), seats, file)
     if game is None:
         raise ValueError("name a game to play, or a saved one to resume")
-    game = as_game(game, players=len(seats)) if seats and isinstance(game, str) else as_game(game)
+    if seats and isinstance(game, str):
+        game = game_for(game, [seat for seat in seats if not is_person(seat)], players=len(seats))
+    game = as_game(game)
     seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
     return OpenGame(GameSession(game.new_initial_state(), seats, seed), seats, SaveFile())
+
+
+def generation_of(saved: GameRecord, path: Path) -> str:
+    """What `ppo` meant in the game that was saved at `path`, and so means when it is carried on."""
+    return stored_generation(path, {PPO: saved.ppo})
 
 
 def only_game_in(path: FilePath) -> GameRecord:

@@ -1,11 +1,13 @@
 """Where a game is kept, so that it never replaces another game."""
 
-import itertools
 import tempfile
 from pathlib import Path
 
+from cabriola.envs.files.overwriting import file_stamp as file_stamp
+from cabriola.envs.files.overwriting import new_file, other_work
 from cabriola.envs.files.text import printable
-from cabriola.training.records import GameRecord, write_records
+from cabriola.training.records import GameRecord
+from cabriola.training.records.files import open_records
 
 DEFAULT_FOLDER = Path("runs", "games")
 
@@ -35,33 +37,21 @@ class SaveFile:
         """
         try:
             own_file = None if self.changed_elsewhere else self.path
-            self._write_to(own_file or _new_file(DEFAULT_FOLDER, record.state.game.name), record)
+            self._write_to(own_file or _new_game_file(record), record)
         except (OSError, ValueError) as error:
             spare = Path(tempfile.mkdtemp(prefix="cabriola-"), f"{record.state.game.name}.jsonl")
             self.move_to(spare, record)
             print(printable(f"The game could not be saved ({error}), so it is now kept in {spare}."))
 
     def _write_to(self, path: Path, record: GameRecord) -> None:
-        write_records(path, [record])
+        with open_records(path, False, self._why_not_ours) as write:
+            write(record)
         self.path, self._stamp = path, file_stamp(path)
 
-
-def file_stamp(path: Path) -> tuple[int, int, int] | None:
-    """Something that changes whenever the file does, or `None` if there is no file."""
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+    def _why_not_ours(self, path: Path) -> str | None:
+        return None if file_stamp(path) == self._stamp else other_work(path)
 
 
-def _new_file(folder: Path, stem: str) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    numbers = itertools.count(1)
-    while True:
-        path = folder / f"{stem}-{next(numbers)}.jsonl"
-        try:
-            path.touch(exist_ok=False)  # Two games at once cannot both get the name.
-        except FileExistsError:
-            continue
-        return path
+def _new_game_file(record: GameRecord) -> Path:
+    DEFAULT_FOLDER.mkdir(parents=True, exist_ok=True)
+    return new_file(DEFAULT_FOLDER, record.state.game.name, ".jsonl")

@@ -10,9 +10,11 @@ import numpy as np
 from cabriola.agents.networks.compiled import CompiledNetwork, weight_shapes
 from cabriola.agents.networks.model import Model
 from cabriola.agents.networks.registry import MoveScorerFactory, call_factory, is_built_in, network_factory
-from cabriola.agents.networks.tensor_files import read_floats, read_header, read_tensors, write_tensors
+from cabriola.agents.networks.tensor_files import read_floats, read_header, read_tensors, tensor_file_content
+from cabriola.agents.shipped import PPO, meaning_of_ppo
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, require_extra
+from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.registry import as_game
 
 if TYPE_CHECKING:
@@ -38,6 +40,11 @@ _HEADER_TYPES = {
 
 def write_checkpoint(path: Path, network: "Network", config: Mapping[str, Any], steps: int) -> None:
     """Write the network, with the config that trained it for so many steps."""
+    write_atomically(path, checkpoint_content(network, config, steps))
+
+
+def checkpoint_content(network: "Network", config: Mapping[str, Any], steps: int) -> bytes:
+    """What `write_checkpoint` writes."""
     game = network.game
     header = {
         "cabriola_version": metadata.version("cabriola"),
@@ -46,10 +53,11 @@ def write_checkpoint(path: Path, network: "Network", config: Mapping[str, Any], 
         "encoding_version": game.encoding_version,
         "network": network.spec,
         "config": config,
+        PPO: meaning_of_ppo(),
         "steps": steps,
         "seed": config["seed"],
     }
-    write_tensors(path, _KIND, VERSION, network.state_dict(), header)
+    return tensor_file_content(_KIND, VERSION, network.state_dict(), header)
 
 
 def checkpoint_header(path: Path) -> dict[str, Any]:

@@ -1,16 +1,21 @@
 """Saving a network from a user's own loop."""
 
+import contextlib
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from cabriola.agents.networks.checkpoint import checkpoint_header, load_weights, write_checkpoint
+from cabriola.agents.networks.checkpoint import checkpoint_content, checkpoint_header, load_weights
 from cabriola.agents.networks.registry import is_built_in
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, brief, one_of, require_extra, whole_number
 from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.files.folders import FilePath, as_path
+from cabriola.envs.files.overwriting import OwnFiles, open_output, other_work
 from cabriola.envs.registry import as_game
+
+_OWN_FILES = OwnFiles()
 
 
 def save_checkpoint(
@@ -21,12 +26,15 @@ def save_checkpoint(
     *,
     reward: str | None = None,
     steps: int = 0,
+    force: bool = False,
 ) -> None:
     """Save a torch module as a checkpoint for `game`, which `load_agent` and every command take.
 
     `network` is the name that the module's class was registered under, or `{"name": ..., **options}` as in a
     config. An agent's own `network` needs none. `reward` is what its values are in, which the search needs:
-    by default "score", or an agent's own. `steps` is for the record. It replaces only another checkpoint.
+    by default "score", or an agent's own. `steps` is for the record.
+
+    Without `force`, it replaces only a checkpoint that this program has saved with it, as a loop does.
     """
     require_extra("train", "torch")
     import torch
@@ -48,13 +56,19 @@ def save_checkpoint(
         rebuilt = build_network(game, spec)
     bare = not (isinstance(module, Network) or is_built_in(spec))
     load_weights("the module", rebuilt, module.state_dict(prefix="module." * bare))
-    if path.exists():
-        try:
-            checkpoint_header(path)
-        except (ValueError, OSError):
-            raise ValueError(f"{path} exists and is not a checkpoint, so it is left alone") from None
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_checkpoint(path, rebuilt, config, steps)
+    with open_output(path, force, _why_not_ours) as file:
+        file.write(checkpoint_content(rebuilt, config, steps))
+    _OWN_FILES.add(path)
+
+
+def _why_not_ours(path: Path) -> str | None:
+    if path in _OWN_FILES:
+        return None
+    with contextlib.suppress(ValueError, OSError):
+        if path.is_file() and checkpoint_header(path):
+            return other_work(path)
+    return "is not a checkpoint"
 
 
 def _as_spec(network: Any) -> dict[str, Any]:

@@ -29,12 +29,19 @@ def write_tensors(
     path: Path, kind: str, version: int, tensors: Mapping[str, "Tensor"], header: Mapping[str, Any]
 ) -> None:
     """Write a file of this kind and version, whole or not at all. `header` holds JSON values."""
+    write_atomically(path, tensor_file_content(kind, version, tensors, header))
+
+
+def tensor_file_content(
+    kind: str, version: int, tensors: Mapping[str, "Tensor"], header: Mapping[str, Any]
+) -> bytes:
+    """What `write_tensors` writes."""
     from safetensors.torch import save
 
     # One sorted string, since several metadata keys would come out in a random order.
     description = json.dumps({"format": format_name(kind), "version": version, **header}, sort_keys=True)
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    write_atomically(path, save(copies, {_KEY: description}))
+    return save(copies, {_KEY: description})
 
 
 def read_header(path: Path, kind: str, newest: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Paths from users, and folders that one command at a time may write to."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +10,13 @@ from typing import TypeAlias
 from filelock import FileLock, Timeout
 
 from cabriola.envs.checks import brief
-from cabriola.envs.files.atomic import PARTIAL_FILES, writing
+from cabriola.envs.files.atomic import PARTIAL_FILES, remove_if_abandoned, writing
 
 FilePath: TypeAlias = "str | os.PathLike[str]"
 
-_LOCK = ".lock"
-_CLUTTER = (_LOCK, PARTIAL_FILES, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found")
+LOCK = ".lock"
+_CLUTTER = (LOCK, PARTIAL_FILES, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found")
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
 
 
 def as_path(path: FilePath) -> Path:
@@ -38,15 +40,22 @@ def locked(folder: Path, writer: str) -> Iterator[None]:
     """
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise ValueError(f"another {writer} is writing to {folder}") from None
+        try:
+            lock = FileLock(folder / LOCK).acquire(blocking=False)
+        except Timeout:
+            raise ValueError(f"another {writer} is writing to {folder}") from None
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+                raise
+            raise ValueError(
+                f"{folder} is on a file system without locks, so another {writer} could not be kept out. "
+                "Choose a folder on a local disk, or mount this one with locks"
+            ) from None
     with lock:
         yield
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Remove what killed writers have left in `folder` and below."""
+    """Remove what killed writers have left in `folder` and below. Live writers' files stay."""
     for leftover in list(folder.rglob(PARTIAL_FILES)):
-        leftover.unlink(missing_ok=True)
+        remove_if_abandoned(leftover)

@@ -37,7 +37,7 @@ def evaluate(
     from cabriola import training
     from cabriola.training.evaluation.labels import label_in_order
 
-    loaded = game_from(game, options, players=len(agents))
+    loaded = game_from(game, options, len(agents), agents)
     with stoppable(resumable=False):
         result = training.evaluate(
             loaded,

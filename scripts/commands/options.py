@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,17 +12,18 @@ if TYPE_CHECKING:
     from cabriola.envs import Game
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="animouv, goat_n_goat, or one from --import.")]
-Players = Annotated[int | None, typer.Option(help="Seats at the table.  [default: the game's own]")]
-GameOptions = Annotated[
-    list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="A game option. May be repeated.")
+Players = Annotated[
+    int | None, typer.Option(help="Seats at the table.  [default: the checkpoints', or else the game's own]")
 ]
-Seed = Annotated[
-    int,
+GameOptions = Annotated[
+    list[str] | None,
     typer.Option(
-        help="Fixes the deals and the agents' choices. The deals are those of BatchEnv with the same seed, "
-        "so choose one that your own training loop did not use."
+        "--option",
+        metavar="KEY=VALUE",
+        help="A game option. May be repeated.  [default: the checkpoints', or else the game's own]",
     ),
 ]
+Seed = Annotated[int, typer.Option(help="Fixes the deals and the agents' choices.")]
 Labels = Annotated[
     list[str] | None,
     typer.Option(
@@ -50,7 +51,7 @@ Ray = Annotated[
 ]
 
 Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Save every game there, as JSON Lines.")]
-Force = Annotated[bool, typer.Option("--force", help="Let --record replace any file.")]
+Force = Annotated[bool, typer.Option("--force", help="Let --record replace a file that exists.")]
 RecordFile = Annotated[Path, typer.Argument(metavar="FILE", help="Recorded games, or a saved one.")]
 GameNumber = Annotated[int, typer.Option(help="Which game of the file, counting from 1.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
@@ -97,8 +98,13 @@ def game_options(options: list[str] | None, players: int | None) -> dict[str, An
     return chosen
 
 
-def game_from(name: str, options: list[str] | None, players: int | None) -> "Game":
-    """Load the game `name` with the command's `--option` values and its number of seats, if it has one."""
-    from cabriola.envs import load_game
+def game_from(
+    name: str, options: list[str] | None, players: int | None, agents: Iterable[str] = ()
+) -> "Game":
+    """Load the game `name` with the command's `--option` values and its number of seats, if it has one.
 
-    return load_game(name, **game_options(options, players))
+    Its other options are those that the checkpoints among `agents` were trained with.
+    """
+    from cabriola.agents.loading import game_for
+
+    return game_for(name, agents, **game_options(options, players))

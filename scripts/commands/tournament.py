@@ -18,7 +18,7 @@ from cabriola.scripts.commands.options import (
     Resume,
     Seed,
     Workers,
-    game_from,
+    game_options,
 )
 from cabriola.scripts.commands.output import report, stoppable
 
@@ -53,11 +53,13 @@ def tournament(
     """Play every pair of agents on the same deals, and rate them."""
     from cabriola import training
     from cabriola.training.evaluation.labels import label_in_order
+    from cabriola.training.evaluation.round_robin import tournament_game
 
+    listed, stated = label_in_order(agents, labels or []), game_options(options, players)
     with stoppable(resumable=out is not None):
         result = training.tournament(
-            game_from(game, options, players),
-            label_in_order(agents, labels or []),
+            tournament_game(game, listed, checkpoints, out if resume else None, stated),
+            listed,
             games,
             seed,
             out=out,

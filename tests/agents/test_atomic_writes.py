@@ -1,10 +1,15 @@
+import errno
+import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from cabriola.envs.files.atomic import open_atomically, write_atomically
+from cabriola.envs.files.folders import locked, remove_partial_files
+from cabriola.envs.files.overwriting import open_output
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -59,3 +64,28 @@ def test_a_programs_own_signal_handler_stays(tmp_path, handler):
         during = signal.getsignal(signal.SIGTERM)
     assert signal.signal(signal.SIGTERM, previous) == handler
     assert (during == handler) == (handler != signal.SIG_DFL)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_names_the_file_and_the_blocks_own_error_does_not(tmp_path):
+    with pytest.raises(OSError, match="cannot write /dev/full: No space"):
+        write_atomically(Path("/dev/full"), "text")
+    with pytest.raises(TimeoutError, match=r"^no answer$"), open_atomically(tmp_path / "file"):
+        raise TimeoutError("no answer")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs flock")
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_without_locks_files_are_written_and_a_folder_is_refused_clearly(tmp_path, monkeypatch, number):
+    def no_locks(*arguments):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    with open_output(tmp_path / "file", False) as file:
+        remove_partial_files(tmp_path)
+        with pytest.raises(ValueError, match="other work is writing"), open_output(tmp_path / "file", False):
+            pytest.fail("two wrote at once")
+        file.write(b"whole")
+    assert (tmp_path / "file").read_text() == "whole"
+    with pytest.raises(ValueError, match="file system without locks"), locked(tmp_path, "run"):
+        pytest.fail("it took the folder")

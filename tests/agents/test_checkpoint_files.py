@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from reference.playing import mid_game
 from reference.variants import LOPSIDED, SMALLEST
 
-from cabriola.agents import load_agent
+from cabriola.agents import load_agent, save_checkpoint
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.checkpoint import MAX_BYTES, checkpoint_header, write_checkpoint
 from cabriola.agents.networks.modules import build_network
+from cabriola.agents.shipped import ppo_meaning
 from cabriola.envs import load_game
 
 GAME = load_game("animouv")
@@ -183,3 +184,22 @@ def test_a_checkpoint_from_before_an_option_takes_its_default(good):
     assert plays_or_is_refused(path)
     with pytest.raises(ValueError, match="is for board="):
         load_agent(path, load_game("animouv", board=SMALLEST))
+
+
+def test_a_loop_saves_its_own_checkpoint_again_and_replaces_others_only_by_force(good, tmp_path):
+    network, mine = load_agent(good, GAME).network, tmp_path / "mine.safetensors"
+    for steps in (1, 2):
+        save_checkpoint(mine, network, GAME, steps=steps)
+    assert checkpoint_header(mine)["steps"] == 2
+    mine.write_bytes(good.read_bytes())
+    with pytest.raises(ValueError, match="holds other work"):
+        save_checkpoint(mine, network, GAME, steps=3)
+    assert mine.read_bytes() == good.read_bytes()
+    save_checkpoint(mine, network, GAME, steps=3, force=True)
+    assert checkpoint_header(mine)["steps"] == 3
+
+
+def test_a_checkpoint_says_what_ppo_meant_to_its_run(good, tmp_path):
+    with ppo_meaning("ppo-v0"):
+        write_checkpoint(tmp_path / "resumed", load_agent(good, GAME).network, {"seed": 0}, 0)
+    assert checkpoint_header(tmp_path / "resumed")["ppo"] == "ppo-v0" != checkpoint_header(good)["ppo"]

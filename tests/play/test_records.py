@@ -7,6 +7,7 @@ from reference.playing import fingerprint, positions
 
 from cabriola.agents import load_agent
 from cabriola.envs import aec_env, load_game
+from cabriola.scripts.save_file import SaveFile
 from cabriola.training.records import (
     GameRecord,
     read_record,
@@ -55,7 +56,8 @@ def test_records_and_states_open_however_an_editor_saved_them(record, encoding, 
     read = list(read_records(FILE))
     assert [each.state.history() for each in read] == [record.state.history()] * 4
     assert read[0].agents == read_record(FILE, 3).agents == names
-    write_records(FILE, [record])  # As a resumed game does when it saves itself.
+    SaveFile(FILE).write(record)  # As a resumed game does when it saves itself.
+    assert FILE.read_text() == f"{record.to_json()}\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -95,6 +97,7 @@ GOOD = json.loads(VERSION_1.read_text().splitlines()[0])
         ({"options": None}, "mapping of options"),
         ({"agents": ["one"]}, "agents must be 2 names"),
         ({"agents": "ab"}, "agents must be 2 names"),
+        ({"shipped": {"ppo": 1}}, "shipped must map"),
         ({"resigned": 0}, "played to its end"),
         ({"resigned": 2}, "resigned must be"),
         ({"scores": [12, -14]}, "gives scores as"),
@@ -132,7 +135,7 @@ def test_an_interrupted_writer_leaves_the_old_file(record):
 def test_a_writer_replaces_nothing_but_records():
     Path("notes.txt").write_text("mine")
     for path in ("notes.txt", "."):
-        with pytest.raises(ValueError, match="not a file of records"):
+        with pytest.raises(ValueError, match="left alone"):
             write_records(path, [])
     assert Path("notes.txt").read_text() == "mine"
 

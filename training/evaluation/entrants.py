@@ -1,22 +1,19 @@
 """From what a user lists to the agents of a tournament."""
 
 import dataclasses
-import hashlib
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import is_agent_name
-from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.locations import checkpoints_in
-from cabriola.agents.search import GuidedSearchAgent
 from cabriola.agents.specs import split_temperature
 from cabriola.envs import Game
 from cabriola.envs.checks import whole_number
-from cabriola.envs.jit import Array
+from cabriola.training.evaluation.identity import fingerprint as fingerprint
+from cabriola.training.evaluation.identity import remaining_details
 from cabriola.training.evaluation.labels import Agents, Labelled, shown_names, with_labels
 
 MAX_ENTRANTS = 64
@@ -30,11 +27,13 @@ class Entrant:
     """What it would be called if no entrant had a label."""
     agent: Agent
     fingerprint: str
-    """Tells a resumed tournament whose stored games still count."""
+    """What its stored games are found by."""
+    is_known: bool
+    """Whether the fingerprint proves that it is the agent that played them."""
 
 
-def load_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[Entrant]:
-    """Load `agents`, a list or a mapping by label, for `game`.
+def list_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[Labelled]:
+    """Each of `agents`, a list or a mapping by label, with its label.
 
     A folder stands for its checkpoints: all, or as many as `checkpoints`, evenly spaced up to the last.
     """
@@ -45,39 +44,21 @@ def load_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[E
     if not 2 <= len(listed) <= MAX_ENTRANTS:
         hint = "; --checkpoints N takes fewer from each folder" if len(listed) > max(len(given), 1) else ""
         raise ValueError(f"a tournament takes 2 to {MAX_ENTRANTS} agents, not {len(listed):,}{hint}")
+    return listed
+
+
+def load_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[Entrant]:
+    """Load for `game` the agents that `list_entrants` lists."""
+    listed = list_entrants(game, agents, checkpoints)
     loaded = [load_agent(each.spec, game) for each in listed]
-    plain_names, digests = [str(agent.name) for agent in loaded], list(map(fingerprint, loaded))
+    plain_names = [str(agent.name) for agent in loaded]
     names = _numbered(shown_names((each.label for each in listed), plain_names))
     entrants = []
-    for (label, spec), agent, name, own_name, digest in zip(
-        listed, loaded, names, _numbered(plain_names), digests, strict=True
-    ):
-        # Objects that look alike may differ in ways that only their labels tell, and their order may change.
-        needs_label = label is not None and isinstance(spec, Agent) and digests.count(digest) > 1
-        identity = [label] if needs_label else own_name
-        entrants.append(Entrant(name, own_name, agent, f"{identity!r} {digest}"))
+    for agent, name, own_name in zip(loaded, names, _numbered(plain_names), strict=True):
+        rest = remaining_details(agent)
+        identity = f"{own_name!r} {fingerprint(agent)}{' unknown' if rest is None else rest}"
+        entrants.append(Entrant(name, own_name, agent, identity, rest is not None))
     return entrants
-
-
-def fingerprint(agent: Agent) -> str:
-    """A digest of the name, class, torch `network` and `temperature` of `agent`. Stored jobs depend on it."""
-    digest = hashlib.sha256(ascii([agent.name, type(agent).__qualname__]).encode())
-    weights = _weights(agent)
-    for array in weights or ():
-        digest.update(array.astype(np.float64).tobytes())
-    if (temperature := getattr(agent, "temperature", 1)) != 1 and weights is not None:
-        digest.update(f"temperature {temperature}".encode())
-    return digest.hexdigest()
-
-
-def _weights(agent: Agent) -> list[Array] | None:
-    """Our own agents' are read without torch."""
-    if isinstance(player := agent.guide if isinstance(agent, GuidedSearchAgent) else agent, NetworkAgent):
-        return list(player.model.weights().values())
-    network: Any = getattr(agent, "network", None)
-    if not hasattr(network, "state_dict"):
-        return None
-    return [tensor.cpu().double().numpy() for tensor in network.state_dict().values()]
 
 
 def _numbered(names: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Playing given deals to the end, with given agents in the seats."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,22 +10,54 @@ from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.agents.seating import NOBODY, ask_agents
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
+from cabriola.training.records import GameRecord
+
+HELD_OUT = (301,)
+"""The stream of a seed's deals that nothing trains on. The stream `()` is that of `BatchEnv(seed=seed)`."""
+
+_FINISHED = "cabriola_finished_games"
 
 
-def play_games(game: Game, agents: Sequence[Agent], deals: Array, seats: Array) -> list[State]:
+class Roster(NamedTuple):
+    """What records call each of some agents, and by name the generation behind the shipped ones."""
+
+    names: Sequence[str]
+    shipped: Mapping[str, str]
+
+    def record(self, state: State, seats: Array) -> GameRecord:
+        """The record of a game. `seats` has the index of the agent in each seat."""
+        return GameRecord(state, [str(self.names[index]) for index in seats], shipped=self.shipped)
+
+
+def play_games(
+    game: Game, agents: Sequence[Agent], deals: Array, seats: Array, recorded_as: Roster | None = None
+) -> list[State]:
     """Play one game for each seed in `deals`, and return the final states.
 
-    `seats` has a row for each game, with the index into `agents` of the agent in each seat.
+    `seats` has a row for each game, with the index into `agents` of the agent in each seat. With
+    `recorded_as`, an error carries the finished games to `finished_before`, also out of a worker process.
     """
-    batch = BatchEnv(game, len(deals))
+    batch = BatchEnv(game, len(deals), copy=False)
     step, playing, rows = batch.reset(seed=deals), np.ones(len(deals), np.bool_), np.arange(len(deals))
     # With more, results depend on the number of cores, and the threads wait on each other on a busy machine.
     with torch_threads(1):
-        while playing.any():
-            movers = np.where(playing, seats[rows, step.player], NOBODY)
-            step = batch.step(ask_agents(batch, agents, movers), where=playing)
-            playing &= ~step.done
+        try:
+            while playing.any():
+                movers = np.where(playing, seats[rows, step.player], NOBODY)
+                step = batch.step(ask_agents(batch, agents, movers), where=playing)
+                playing &= ~step.done
+        except Exception as error:
+            if recorded_as is not None:
+                vars(error)[_FINISHED] = [
+                    recorded_as.record(batch.state(row, final=True), seats[row]) for row in rows[~playing]
+                ]
+            raise
     return [batch.state(row, final=True) for row in range(len(deals))]
+
+
+def finished_before(error: Exception) -> list[GameRecord]:
+    """Take from `error` the games that `play_games` had finished when it was raised."""
+    return vars(error).pop(_FINISHED, [])
 
 
 def rotations(players: int) -> Array:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from cabriola.agents import load_agent
+from cabriola.agents.loading import game_for, load_agent
 from cabriola.agents.shipped import generations_of
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.engine.returns import win_shares
-from cabriola.envs.registry import as_game
+from cabriola.envs.files.folders import as_path
 from cabriola.envs.rng import spread_seed
-from cabriola.training.evaluation.games import play_games, rotations
+from cabriola.training.evaluation.games import HELD_OUT, Roster, finished_before, play_games, rotations
 from cabriola.training.evaluation.intervals import (
     SHARE_BOUNDS,
     Interval,
@@ -27,7 +27,8 @@ from cabriola.training.evaluation.intervals import (
 )
 from cabriola.training.evaluation.labels import Agents, shown_names, with_labels
 from cabriola.training.evaluation.seeding import SeededAgent
-from cabriola.training.records import GameRecord, match_recorder
+from cabriola.training.evaluation.turns import sole_use_of
+from cabriola.training.records.files import open_records
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.reports.tables import Table, as_json, generations_note, measure_cells, measure_header
 
@@ -114,44 +115,73 @@ def evaluate(
     """Play agents against each other, and measure their win shares and mean returns with 95% intervals.
 
     Args:
-        game: A `Game`, or a game's name, which then gets as many players as there are agents.
+        game: A `Game`, or a game's name, which then gets as many players as there are agents, and
+            the options that the checkpoints among them were trained with.
         agents: One a seat: a list of names, checkpoints and `Agent` objects, or a dict of them by label.
         games: How many to play. It is rounded up, since each deal is played in every rotation of the seats.
-        seed: Fixes the deals and the agents' choices, those of `Agent` objects too. The deals are the first
-            ones of `BatchEnv(seed=seed)`, so test with a seed that your own training loop did not use.
-        record: A file for every game's moves. It may replace earlier matches, but nothing else.
-        force: Let `record` replace any file.
+        seed: Fixes the deals and the agents' choices, those of `Agent` objects too.
+        record: A new file for every game's moves. After an error, the finished games are kept beside it.
+        force: Let `record` replace a file that exists.
         progress: Show a progress bar on stderr.
     """
+    return play_match(game, agents, games, seed, HELD_OUT, record=record, force=force, progress=progress)
+
+
+def play_match(
+    game: Game | str,
+    agents: Agents,
+    games: int,
+    seed: int,
+    stream: tuple[int, ...] = (),
+    *,
+    record: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> MatchResult:
+    """`evaluate` on one `stream` of the seed's deals.
+
+    Runs and exploit searches derive a seed that nothing trains on. Their folders need the default stream.
+    """
     listed = with_labels(agents)
-    game = as_game(game) if isinstance(game, Game) else as_game(game, players=len(listed))
+    if not isinstance(game, Game):
+        game = game_for(game, (each.spec for each in listed), players=len(listed))
     players = game.num_players()
     if len(listed) != players:
         raise ValueError(f"{game!r} needs {players} agents, one a seat, not {len(listed)}")
     seed = whole_number("seed", seed, 0, MAX_SEED)
-    deals = spread_seed(seed, -(-whole_number("games", games, 1, MAX_MATCH_GAMES) // players))
+    deals = spread_seed(seed, -(-whole_number("games", games, 1, MAX_MATCH_GAMES) // players), *stream)
     seeds = spread_seed(seed, players, _AGENT_SEEDS).tolist()
     loaded = [load_agent(each.spec, game, own_seed) for each, own_seed in zip(listed, seeds, strict=True)]
-    seeded = list(map(SeededAgent, loaded, seeds))
-    names = shown_names((each.label for each in listed), (agent.name for agent in seeded))
+    names = shown_names((each.label for each in listed), (agent.name for agent in loaded))
+    roster = Roster(names, generations_of(names, loaded))
 
     shares, returns, scores = np.zeros((3, len(deals), players))
     endings: Counter[str] = Counter()
     with (
-        contextlib.nullcontext() if record is None else match_recorder(record, force) as write,
+        contextlib.nullcontext()
+        if record is None
+        else open_records(as_path(record), force, keep_unfinished=True) as write,
+        sole_use_of(loaded),
         progress_bar(game.name, len(deals) * players, progress) as show,
     ):
+        seeded = list(map(SeededAgent, loaded, seeds))
         for first in range(0, len(deals), _DEALS_AT_ONCE):
             some = slice(first, first + _DEALS_AT_ONCE)
             seats = np.tile(rotations(players), (len(deals[some]), 1))
-            finals = play_games(game, seeded, np.repeat(deals[some], players), seats)
+            try:
+                finals = play_games(game, seeded, np.repeat(deals[some], players), seats, write and roster)
+            except Exception as error:
+                if write is not None:
+                    for game_record in finished_before(error):
+                        write(game_record)
+                raise
             paid = np.array([state.returns() for state in finals])
             shares[some], returns[some] = _mean_by_agent(win_shares(paid), seats), _mean_by_agent(paid, seats)
             scores[some] = _mean_by_agent(np.array([state.scores() for state in finals]), seats)
             endings.update(game.ending(state.record[0]) for state in finals)
             if write is not None:
                 for state, seated in zip(finals, seats, strict=True):
-                    write(GameRecord(state, [str(names[index]) for index in seated]))
+                    write(roster.record(state, seated))
             show(endings.total())
 
     def agent_result(i: int) -> AgentResult:
@@ -182,7 +212,7 @@ def evaluate(
         endings=dict(sorted(endings.items())),
         differences=[difference(i, j) for i, j in itertools.combinations(range(players), 2)],
         pays_own_returns=game.pays_own_returns,
-        shipped=generations_of(names, loaded),
+        shipped=dict(roster.shipped),
     )
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from cabriola.agents import Agent
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
-from cabriola.training.evaluation.games import play_games
+from cabriola.training.evaluation.games import Roster, play_games
 from cabriola.training.evaluation.seeding import SeededAgent
+from cabriola.training.evaluation.turns import sole_use_of
 
 
 def lineups(players: int) -> Array:
@@ -20,18 +21,22 @@ def lineups(players: int) -> Array:
     return 1 - alone if players == 2 else np.vstack([1 - alone, alone])
 
 
-def play_block(game: Game, pair: list[Agent], deals: Array, seeds: Array, record: bool) -> dict[str, Any]:
+def play_block(
+    game: Game, pair: list[Agent], deals: Array, seeds: Array, recorded_as: Roster | None
+) -> dict[str, Any]:
     """Play every lineup of `pair` on each of `deals`, and return JSON lists with one entry a game.
 
-    `seeds` has a seed for each of the two agents, and `record` adds the final states. The result depends on
-    the arguments alone, wherever the job runs.
+    `seeds` has a seed for each of the two agents, and `recorded_as` adds the final states. The result
+    depends on the arguments alone, wherever the job runs.
     """
-    seeded = [SeededAgent(agent, int(seed)) for agent, seed in zip(pair, seeds, strict=True)]
-    seats = lineups(game.num_players())
-    finals = play_games(game, seeded, np.repeat(deals, len(seats)), np.tile(seats, (len(deals), 1)))
+    lineup = lineups(game.num_players())
+    seats = np.tile(lineup, (len(deals), 1))
+    with sole_use_of(pair):
+        seeded = [SeededAgent(agent, int(seed)) for agent, seed in zip(pair, seeds, strict=True)]
+        finals = play_games(game, seeded, np.repeat(deals, len(lineup)), seats, recorded_as)
     return {
         "returns": [state.returns() for state in finals],
         "scores": [state.scores() for state in finals],
         "endings": [game.ending(state.record[0]) for state in finals],
-        "states": [state.serialize() for state in finals] if record else [],
+        "states": [state.serialize() for state in finals] if recorded_as else [],
     }

@@ -1,6 +1,7 @@
 """One number for the strength of each agent, with an interval for the difference between any two."""
 
 import itertools
+import threading
 from typing import NamedTuple
 
 import choix
@@ -10,6 +11,9 @@ from cabriola.envs.jit import Array
 from cabriola.training.evaluation.intervals import TAILS, Interval, difference_interval
 
 ELO_SCALE = 400 / np.log(10)
+
+_FITTING = threading.Lock()
+"""choix changes the warning filters while it works, and they belong to all threads."""
 
 
 class Ratings(NamedTuple):
@@ -35,7 +39,8 @@ def rate_by_wins(deal_shares: Array, agents: int, rng: np.random.Generator, draw
         won = deal_shares @ weights
         wins[firsts, seconds] += won
         wins[seconds, firsts] += np.maximum(weights.sum() - won, 0)
-        return choix.ilsr_pairwise_dense(wins, initial_params=start, max_iter=10_000, tol=1e-4)
+        with _FITTING:
+            return choix.ilsr_pairwise_dense(wins, initial_params=start, max_iter=10_000, tol=1e-4)
 
     strengths = fit(np.ones(deals), np.full((agents, agents), prior), None)
     redrawn = np.array(

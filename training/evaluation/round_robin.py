@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import hashlib
 import itertools
+import json
 import os
 import warnings
 from collections.abc import Iterator
@@ -13,32 +14,45 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cabriola.agents.loading import game_for
 from cabriola.agents.shipped import PPO, generations_of, ppo_meaning
 from cabriola.envs import Game
-from cabriola.envs.checks import MAX_SEED, unknown, whole_number
-from cabriola.envs.files.folders import as_path
+from cabriola.envs.checks import MAX_SEED, brief, unknown, whole_number
+from cabriola.envs.files.atomic import open_draft
+from cabriola.envs.files.folders import LOCK, as_path
+from cabriola.envs.files.overwriting import check_overwrite, other_work
+from cabriola.envs.game import Options
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
-from cabriola.training.evaluation.entrants import Entrant, load_entrants
+from cabriola.training.evaluation.entrants import Entrant, list_entrants, load_entrants
+from cabriola.training.evaluation.games import HELD_OUT, Roster, finished_before
 from cabriola.training.evaluation.labels import Agents
 from cabriola.training.evaluation.pairing import lineups, play_block
 from cabriola.training.evaluation.standings import Outcomes, summarise
-from cabriola.training.evaluation.tournament_result import TournamentResult
-from cabriola.training.jobs.output_folder import JobStore, claim_output, generation_in, job_store
+from cabriola.training.evaluation.tournament_result import REPORT_FILES, TournamentResult
+from cabriola.training.jobs.output_folder import (
+    JOBS,
+    NEWEST_SETTINGS,
+    SETTINGS,
+    JobStore,
+    claim_output,
+    generation_in,
+    job_store,
+    stored_settings,
+    write_reports,
+)
 from cabriola.training.jobs.runner import is_picklable, job_runner
-from cabriola.training.records import GameRecord, match_recorder
+from cabriola.training.records import GameRecord, read_records
+from cabriola.training.records.files import open_records
 from cabriola.training.reports.progress import progress_bar
 
 MAX_TOURNAMENT_GAMES = 5_000_000
 DEFAULT_ANCHOR = "greedy"
 
+_KIND = "tournament"
 _GAMES_A_JOB = 64
 _AGENT_SEEDS = 2
-
-
-class _DryRunError(Exception):
-    """Leaves an atomic write before it replaces anything."""
 
 
 class _Block(NamedTuple):
@@ -66,65 +80,104 @@ def tournament(
     """Play every two agents against each other on the same deals, and rate them.
 
     Args:
-        game: A `Game`, or a game's name.
+        game: A `Game`, or a game's name, which gets the options that the checkpoints were trained with.
         agents: A list of names, checkpoints, folders of checkpoints and `Agent` objects, or a dict of them
             by label.
         games: How many each pair plays, rounded up to whole deals.
-        seed: Fixes the deals, the agents' choices and the bootstrap. The deals are the first ones of
-            `BatchEnv(seed=seed)`, so test with a seed that your own training loop did not use.
+        seed: Fixes the deals, the agents' choices and the bootstrap.
         out: A folder for the reports and figures, which also keeps the finished games.
-        resume: Play only the games that `out` lacks.
+        resume: Play only the games that `out` lacks, and those of agents of your own classes.
         anchor: The label or name of the agent rated 0. By default it is `greedy`, or else the first agent.
         checkpoints: How many evenly spaced checkpoints a folder stands for. By default, all.
-        record: A file for every game's moves. It may replace earlier matches, but nothing else.
-        force: Let `record` replace any file.
+        record: A new file for every game's moves. After an error, the finished games are kept beside it.
+        force: Let `record` replace a file that exists.
         workers: How many processes play. By default, one a core. The result does not depend on it.
         ray: The address of a Ray cluster to play on instead.
         progress: Show a progress bar on stderr.
     """
-    game, seed = as_game(game), whole_number("seed", seed, 0, MAX_SEED)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
     if resume and out is None:
         raise ValueError("resuming needs the tournament's folder: give --out")
     folder = None if out is None else as_path(out)
-    generation = generation_in(folder, "tournament", resume)
+    game = tournament_game(game, agents, checkpoints, folder if resume else None, {})
+    generation, version = generation_in(folder, _KIND, resume), _version(folder if resume else None)
     with ppo_meaning(generation):
         entrants = load_entrants(game, agents, checkpoints)
     names = [entrant.name for entrant in entrants]
+    shipped = generations_of(names, (each.agent for each in entrants))
     anchor = _anchor_name(entrants, anchor)
-    blocks = _schedule(game, entrants, games, seed, record is not None)
+    blocks = _schedule(game, entrants, games, seed, () if version == 1 else HELD_OUT, record is not None)
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
     if folder is not None and record is not None:
-        _check_record(as_path(record), force, folder)
+        _check_record(as_path(record), force, folder, resume)
 
     with contextlib.ExitStack() as stack:
         run = stack.enter_context(job_runner(workers, ray))
         if folder is not None:
-            settings = {"game": game.name, "options": game.get_parameters(), "seed": seed}
-            stack.enter_context(claim_output(folder, "tournament", settings | {PPO: generation}, resume))
-        write = None if record is None else stack.enter_context(match_recorder(record, force))
-        store = stack.enter_context(job_store(folder))
+            settings = {"game": game.name, "options": game.get_parameters(), "seed": seed, PPO: generation}
+            stack.enter_context(claim_output(folder, _KIND, settings, resume, version))
+        store, write = stack.enter_context(job_store(folder)), None
+        if record is not None:
+            objection = functools.partial(_why_not_stored, store)
+            write = stack.enter_context(open_records(as_path(record), force, objection, keep_unfinished=True))
         jobs = {
-            key: functools.partial(play_block, game, [a.agent, b.agent], deals, seeds, record is not None)
+            key: functools.partial(
+                play_block,
+                game,
+                [a.agent, b.agent],
+                deals,
+                seeds,
+                write and Roster([a.name, b.name], shipped),
+            )
             for key, ((a, b), deals, seeds) in blocks.items()
-            if key not in store
+            if not (a.is_known and b.is_known and key in store)
         }
         sizes = {key: len(block.deals) * len(lineups(game.num_players())) for key, block in blocks.items()}
-        played = sum(size for key, size in sizes.items() if key not in jobs)
-        with progress_bar(game.name, sum(sizes.values()), progress) as show:
-            show(played)
-            for key, block_result in run(jobs):
-                store[key] = block_result
-                played += sizes[key]
+        done = blocks.keys() - jobs.keys()
+        played = sum(sizes[key] for key in done)
+        try:
+            with progress_bar(game.name, sum(sizes.values()), progress) as show:
                 show(played)
-        result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed)
-        result = dataclasses.replace(result, shipped=generations_of(names, (each.agent for each in entrants)))
-        if folder is not None:
-            result.save(folder)
+                for key, block_result in run(jobs):
+                    store[key] = block_result
+                    done.add(key)
+                    played += sizes[key]
+                    show(played)
+        except Exception as error:
+            if write is not None:
+                finished = {key: block for key, block in blocks.items() if key in done}
+                for game_record in itertools.chain(
+                    _records(game, finished, store, shipped), finished_before(error)
+                ):
+                    write(game_record)
+            raise
         if write is not None:
-            for game_record in _records(game, blocks, store):
+            for game_record in _records(game, blocks, store, shipped):
                 write(game_record)
+        result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed)
+        result = dataclasses.replace(result, shipped=shipped)
+        if folder is not None:
+            write_reports(folder, result.reports())
     return result
+
+
+def tournament_game(
+    game: Game | str, agents: Agents, checkpoints: int | None, resumed: Path | None, stated: Options
+) -> Game:
+    """The game with the `stated` options. A name gets the others from the checkpoints among `agents`.
+
+    `resumed` is the folder to carry on. In one of version 1, a name means the game's defaults.
+    """
+    if isinstance(game, Game) or _version(resumed) == 1:
+        return as_game(game, **stated)
+    return game_for(game, (each.spec for each in list_entrants(as_game(game), agents, checkpoints)), **stated)
+
+
+def _version(resumed: Path | None) -> int:
+    """A folder keeps the version that it began with. One of version 1 plays the deals of `BatchEnv`."""
+    stored = {} if resumed is None else stored_settings(as_path(resumed), _KIND)
+    return stored.get("version", NEWEST_SETTINGS[_KIND])
 
 
 def _anchor_name(entrants: list[Entrant], anchor: str | None) -> str:
@@ -133,24 +186,46 @@ def _anchor_name(entrants: list[Entrant], anchor: str | None) -> str:
     if anchor is None:
         return by_own_name.get(DEFAULT_ANCHOR, entrants[0].name)
     names = by_own_name | {entrant.name: entrant.name for entrant in entrants}
-    if not isinstance(anchor, str) or anchor not in names:
+    if not isinstance(anchor, str):
+        raise ValueError(f"anchor must be an agent's label or name, not {brief(anchor)}")
+    if anchor not in names:
         raise unknown("anchor", anchor, [entrant.name for entrant in entrants])
     return names[anchor]
 
 
-def _check_record(record: Path, force: bool, folder: Path) -> None:
+def _check_record(record: Path, force: bool, folder: Path, resume: bool) -> None:
     """Refuse a bad `record` before `folder` is made. It is opened only later, since it may lie in there."""
-    if not record.parent.exists() and folder.resolve().is_relative_to(record.parent.resolve()):
-        return
-    with contextlib.suppress(_DryRunError), match_recorder(record, force):
-        raise _DryRunError
+    path, inside = Path(os.path.realpath(record)), Path(os.path.realpath(folder))
+    own_files = (SETTINGS, JOBS, f"{JOBS}-journal", LOCK, *REPORT_FILES)
+    if inside.is_relative_to(path) or (path.parent == inside and path.name.casefold() in own_files):
+        raise ValueError(f"the tournament needs {record} for its own results; give the record another name")
+    if not (resume and (folder / JOBS).exists()):  # The stored games tell whether it is this tournament's.
+        check_overwrite(record, force)
+    if record.parent.exists() or not inside.is_relative_to(path.parent):
+        with open_draft(record, alone=True):
+            pass
 
 
-def _schedule(game: Game, entrants: list[Entrant], games: int, seed: int, record: bool) -> dict[str, _Block]:
+def _why_not_stored(store: JobStore, record: Path) -> str | None:
+    """A record is the tournament's own if its folder holds every game in it."""
+    stored = {
+        hash(tuple(json.loads(text)["history"])) for block in store.values() for text in block["states"]
+    }
+    with contextlib.suppress(ValueError):
+        if record.is_file() and all(
+            hash(tuple(each.state.history())) in stored for each in read_records(record)
+        ):
+            return None
+    return other_work(record)
+
+
+def _schedule(
+    game: Game, entrants: list[Entrant], games: int, seed: int, stream: tuple[int, ...], record: bool
+) -> dict[str, _Block]:
     """Blocks by a key that covers all that they depend on, so a resume may add agents or games."""
     pairs, games_a_deal = list(itertools.combinations(entrants, 2)), len(lineups(game.num_players()))
     games = whole_number("games for each pair", games, 1, MAX_TOURNAMENT_GAMES // len(pairs))
-    deals, step = spread_seed(seed, -(-games // games_a_deal)), max(1, _GAMES_A_JOB // games_a_deal)
+    deals, step = spread_seed(seed, -(-games // games_a_deal), *stream), max(1, _GAMES_A_JOB // games_a_deal)
     parts = {
         first: (deals[first : first + step], spread_seed(seed, 2, _AGENT_SEEDS, first))
         for first in range(0, len(deals), step)
@@ -184,7 +259,10 @@ def _outcomes(game: Game, blocks: dict[str, _Block], store: JobStore, agents: in
     return Outcomes(returns.reshape(shape), scores.reshape(shape), endings.reshape(shape[:-1]))
 
 
-def _records(game: Game, blocks: dict[str, _Block], store: JobStore) -> Iterator[GameRecord]:
+def _records(
+    game: Game, blocks: dict[str, _Block], store: JobStore, shipped: dict[str, str]
+) -> Iterator[GameRecord]:
     for key, block in blocks.items():
+        roster = Roster([entrant.name for entrant in block.pair], shipped)
         for text, seats in zip(store[key]["states"], itertools.cycle(lineups(game.num_players()))):
-            yield GameRecord(game.deserialize_state(text), [block.pair[side].name for side in seats])
+            yield roster.record(game.deserialize_state(text), seats)

@@ -4,18 +4,16 @@ import dataclasses
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.folders import as_path
 from cabriola.envs.files.text import printable
 from cabriola.envs.jit import Array
 from cabriola.training.evaluation.intervals import Interval
 from cabriola.training.evaluation.results import Pairing, Share, Standing
-from cabriola.training.jobs.output_folder import RESULTS, write_json
+from cabriola.training.jobs.output_folder import RESULTS, json_text, save_reports
 from cabriola.training.reports.page import page
 from cabriola.training.reports.tables import (
     CSV_VERSION,
@@ -29,6 +27,17 @@ from cabriola.training.reports.tables import (
     measure_cells,
     measure_header,
     number_range,
+)
+
+if TYPE_CHECKING:
+    from cabriola.training.reports.plots import Plot
+
+REPORT_FILES = (
+    RESULTS,
+    "ratings.csv",
+    "head_to_head.csv",
+    *(f"{name}.{kind}" for name in ("ratings", "head_to_head", "seats") for kind in ("svg", "pdf")),
+    "report.html",
 )
 
 _SUFFIX = re.compile(r"\.safetensors(?=$|:)")  # Settings may follow it.
@@ -57,19 +66,28 @@ class TournamentResult:
         """The fields as JSON values: what `cabriola tournament --json` prints."""
         return as_json(self)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write results.json, the CSV files, each figure as SVG and PDF, and report.html to `folder`."""
-        folder = as_path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / RESULTS, self.to_dict())
-        write_atomically(folder / "ratings.csv", csv_text(list(map(_rating_row, _ranked(self)))))
-        write_atomically(folder / "head_to_head.csv", csv_text(list(_pairing_rows(self))))
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write results.json, the CSV files, each figure as SVG and PDF, and report.html to `folder`.
+
+        Without `force`, it replaces no file that holds anything else.
+        """
+        save_reports(as_path(folder), self.reports(), force)
+
+    def reports(self) -> dict[str, bytes | str]:
+        """The content of each file that `save` writes, by its name."""
         shown, summary = _for_display(self)
-        figures = _save_figures(shown, folder)
-        sections = [(table, figures.get(name)) for name, table in _tables(shown).items()]
+        plots = _plots(shown)
+        sections = [
+            (table, plots[name].svg if name in plots else None) for name, table in _tables(shown).items()
+        ]
         options = ", ".join(f"{key}={value}" for key, value in self.options.items())
-        summary = f"{summary} Options: {options}."
-        write_atomically(folder / "report.html", page(f"Tournament of {self.game}", summary, sections))
+        return {
+            RESULTS: json_text(self.to_dict()),
+            "ratings.csv": csv_text(list(map(_rating_row, _ranked(self)))),
+            "head_to_head.csv": csv_text(list(_pairing_rows(self))),
+            **{file: content for name, plot in plots.items() for file, content in plot.files(name).items()},
+            "report.html": page(f"Tournament of {self.game}", f"{summary} Options: {options}.", sections),
+        }
 
     def __str__(self) -> str:
         shown, summary = _for_display(self)
@@ -308,8 +326,8 @@ def _endings_table(result: TournamentResult) -> Table:
     )
 
 
-def _save_figures(result: TournamentResult, folder: Path) -> dict[str, str]:
-    """Write each figure's files, and return its SVG by the name of its table."""
+def _plots(result: TournamentResult) -> dict[str, "Plot"]:
+    """Each figure, by the name of its table."""
     from cabriola.training.reports.plots import (
         head_to_head_plot,
         interval_plot,
@@ -318,7 +336,7 @@ def _save_figures(result: TournamentResult, folder: Path) -> dict[str, str]:
     ranked, measure, is_share = _ranked(result), _measure_name(result), not result.pays_own_returns
     names = [agent.name for agent in ranked]
     seat_means, seat_intervals = zip(*(_deciding(result, seat) for seat in result.seats), strict=True)
-    plots = {
+    return {
         "ratings": interval_plot(
             names,
             [agent.rating for agent in ranked],
@@ -336,9 +354,6 @@ def _save_figures(result: TournamentResult, folder: Path) -> dict[str, str]:
             is_share=is_share,
         ),
     }
-    for name, plot in plots.items():
-        plot.save(folder, name)
-    return {name: plot.svg for name, plot in plots.items()}
 
 
 def _rating_row(agent: Standing) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from cabriola.envs import Game
-from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.folders import as_path
 from cabriola.envs.files.text import folder_name
 from cabriola.envs.jit import Array
@@ -22,7 +21,7 @@ from cabriola.training.evaluation.intervals import (
     return_bounds,
     return_of_share,
 )
-from cabriola.training.jobs.output_folder import RESULTS, write_json
+from cabriola.training.jobs.output_folder import RESULTS, json_text, save_reports
 from cabriola.training.reports.page import page
 from cabriola.training.reports.tables import (
     CSV_VERSION,
@@ -95,19 +94,27 @@ class SweepResult:
         """The fields as JSON values: what `cabriola sweep --json` prints."""
         return as_json(self)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write results.json, the CSV files, each figure as SVG and PDF, and report.html to `folder`."""
-        folder = as_path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / RESULTS, self.to_dict())
-        write_atomically(folder / "results.csv", csv_text(list(_final_rows(self.variants))))
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write results.json, the CSV files, each figure as SVG and PDF, and report.html to `folder`.
+
+        Without `force`, it replaces no file that holds anything else.
+        """
+        save_reports(as_path(folder), self.reports(), force)
+
+    def reports(self) -> dict[str, bytes | str]:
+        """The content of each file that `save` writes, by its name."""
+        files: dict[str, bytes | str] = {
+            RESULTS: json_text(self.to_dict()),
+            "results.csv": csv_text(list(_final_rows(self.variants))),
+        }
         svg = None
         if rows := list(_curve_rows(self.variants)):
-            write_atomically(folder / "curves.csv", csv_text(rows))
-            svg = _save_figures(self.variants, folder)
+            svg, figures = _figures(self.variants)
+            files |= {"curves.csv": csv_text(rows), **figures}
         summary = f"Every variant has {label(self.overrides)}." if self.overrides else ""
-        sections = [(_table(self.variants), svg)]
-        write_atomically(folder / "report.html", page(f"Sweep of {self.config}", summary, sections))
+        return files | {
+            "report.html": page(f"Sweep of {self.config}", summary, [(_table(self.variants), svg)])
+        }
 
     def __str__(self) -> str:
         return _table(self.variants).text()
@@ -266,8 +273,8 @@ def _curve_rows(variants: Sequence[Variant]) -> Iterator[dict[str, Any]]:
             yield from (_row(variant, opponent, point) for point in curve)
 
 
-def _save_figures(variants: Sequence[Variant], folder: Path) -> str:
-    """Write all the curves as one figure, whose SVG is returned, and each of its panels as another."""
+def _figures(variants: Sequence[Variant]) -> tuple[str, dict[str, bytes | str]]:
+    """The SVG of one figure with all the curves, and by name the files of that and of each of its panels."""
     from cabriola.training.reports.plots import Panel, curves_plot  # matplotlib is slow to load.
 
     def panel(opponent: str, measure: str) -> Panel:
@@ -286,10 +293,10 @@ def _save_figures(variants: Sequence[Variant], folder: Path) -> str:
     measures = ("mean_return", "win_share") if _returns_first(variants) else ("win_share", "mean_score")
     opponents = dict.fromkeys(name for variant in variants for name in variant.curves)
     labels = [label(variant.settings) for variant in variants]
+    files: dict[str, bytes | str] = {}
     for number, opponent in enumerate(opponents, 1):
         for measure in measures:  # The number keeps apart names that a file's name cannot.
             name = f"curves-{number}-{folder_name(opponent)}-{measure}"
-            curves_plot(labels, [[panel(opponent, measure)]]).save(folder, name)
+            files |= curves_plot(labels, [[panel(opponent, measure)]]).files(name)
     whole = curves_plot(labels, [[panel(name, measure) for measure in measures] for name in opponents])
-    whole.save(folder, "curves")
-    return whole.svg
+    return whole.svg, files | whole.files("curves")

@@ -21,7 +21,7 @@ from cabriola.training.config.loading import ConfigSource, dotted_overrides, loa
 from cabriola.training.config.paths import portable
 from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, write_remote_run
 from cabriola.training.experiments.sweep_results import SweepResult, label, summarise_variant
-from cabriola.training.jobs.output_folder import claim_output, generation_in
+from cabriola.training.jobs.output_folder import claim_output, generation_in, write_reports
 from cabriola.training.jobs.runner import job_runner
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.api import TRAINING_MODULES
@@ -102,7 +102,7 @@ def sweep(
             for point, variant, own in zip(points, variants, runs, strict=True)
         ]
         result = SweepResult(name, shared, summaries, {PPO: generation})
-        result.save(folder)
+        write_reports(folder, result.reports())
     return result
 
 

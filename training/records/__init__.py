@@ -1,7 +1,6 @@
 """Recorded games: one game, files of them, arrays for learning, and their moves in words."""
 
 from cabriola.training.records.arrays import records_to_arrays
-from cabriola.training.records.files import match_recorder as match_recorder
 from cabriola.training.records.files import read_record, read_records, record_writer, write_records
 from cabriola.training.records.record import GameRecord
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from cabriola.envs.checks import brief, whole_number
-from cabriola.envs.files.atomic import open_atomically
 from cabriola.envs.files.folders import FilePath, as_path
-from cabriola.envs.files.formats import check_format
-from cabriola.envs.files.overwriting import check_overwrite
+from cabriola.envs.files.overwriting import Objection, OwnFiles, open_output, other_work
 from cabriola.envs.files.text import open_text
-from cabriola.training.records.record import FORMAT, HUMAN, VERSION, GameRecord, record_from_fields
+from cabriola.training.records.record import GameRecord, record_from_fields
 
 MAX_GAME_CHARACTERS = 8_000_000
+
+_OWN_FILES = OwnFiles()
 
 # Reading
 
@@ -96,38 +96,37 @@ def _parse(path: FilePath, line_number: int, text: str) -> GameRecord:
 # Writing
 
 
-def write_records(path: FilePath, records: Iterable[GameRecord]) -> None:
-    """Replace the file at `path` with `records`, all at once or not at all, as `record_writer` does."""
-    with record_writer(path) as write:
-        for record in records:
-            write(record)
+def write_records(path: FilePath, records: Iterable[GameRecord], *, force: bool = False) -> None:
+    """Write `records` to the file at `path`, all at once or not at all.
 
-
-@contextlib.contextmanager
-def record_writer(path: FilePath) -> Iterator[Callable[[GameRecord], None]]:
-    """Gives `write(record)`. Games stream to disk, and the file appears when the block ends without an error.
-
-    A `path` that cannot be written is refused on entry, and so is a file that holds anything but records.
+    Without `force`, it replaces only a file that this program wrote with it or with `record_writer`.
     """
     path = as_path(path)
-    if path.exists() and not _holds_records(path):
-        raise ValueError(f"{path} exists and is not a file of records, so it is left alone")
-    with _writer(path) as write:
-        yield write
+    with open_records(path, force, _why_not_ours) as write:
+        for record in records:
+            write(record)
+    _OWN_FILES.add(path)
 
 
 @contextlib.contextmanager
-def match_recorder(path: FilePath, force: bool) -> Iterator[Callable[[GameRecord], None]]:
-    """`record_writer` for `--record`. Without `force`, it replaces only finished games between agents."""
+def record_writer(path: FilePath, *, force: bool = False) -> Iterator[Callable[[GameRecord], None]]:
+    """Gives `write(record)`. Games stream to disk, and the file appears when the block ends without an error.
+
+    After an error they are kept in `NAME-unfinished-N`. A `path` that cannot be written is refused on entry,
+    and so is one that `write_records` would not replace.
+    """
     path = as_path(path)
-    check_overwrite(path, force, _why_not_a_match)
-    with _writer(path) as write:
+    with open_records(path, force, _why_not_ours, keep_unfinished=True) as write:
         yield write
+    _OWN_FILES.add(path)
 
 
 @contextlib.contextmanager
-def _writer(path: Path) -> Iterator[Callable[[GameRecord], None]]:
-    with open_atomically(path) as file:
+def open_records(
+    path: Path, force: bool, objection: Objection = other_work, keep_unfinished: bool = False
+) -> Iterator[Callable[[GameRecord], None]]:
+    """`open_output` for a file of records. It gives `write(record)`."""
+    with open_output(path, force, objection, keep_unfinished) as file:
 
         def write(record: GameRecord) -> None:
             if not isinstance(record, GameRecord):
@@ -137,29 +136,5 @@ def _writer(path: Path) -> Iterator[Callable[[GameRecord], None]]:
         yield write
 
 
-def _holds_records(path: Path) -> bool:
-    """Whether the file is empty, or starts with a record, even a damaged one."""
-    if not path.is_file():
-        return False
-    try:
-        _, text = next(_game_texts(path), (0, ""))
-        first_line = text.partition("\n")[0]
-        return not path.stat().st_size or f'"{FORMAT}"' in first_line or json.loads(text)["format"] == FORMAT
-    except (ValueError, RecursionError, KeyError, TypeError):
-        return False
-
-
-def _why_not_a_match(path: Path) -> str | None:
-    """Every game counts, since files can be joined. None is replayed, which would take long."""
-    other_kind = "is not a file of records"
-    if not path.is_file():
-        return other_kind
-    try:
-        for _, text in _game_texts(path):
-            fields = json.loads(text)
-            check_format(path, fields, "record", VERSION)
-            if fields["finished"] is not True or HUMAN in map(str.casefold, fields["agents"]):
-                return "holds a saved game"
-    except (ValueError, RecursionError, KeyError, TypeError):
-        return other_kind
-    return None
+def _why_not_ours(path: Path) -> str | None:
+    return None if path in _OWN_FILES else other_work(path)

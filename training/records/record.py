@@ -3,9 +3,10 @@
 import dataclasses
 import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from cabriola.agents.shipped import GENERATIONS
 from cabriola.envs import Game, State, load_game
 from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.files.formats import check_format, format_name
@@ -17,6 +18,8 @@ MAX_NAME_LENGTH = 4096
 HUMAN = "human"
 """The name of a seat that a person played."""
 
+_PPO_OF_RECORDS_THAT_DO_NOT_SAY = GENERATIONS[1]
+
 
 @dataclasses.dataclass(frozen=True)
 class GameRecord:
@@ -26,6 +29,8 @@ class GameRecord:
     agents: Sequence[str]
     resigned: int | None = None
     """The seat that ended the game by resigning."""
+    shipped: Mapping[str, str] = dataclasses.field(default_factory=dict, hash=False)
+    """By name, the generation behind each of `agents` that uses a shipped checkpoint."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.state, State):
@@ -36,6 +41,10 @@ class GameRecord:
                 f"agents must be {players} names of up to {MAX_NAME_LENGTH:,} characters, not {brief(names)}"
             )
         object.__setattr__(self, "agents", tuple(names))
+        shipped = self.shipped
+        if not isinstance(shipped, Mapping) or not all(map(_is_name, [*shipped, *shipped.values()])):
+            raise ValueError(f"shipped must map agents' names to generations, not {brief(shipped)}")
+        object.__setattr__(self, "shipped", {name: shipped[name] for name in shipped if name in names})
         if self.resigned is not None:
             object.__setattr__(self, "resigned", whole_number("resigned", self.resigned, 0, players - 1))
             if self.state.is_terminal():
@@ -45,6 +54,12 @@ class GameRecord:
     def moves(self) -> int:
         """How many decisions were made. Chance outcomes are not moves."""
         return sum(event >= 0 for event in self.state.events)
+
+    @property
+    def ppo(self) -> str:
+        """The generation that `ppo` means in the names of `agents`."""
+        unsaid = (generation for name, generation in self.shipped.items() if generation not in name)
+        return next(unsaid, _PPO_OF_RECORDS_THAT_DO_NOT_SAY)
 
     def decisions(self) -> Iterator[tuple[State, int]]:
         """Each position in which a seat moved, with its action. Every state is a copy of its own."""
@@ -64,6 +79,7 @@ class GameRecord:
                 "game": state.game.name,
                 "options": state.game.get_parameters(),
                 "agents": self.agents,
+                "shipped": self.shipped,
                 "finished": state.is_terminal(),
                 "resigned": self.resigned,
                 "scores": state.scores(),
@@ -85,7 +101,7 @@ def record_from_fields(fields: Any) -> GameRecord:
     for key, actual in (("finished", state.is_terminal()), ("scores", state.scores())):
         if fields.get(key) != actual:
             raise ValueError(f"it gives {key} as {brief(fields.get(key))}, but its moves lead to {actual}")
-    return GameRecord(state, fields.get("agents"), fields.get("resigned"))
+    return GameRecord(state, fields.get("agents"), fields.get("resigned"), fields.get("shipped", {}))
 
 
 def _is_name(name: Any) -> bool:

@@ -3,9 +3,9 @@
 import contextlib
 import io
 import itertools
+import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import matplotlib.style
@@ -13,7 +13,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.files.text import printable
 from cabriola.envs.jit import Array
 
@@ -35,16 +34,17 @@ _LONGEST_LEGEND = 110
 _MOST_ANNOTATED = 16
 _MOST_WITH_INTERVALS = 6
 _CREATOR = "Cabriola, plot version 1"
+_DRAWING = threading.Lock()
+"""matplotlib's style is global, so threads draw one at a time."""
 
 
 class Plot(NamedTuple):
     svg: str
     pdf: bytes
 
-    def save(self, folder: Path, name: str) -> None:
-        """Write NAME.svg and NAME.pdf to `folder`."""
-        write_atomically(folder / f"{name}.svg", self.svg)
-        write_atomically(folder / f"{name}.pdf", self.pdf)
+    def files(self, name: str) -> dict[str, bytes | str]:
+        """The content of NAME.svg and NAME.pdf, by those names."""
+        return {f"{name}.svg": self.svg, f"{name}.pdf": self.pdf}
 
 
 class Panel(NamedTuple):
@@ -142,7 +142,7 @@ def _label(text: str, longest: int = _LONGEST_LABEL) -> str:
 
 @contextlib.contextmanager
 def _figure(width: float, height: float) -> Iterator[Figure]:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _DRAWING, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # In SVG, the viewer's fonts draw the text.
         yield Figure((width, height), layout="constrained")
 
