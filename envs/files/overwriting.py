@@ -1,6 +1,7 @@
 """The one rule for every writer: without `force`, nothing replaces a file that other work made."""
 
 import contextlib
+import filecmp
 import itertools
 import os
 import stat
@@ -23,16 +24,21 @@ def other_work(path: Path) -> str:
 
 @contextlib.contextmanager
 def open_output(
-    path: Path, force: bool, objection: Objection = other_work, keep_unfinished: bool = False
+    path: Path,
+    force: bool,
+    objection: Objection = other_work,
+    keep_unfinished: bool = False,
+    repeats: bool = False,
 ) -> Iterator[BinaryIO]:
     """A file to write in parts, which takes the place of `path` when the block ends without an error.
 
     `check_overwrite` applies on entry, and a second writer of `path` is refused. If something else writes
     `path` meanwhile, the new content gets another name, which the error gives. With `keep_unfinished`, so
-    does what was written before an error in the block.
+    does what was written before an error in the block. `repeats` says that this work seems to be the one that
+    made `path`: it may begin, and gets another name unless its content turns out the same.
     """
-    approved = file_stamp(path)
-    check_overwrite(path, force, objection)
+    approved = None if repeats else file_stamp(path)
+    check_overwrite(path, force, (lambda _: None) if repeats else objection)
     with open_draft(path, alone=True) as draft:
         try:
             yield draft.file
@@ -43,10 +49,10 @@ def open_output(
             raise
         draft.sync()
         if not force and draft.partial is not None and file_stamp(path) not in (None, approved):
+            if filecmp.cmp(draft.partial, path, shallow=False):
+                return
             spare = _set_aside(draft, path, "new")
-            raise ValueError(
-                f"other work wrote {path} meanwhile, so it is left alone; this work is in {spare}"
-            )
+            raise ValueError(f"{path} holds other work, so it is left alone; this work is in {spare}")
         draft.publish()
 
 

@@ -66,6 +66,19 @@ def test_a_record_replaces_an_earlier_match_only_by_force(play):
     assert len(list(read_records("games.jsonl"))) == 2
 
 
+@pytest.mark.parametrize("play", [evaluate, small_tournament])
+def test_a_match_may_be_repeated_but_one_that_only_looks_alike_replaces_nothing(play):
+    for _ in range(2):
+        play(GOATS, [Remote(0), "greedy"], 4, record="games.jsonl")
+    before = snapshot(".")
+    assert list(before) == ["games.jsonl"]
+    with pytest.raises(ValueError, match="--force"):
+        play(GOATS, [Remote(0), "greedy"], 4, seed=1, record="games.jsonl")
+    with pytest.raises(ValueError, match=r"this work is in games-new-1\.jsonl"):
+        play(GOATS, [Remote(-1), "greedy"], 4, record="games.jsonl")
+    assert Path("games.jsonl").read_bytes() == before["games.jsonl"]
+
+
 @pytest.mark.parametrize("record", ["t", "t/results.json", "t/../t/jobs.sqlite", "t/seats.pdf"])
 def test_a_record_never_takes_the_place_of_the_tournaments_own_files(record):
     with pytest.raises(ValueError, match="for its own results"):

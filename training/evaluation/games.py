@@ -1,6 +1,8 @@
 """Playing given deals to the end, with given agents in the seats."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.agents.seating import NOBODY, ask_agents
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
-from cabriola.training.records import GameRecord
+from cabriola.training.records import GameRecord, read_record
 
 HELD_OUT = (301,)
 """The stream of a seed's deals that nothing trains on. The stream `()` is that of `BatchEnv(seed=seed)`."""
@@ -58,6 +60,19 @@ def play_games(
 def finished_before(error: Exception) -> list[GameRecord]:
     """Take from `error` the games that `play_games` had finished when it was raised."""
     return vars(error).pop(_FINISHED, [])
+
+
+def seems_recorded(path: Path, game: Game, names: Sequence[str], first_deal: Array, games: int) -> bool:
+    """Whether `path` holds so many `games`, of which the first has this deal and `names` in its seats."""
+    with contextlib.suppress(ValueError, OSError):
+        if path.is_file() and (first := read_record(path)).state.game == game:
+            batch = BatchEnv(game, 1)
+            batch.reset(seed=first_deal)
+            dealt = batch.state(0).history()
+            if list(first.agents) == list(names) and first.state.history()[: len(dealt)] == dealt:
+                with path.open("rb") as file:
+                    return sum(1 for _ in file) == games
+    return False
 
 
 def rotations(players: int) -> Array:

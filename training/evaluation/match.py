@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import os
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,14 @@ from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.files.folders import as_path
 from cabriola.envs.rng import spread_seed
-from cabriola.training.evaluation.games import HELD_OUT, Roster, finished_before, play_games, rotations
+from cabriola.training.evaluation.games import (
+    HELD_OUT,
+    Roster,
+    finished_before,
+    play_games,
+    rotations,
+    seems_recorded,
+)
 from cabriola.training.evaluation.intervals import (
     SHARE_BOUNDS,
     Interval,
@@ -28,6 +36,7 @@ from cabriola.training.evaluation.intervals import (
 from cabriola.training.evaluation.labels import Agents, shown_names, with_labels
 from cabriola.training.evaluation.seeding import SeededAgent
 from cabriola.training.evaluation.turns import sole_use_of
+from cabriola.training.records import GameRecord
 from cabriola.training.records.files import open_records
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.reports.tables import Table, as_json, generations_note, measure_cells, measure_header
@@ -157,10 +166,14 @@ def play_match(
 
     shares, returns, scores = np.zeros((3, len(deals), players))
     endings: Counter[str] = Counter()
-    with (
+    recorder: contextlib.AbstractContextManager[Callable[[GameRecord], None] | None] = (
         contextlib.nullcontext()
-        if record is None
-        else open_records(as_path(record), force, keep_unfinished=True) as write,
+    )
+    if record is not None:
+        repeats = seems_recorded(as_path(record), game, names, deals[:1], len(deals) * players)
+        recorder = open_records(as_path(record), force, keep_unfinished=True, repeats=repeats)
+    with (
+        recorder as write,
         sole_use_of(loaded),
         progress_bar(game.name, len(deals) * players, progress) as show,
     ):

@@ -26,7 +26,7 @@ from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
 from cabriola.training.evaluation.entrants import Entrant, list_entrants, load_entrants
-from cabriola.training.evaluation.games import HELD_OUT, Roster, finished_before
+from cabriola.training.evaluation.games import HELD_OUT, Roster, finished_before, seems_recorded
 from cabriola.training.evaluation.labels import Agents
 from cabriola.training.evaluation.pairing import lineups, play_block
 from cabriola.training.evaluation.standings import Outcomes, summarise
@@ -109,6 +109,7 @@ def tournament(
     blocks = _schedule(game, entrants, games, seed, () if version == 1 else HELD_OUT, record is not None)
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
+    sizes = {key: len(block.deals) * len(lineups(game.num_players())) for key, block in blocks.items()}
     if folder is not None and record is not None:
         _check_record(as_path(record), force, folder, resume)
 
@@ -119,8 +120,13 @@ def tournament(
             stack.enter_context(claim_output(folder, _KIND, settings, resume, version))
         store, write = stack.enter_context(job_store(folder)), None
         if record is not None:
-            objection = functools.partial(_why_not_stored, store)
-            write = stack.enter_context(open_records(as_path(record), force, objection, keep_unfinished=True))
+            path, objection = as_path(record), functools.partial(_why_not_stored, store)
+            seated = [names[side] for side in lineups(game.num_players())[0]]
+            first_deal = next(iter(blocks.values())).deals[:1]
+            repeats = folder is None and seems_recorded(path, game, seated, first_deal, sum(sizes.values()))
+            write = stack.enter_context(
+                open_records(path, force, objection, keep_unfinished=True, repeats=repeats)
+            )
         jobs = {
             key: functools.partial(
                 play_block,
@@ -133,7 +139,6 @@ def tournament(
             for key, ((a, b), deals, seeds) in blocks.items()
             if not (a.is_known and b.is_known and key in store)
         }
-        sizes = {key: len(block.deals) * len(lineups(game.num_players())) for key, block in blocks.items()}
         done = blocks.keys() - jobs.keys()
         played = sum(sizes[key] for key in done)
         try:

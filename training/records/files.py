@@ -123,10 +123,14 @@ def record_writer(path: FilePath, *, force: bool = False) -> Iterator[Callable[[
 
 @contextlib.contextmanager
 def open_records(
-    path: Path, force: bool, objection: Objection = other_work, keep_unfinished: bool = False
+    path: Path,
+    force: bool,
+    objection: Objection = other_work,
+    keep_unfinished: bool = False,
+    repeats: bool = False,
 ) -> Iterator[Callable[[GameRecord], None]]:
     """`open_output` for a file of records. It gives `write(record)`."""
-    with open_output(path, force, objection, keep_unfinished) as file:
+    with open_output(path, force, objection, keep_unfinished, repeats) as file:
 
         def write(record: GameRecord) -> None:
             if not isinstance(record, GameRecord):
