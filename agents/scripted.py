@@ -59,6 +59,11 @@ class ScriptedAgent(Agent):
         super().__init__(game, seed)
         self.name = self._script = script
 
+    @property
+    def script(self) -> str:
+        """The script that it plays by, whatever its name is."""
+        return self._script
+
     def action_probabilities(self, state: State) -> dict[int, float]:
         """Equal probabilities for the best-rated actions in `state`."""
         self.check_state(state)

@@ -1,10 +1,13 @@
 """The `cabriola` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
 from cabriola.scripts.commands.analyse import analyse
+from cabriola.scripts.commands.compile import compile_games
 from cabriola.scripts.commands.evaluate import evaluate
 from cabriola.scripts.commands.exploit import exploit
 from cabriola.scripts.commands.options import with_import_option
@@ -23,6 +26,22 @@ app = typer.Typer(
 )
 for command in (train, evaluate, tournament, exploit, sweep, play, replay, analyse):
     app.command()(with_import_option(command))
+app.command("compile")(with_import_option(compile_games))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"cabriola {metadata.version('cabriola')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release's number.")
+    ] = False,
+) -> None:
+    """The options that come before a command."""
 
 
 def main() -> None:

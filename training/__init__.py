@@ -4,12 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from cabriola.training.evaluation.match import evaluate
-from cabriola.training.run.api import train
 
 if TYPE_CHECKING:
     from cabriola.training.evaluation.round_robin import tournament
     from cabriola.training.experiments.exploits import exploit
     from cabriola.training.experiments.sweeps import sweep
+    from cabriola.training.run.api import train
 
 __all__ = ["evaluate", "exploit", "sweep", "tournament", "train"]
 
@@ -17,6 +17,7 @@ _SLOW_TO_IMPORT = {
     "exploit": "experiments.exploits",
     "sweep": "experiments.sweeps",
     "tournament": "evaluation.round_robin",
+    "train": "run.api",
 }
 
 

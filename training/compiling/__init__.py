@@ -1,0 +1,1 @@
+"""Compiling kernels before they are called, and on two cores."""
