@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -17,13 +18,14 @@ class Agent:
     """Picks moves. A subclass overrides `act`, `action_probabilities` or both, and `act_batch` for speed.
 
     One agent plays many games at once, so it keeps what it knows of a game through `remember`, not in its
-    attributes. The state that it gets knows every card: a fair agent reads only the mover's observation,
-    information state or resampled copies.
+    attributes. In the states that it gets, the cards that its seat cannot see have been dealt afresh.
 
     `game` is the game that it is for, or `None` for any. `seed` starts `rng`; `None` takes one at random.
     """
 
     game: Game | None = None
+    sees_hidden_cards = False
+    """Set it to get the true cards. Results then say so."""
 
     def __init__(self, game: Game | None = None, seed: int | None = 0) -> None:
         self.game = game
@@ -43,10 +45,15 @@ class Agent:
     def _history_cache(self) -> HistoryCache:
         return HistoryCache()
 
+    @functools.cached_property
+    def _true_history_cache(self) -> HistoryCache:
+        return HistoryCache()
+
     def reseed(self, seed: int | None) -> None:
         """Restart the agent's randomness from `seed`, and drop the memories that it has cached."""
         object.__setattr__(self, "rng", np.random.default_rng(spread_seed(seed, 1)))  # It may be frozen.
         self._history_cache.clear()
+        self._true_history_cache.clear()
 
     def remember(self, memory: Any, state: State) -> Any:
         """The mover's memory once it has seen `state`. Override this to give an agent a memory.
@@ -61,18 +68,35 @@ class Agent:
         It is cached until `reseed`, which a run calls for each rollout. Read the result, but don't change it.
         """
         self.check_state(state)
+        return self._follow(self._history_cache, state, State.clone)
+
+    def carry_memory(self, state: State, guess: State, redeal: Callable[[State], State]) -> None:
+        """For the library: cache the memory for `guess`, which is `redeal(state)`.
+
+        Guesses differ from one decision to the next, so only the true history finds the previous memory.
+        """
+        memory = self._follow(self._true_history_cache, state, redeal)
+        self._history_cache.put(guess.current_player(), guess.events, (guess.clone(), memory))
+
+    def reserve_memories(self, batch: BatchEnv) -> None:
+        """For the library: make room to cache a memory for every seat of `batch`."""
+        for cache in (self._history_cache, self._true_history_cache):
+            cache.reserve(batch.num_envs * batch.game.num_players())
+
+    def _follow(self, cache: HistoryCache, state: State, shown: Callable[[State], State]) -> Any:
+        """Call `remember` on `shown(past)` for each decision of the mover that `cache` does not cover."""
         seat = state.current_player()
-        length, cached = self._history_cache.take(seat, state.events)
+        length, cached = cache.take(seat, state.events)
         if cached is not None and cached[0].game == state.game:
             past, memory = cached
         else:
             past, length = state.game.new_initial_state(), 0
-            memory = self.remember(None, past.clone()) if past.current_player() == seat else None
+            memory = self.remember(None, shown(past)) if past.current_player() == seat else None
         for event in state.events[length:]:
             past.apply_action(~event if event < 0 else event)
             if past.current_player() == seat:  # A copy, since the caller may still hold the earlier memory.
-                memory = self.remember(copy.deepcopy(memory), past.clone())
-        self._history_cache.put(seat, state.events, (past, memory))
+                memory = self.remember(copy.deepcopy(memory), shown(past))
+        cache.put(seat, state.events, (past, memory))
         return memory
 
     def act(self, state: State) -> int:
@@ -95,7 +119,7 @@ class Agent:
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
         """An action for the mover of each game of a batch, or of those whose indices `games` lists."""
-        self._history_cache.reserve(batch.num_envs * batch.game.num_players())
+        self.reserve_memories(batch)
         return np.array([self.act(batch.state(index)) for index in batch.check_games(games)])
 
     def check_game(self, game: Game) -> None:

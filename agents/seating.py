@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cabriola.agents.base import Agent
+from cabriola.agents.fairness import shown_batch
 from cabriola.envs import BatchEnv
 from cabriola.envs.checks import numbers_in_range
 from cabriola.envs.jit import Array
@@ -21,9 +22,8 @@ def ask_agents(batch: BatchEnv, agents: Sequence[Agent], movers: Array) -> Array
     for index in np.unique(movers[movers != NOBODY]):
         agent, games = agents[index], np.flatnonzero(movers == index)
         label, highest = f"the actions of the agent {agent.name}", batch.game.num_distinct_actions() - 1
-        chosen = actions[games] = numbers_in_range(
-            label, agent.act_batch(batch, games), len(games), 0, highest
-        )
+        answer = agent.act_batch(shown_batch(agent, batch, games), games)
+        chosen = actions[games] = numbers_in_range(label, answer, len(games), 0, highest)
         for game in games[batch.current.action_mask[games, chosen] == 0][:1]:
             raise ValueError(f"the agent {agent.name} chose an {batch.state(game).refusal(actions[game])}")
     return actions

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cabriola.agents import load_agent
+from cabriola.agents.fairness import shown_state
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import State
 from cabriola.envs.files.text import printable
@@ -32,7 +33,7 @@ class GameSession:
             raise ValueError(f"{game!r} needs {game.num_players()} people or agents, one a seat")
         # A continued game must not repeat the random numbers that dealt its first cards.
         *seeds, deals = spread_seed(seed, len(seats) + 1, _SESSION_SEEDS, state.move_number()).tolist()
-        self._rng = np.random.default_rng(deals)
+        self._rng, self._redeal_seed = np.random.default_rng(deals), int(spread_seed(deals, 1, _SESSION_SEEDS)[0])
         self.people = [seat for seat, spec in enumerate(seats) if is_person(spec)]
         self._agents = {
             seat: load_agent(spec, game, seeds[seat])
@@ -67,7 +68,7 @@ class GameSession:
     def move_agent(self) -> None:
         """Let the agent whose turn it is make one move."""
         agent = self._agents[self.state.current_player()]
-        action = agent.act(self.state.clone())
+        action = agent.act(shown_state(agent, self.state, self._redeal_seed))
         try:
             self.move(action)
         except ValueError as error:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cabriola.agents import Agent
+from cabriola.agents.fairness import shown_batch
 from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
 
@@ -23,9 +24,9 @@ class SeededAgent(Agent):
         self._swap_in(before)
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
-        before = self._swap_in(self.rng)
+        before, games = self._swap_in(self.rng), batch.check_games(games)
         try:
-            return self.agent.act_batch(batch, games)
+            return self.agent.act_batch(shown_batch(self.agent, batch, games), games)
         finally:
             self.rng = self._swap_in(before)
 
