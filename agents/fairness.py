@@ -12,6 +12,9 @@ from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
 from cabriola.envs.redealt_batch import RedealtBatch
 
+_OUR_MODULES = "cabriola."
+_WAYS_TO_ACT = ("act", "act_batch", "action_probabilities")
+
 
 def shown_state(agent: Agent, state: State, seed: int) -> State:
     """A state of its own for `agent`, which is to move in `state`.
@@ -36,7 +39,7 @@ def redealt_for(agent: Agent, state: State, seed: int) -> State:
         return true.resample_from_infostate(true.current_player(), lambda: seed % 2**53 / 2**53)
 
     guess = redeal(state)
-    if type(agent).remember is not Agent.remember:
+    if not type(agent).remember.__module__.startswith(_OUR_MODULES):
         agent.carry_memory(state, guess, redeal)
     return guess
 
@@ -55,5 +58,5 @@ def _needs_redealing(agent: Agent, game: Game) -> bool:
 
 
 def _is_ours(agent: Agent) -> bool:
-    """A user's subclass of one of our classes is not."""
-    return type(agent).__module__.startswith("cabriola.")
+    """A user's subclass of one of our classes is not, nor is an object that was given a method."""
+    return type(agent).__module__.startswith(_OUR_MODULES) and vars(agent).keys().isdisjoint(_WAYS_TO_ACT)

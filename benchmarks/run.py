@@ -27,7 +27,6 @@ SECTIONS = {
     "search": ("search", 1),
     "networks": ("networks", 1),
     "workers": ("workers", 2),
-    "startup": ("startup", 1),
     "learning": ("learning", 2),
 }
 

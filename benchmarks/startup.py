@@ -1,89 +1,105 @@
-"""The section that times new processes."""
+"""Time a newcomer's first commands beside an earlier release. docs/speed.md gives the method.
+
+python benchmarks/startup.py     about 20 minutes. It measures the latest commit, not the working tree
+"""
 
 import os
 import shutil
 import statistics
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-from tables import Row, Tables
-from timing import PLAYERS, TITLES, scaled
+import results
+import tables
 
-import cabriola.envs
+ROOT = Path(__file__).resolve().parents[1]
+REVISIONS = {"0.2.0, seconds": "0580cec", "Now, seconds": "HEAD"}
+WARM_REPEATS = 5
 
-_FIRST_STEPS = """
-import sys
-import cabriola.envs
-from cabriola.envs import BatchEnv, aec_env, load_game
-game = load_game(sys.argv[1], players=int(sys.argv[2]))
-env = aec_env(game)
+_INSTALL = "import make; make.install(make.ROOT / '.venv', 'train,test')"
+_FIRST_STEP = """
+from cabriola.envs import aec_env
+env = aec_env({!r})
 env.reset(seed=0)
-env.step(int(env.last()[0]["action_mask"].argmax()))
-batch = BatchEnv(game, 1024)
-batch.reset()
-batch.step(batch.random_actions())
-print(cabriola.envs.__file__)
+env.step(env.last()[0]["action_mask"].argmax())
 """
 
 
-def startup(effort: float) -> Tables:
-    """From starting Python to the first step, and `cabriola --help`."""
-    repeats, rows = scaled(3, effort), []
-    for name, title in TITLES.items():
-        with tempfile.TemporaryDirectory() as cache:
-            settings = {"NUMBA_CACHE_DIR": cache}
-            seconds, cold = _first_steps(name, PLAYERS[0], settings)
-            cached = [path.name for path in Path(cache).rglob("*.kernel")]
-            games = {game for game in TITLES if any(game in file for file in cached)}
-            checks = {"says it is compiling": "compiling" in cold.stderr, "only this game": games == {name}}
-            rows.append(_row(f"{title}, cold cache", seconds, checks))
-            for players in PLAYERS:
-                runs = [_first_steps(name, players, settings) for _ in range(repeats)]
-                checks = {"compiles nothing": not any("compiling" in run.stderr for _, run in runs)}
-                seconds = statistics.median(seconds for seconds, _ in runs)
-                rows.append(_row(f"{title}, {players} players, warm cache", seconds, checks))
-    command = [str(Path(sysconfig.get_path("scripts"), "cabriola")), "--help"]
-    seconds = statistics.median(_timed(command, {})[0] for _ in range(repeats))
-    return {"startup": [*rows, _row("`cabriola --help`", seconds, {}), _read_only("goat_n_goat")]}
+class Work(NamedTuple):
+    title: str
+    command: list[str]
+    also_warm: bool = True
 
 
-def _read_only(name: str) -> Row:
-    """A plain file stands wherever a cache's folder would go. Unlike permissions, that stops root too."""
-    with tempfile.TemporaryDirectory() as site:
-        package, home = Path(site, "cabriola", "envs"), Path(site, "home")
-        shutil.copytree(cabriola.envs.__path__[0], package, ignore=shutil.ignore_patterns("__pycache__"))
-        for blocker in (home, *(path.with_name("__pycache__") for path in package.rglob("__init__.py"))):
-            blocker.touch()
-        before = set(Path(site).rglob("*"))
-        settings = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(home))
-        seconds, run = _first_steps(name, PLAYERS[0], settings | {"PYTHONPATH": site})
-        if not run.stdout.startswith(site):
-            raise RuntimeError(f"the read-only copy was passed over for {run.stdout}")
-        checks = {"writes nothing": set(Path(site).rglob("*")) == before}
-    return _row(f"{TITLES[name]}, read-only install", seconds, checks)
+def first_step(game: str) -> Work:
+    return Work(f'the first step of `aec_env("{game}")`', ["python", "-c", _FIRST_STEP.format(game)])
 
 
-def _first_steps(
-    name: str, players: int, settings: dict[str, str]
-) -> tuple[float, subprocess.CompletedProcess[str]]:
-    return _timed([sys.executable, "-c", _FIRST_STEPS, name, str(players)], settings)
+def match(words: str) -> Work:
+    return Work(f"`cabriola evaluate {words}`", ["cabriola", "evaluate", *words.split()])
 
 
-def _timed(command: list[str], settings: dict[str, str]) -> tuple[float, subprocess.CompletedProcess[str]]:
+WORK = [
+    first_step("animouv"),
+    first_step("goat_n_goat"),
+    match("animouv ppo expert --games 20"),
+    match("goat_n_goat ppo expert --games 20"),
+    match("goat_n_goat search greedy --games 2"),
+    Work("`make quickstart`", ["python", "make.py", "quickstart"], also_warm=False),
+    Work("`make test`", ["python", "make.py", "test"], also_warm=False),
+]
+
+
+def installed(revision: str, clone: Path) -> Path:
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, clone], check=True)
+    subprocess.run(["git", "checkout", "--quiet", revision], cwd=clone, check=True)
+    subprocess.run([sys.executable, "-c", _INSTALL], cwd=clone, check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", "-x", "venv", clone], check=True)
+    return clone
+
+
+def seconds(work: Work, clone: Path) -> float:
+    program, *arguments = work.command
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(clone / "build" / "kernels")}
     start = time.perf_counter()
-    run = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    run = subprocess.run(
+        [clone / ".venv" / "bin" / program, *arguments],
+        cwd=clone,
+        env=settings,
+        capture_output=True,
+        text=True,
+    )
     if run.returncode:
-        raise RuntimeError(f"{command[0]} failed:\n{run.stderr}")
-    return time.perf_counter() - start, run
+        raise RuntimeError(f"{work.title} failed in {clone.name}:\n{run.stdout[-5000:]}{run.stderr[-5000:]}")
+    return time.perf_counter() - start
 
 
-def _row(what: str, seconds: float, checks: dict[str, bool]) -> Row:
-    return {
-        "Start": what,
-        "Seconds": seconds,
-        "Checks": "; ".join(f"{check}: {'yes' if held else '**no**'}" for check, held in checks.items()),
-    }
+def row(work: Work, clones: list[Path], cache: str, repeats: int) -> tables.Row:
+    """The releases take turns, so that a slow spell falls on both."""
+    turns = [[seconds(work, clone) for clone in clones] for _ in range(repeats)]
+    before, now = map(statistics.median, zip(*turns, strict=True))
+    times = dict(zip(REVISIONS, (before, now), strict=True))
+    print(found := {"Work": work.title, "Cache": cache, **times, "Ratio": before / now}, flush=True)
+    return found
+
+
+def main() -> None:
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        clones = [installed(revision, Path(scratch, revision)) for revision in REVISIONS.values()]
+        for work in WORK:
+            for clone in clones:
+                shutil.rmtree(clone / "build" / "kernels", ignore_errors=True)
+            rows.append(row(work, clones, "empty", 1))
+            if work.also_warm:
+                rows.append(row(work, clones, "filled", WARM_REPEATS))
+    tables.write("startup", rows)
+    tables.write("startup_machine", results.describe_machine())
+
+
+if __name__ == "__main__":
+    main()

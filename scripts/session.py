@@ -33,7 +33,10 @@ class GameSession:
             raise ValueError(f"{game!r} needs {game.num_players()} people or agents, one a seat")
         # A continued game must not repeat the random numbers that dealt its first cards.
         *seeds, deals = spread_seed(seed, len(seats) + 1, _SESSION_SEEDS, state.move_number()).tolist()
-        self._rng, self._redeal_seed = np.random.default_rng(deals), int(spread_seed(deals, 1, _SESSION_SEEDS)[0])
+        self._rng, self._redeal_seed = (
+            np.random.default_rng(deals),
+            int(spread_seed(deals, 1, _SESSION_SEEDS)[0]),
+        )
         self.people = [seat for seat, spec in enumerate(seats) if is_person(spec)]
         self._agents = {
             seat: load_agent(spec, game, seeds[seat])
