@@ -145,7 +145,7 @@ def test_after_compile_no_command_compiles(cache):
         assert done.returncode == 0, done.stderr
         return done
 
-    own = "third_game.registering"
+    own = "third_game.tricks"
     compiling = run("-m", "cabriola.scripts.main", "compile", "--import", own)
     assert ANNOUNCEMENT in compiling.stderr and Path(compiling.stdout.strip()) == cache / "cabriola"
     kernels = set(cache.rglob("*.kernel"))
