@@ -1,7 +1,6 @@
 """A second process that compiles into the cache while this one works, since numba compiles on one core."""
 
 import contextlib
-import os
 import pickle
 import subprocess
 import sys
@@ -60,7 +59,7 @@ def _start(rehearsals: Sequence[Rehearsal]) -> "subprocess.Popen[bytes]":
     import cloudpickle
 
     with tempfile.TemporaryFile() as job:
-        pickle.dump(list(filter(os.path.isabs, sys.path)), job)
+        pickle.dump([entry for entry in sys.path if entry], job)  # An empty one is the working directory.
         cloudpickle.dump(rehearsals, job)
         job.seek(0)
         command = [sys.executable, "-P", "-c", _HELPER]
