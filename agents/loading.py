@@ -46,7 +46,7 @@ def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent
     if not isinstance(spec, str | os.PathLike):
         raise ValueError(f"an agent is a name, a path or an instance of Agent, not {brief(spec)}")
     agent = _load(spec, game, seed)
-    agent.name = os.fspath(spec)
+    object.__setattr__(agent, "name", os.fspath(spec))  # It may be frozen.
     return agent
 
 

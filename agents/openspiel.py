@@ -4,12 +4,16 @@ import math
 import pickle
 from typing import Any
 
+import numpy as np
+
 from cabriola.agents.base import Agent
+from cabriola.agents.fairness import shown_state
 from cabriola.agents.loading import AgentSpec, load_agent
 from cabriola.envs import Game, State, load_game
 from cabriola.envs.checks import brief, require_extra
 from cabriola.envs.openspiel import SpielGame, SpielState
 from cabriola.envs.registry import game_names
+from cabriola.envs.rng import spread_seed
 
 require_extra("openspiel", "pyspiel", "open_spiel")
 
@@ -18,6 +22,7 @@ from open_spiel.python.policy import Policy  # noqa: E402
 
 __all__ = ["as_bot", "as_policy"]
 
+_REDEAL_SEEDS = 4
 _REPEATS = 20
 """How often an agent must give the same single action for that to count as its policy."""
 
@@ -46,6 +51,7 @@ class _AgentPolicy(Policy):
     def __init__(self, agent: AgentSpec, spiel_game: Any, seed: int | None) -> None:
         self._game = _our_game(spiel_game)
         self._agent = load_agent(agent, self._game, seed)
+        self._deals = np.random.default_rng(spread_seed(seed, 1, _REDEAL_SEEDS))
         self._answers: dict[str, dict[int, float]] = {}
         super().__init__(spiel_game, list(range(self._game.num_players())))
 
@@ -68,8 +74,9 @@ class _AgentPolicy(Policy):
         return dict(answer)
 
     def _ask(self, state: Any) -> dict[int, float]:
-        ours = _our_state(self._game, state)
-        return _over_legal_actions(self._agent.action_probabilities(ours), ours)
+        """Each call deals other hidden cards, so an answer that rests on them shows as random."""
+        ours = shown_state(self._agent, _our_state(self._game, state), int(self._deals.integers(2**53)))
+        return _over_legal_actions(self._agent.action_probabilities(ours.clone()), ours)
 
     def _stream(self) -> bytes:
         """Where the agent's own randomness stands. It shows even a draw that seldom changes the answer."""
@@ -81,24 +88,33 @@ class _AgentBot(pyspiel.Bot):
         super().__init__()
         self._game = _our_game(spiel_game)
         self._agent = load_agent(agent, self._game, seed)
+        self._deals = np.random.default_rng(spread_seed(seed, 1, _REDEAL_SEEDS))
+        self._deal, self._latest_move = 0, math.inf
 
     def restart_at(self, state: Any) -> None:
         """There is nothing to forget: an agent reads all that it needs from a state's history."""
 
     def step(self, state: Any) -> int:
-        return int(self._agent.act(_our_state(self._game, state)))
+        return int(self._agent.act(self._shown(state)))
 
     def provides_policy(self) -> bool:
         return type(self._agent).action_probabilities is not Agent.action_probabilities
 
     def get_policy(self, state: Any) -> list[tuple[int, float]]:
-        ours = _our_state(self._game, state)
-        return list(_over_legal_actions(self._agent.action_probabilities(ours), ours).items())
+        ours = self._shown(state)
+        return list(_over_legal_actions(self._agent.action_probabilities(ours.clone()), ours).items())
 
     def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
         policy = self.get_policy(state)
         actions, probabilities = zip(*policy, strict=True)
         return policy, int(self._agent.rng.choice(actions, p=probabilities))
+
+    def _shown(self, state: Any) -> State:
+        ours = _our_state(self._game, state)
+        if ours.move_number() <= self._latest_move:  # A new game: callers need not announce one.
+            self._deal = int(self._deals.integers(2**53))
+        self._latest_move = ours.move_number()
+        return shown_state(self._agent, ours, self._deal)
 
 
 def _our_game(spiel_game: Any) -> Game:

@@ -15,7 +15,13 @@ from cabriola.envs.jit import Array
 
 MAX_SEED = 2**63 - 1
 
-_BRIEF = reprlib.Repr()
+
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        return "a huge number" if x.bit_length() > 256 else super().repr_int(x, level)
+
+
+_BRIEF = _Brief()
 _BRIEF.maxstring = _BRIEF.maxother = 120
 
 
@@ -34,8 +40,6 @@ def require_extra(extra: str, *modules: str) -> None:
 
 def brief(value: Any) -> str:
     """The `repr` of a value, cut short enough for an error message."""
-    if isinstance(value, int) and value.bit_length() > 256:
-        return "a huge number"
     return _BRIEF.repr(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -52,6 +56,10 @@ def whole_numbers(name: str, values: Any, count: int) -> Array:
     """Check that `values` are `count` integers of any size, and return them as a new int64 array."""
     listed_booleans = isinstance(values, list | tuple) and any(isinstance(v, bool | np.bool_) for v in values)
     array = np.asarray(values)
+    if array.dtype.kind in "Of" and array.shape == (count,):  # NumPy's types for integers past int64.
+        for value in values:
+            if isinstance(value, int) and not ~MAX_SEED <= value <= MAX_SEED:
+                raise ValueError(f"{name} must fit in 64 bits, unlike {brief(value)}")
     if array.shape != (count,):
         raise ValueError(f"{name} must have the shape ({count},), not {array.shape}")
     if listed_booleans or (count and array.dtype.kind not in "iu"):
@@ -88,6 +96,6 @@ def unknown(kind: str, name: Any, known: Iterable[str]) -> ValueError:
     `kind` says what it should have named, such as `"game"`.
     """
     choices = sorted(known)
-    nearest = difflib.get_close_matches(str(name)[:100], choices, n=1)
+    nearest = difflib.get_close_matches(name[:100] if isinstance(name, str) else brief(name), choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return ValueError(f"unknown {kind} {brief(name)}.{hint} Choose from: {', '.join(choices) or 'none'}")

@@ -240,7 +240,7 @@ class State(Generic[GameT]):
         if self.game.rules.redeal is None:
             raise ValueError(f"{self.game.title} cannot deal hidden cards afresh: its Rules have no redeal")
         draw = sampler()
-        if not isinstance(draw, numbers.Real) or not 0 <= float(draw) < 1:
+        if not isinstance(draw, numbers.Real) or not (-1 < draw < 2 and 0 <= float(draw) < 1):
             raise ValueError(f"sampler() must give floats in [0, 1), not {brief(draw)}")
         seed = int(float(draw) * 2**53)
         record = copied(self.record)

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from cabriola.agents import Agent, load_agent
+from cabriola.agents.fairness import redealt_for
 from cabriola.agents.loading import AgentSpec, agent_names
 from cabriola.envs import Game, State
 from cabriola.envs.checks import whole_number
@@ -22,6 +23,7 @@ from cabriola.training.reports.progress import progress_bar
 __all__ = ["analyse"]
 
 _MOVES_IN_A_REVIEW = 3
+_REDEAL_SEED = 2**52
 _DRAWS = 20
 
 
@@ -178,7 +180,7 @@ def opinion_of(agent: Agent, state: State, move: int, played: int | None = None)
     seat = state.current_player()
     # With the hidden cards dealt afresh, not even an agent that peeks can give them away.
     can_redeal = state.game.rules.redeal is not None
-    disguised = state.resample_from_infostate(seat, agent.rng.random) if can_redeal else state.clone()
+    disguised = redealt_for(agent, state, _REDEAL_SEED) if can_redeal else state.clone()
     policy, legal = _policy(agent, disguised), set(state.legal_actions())
     likely = sorted((action for action, p in policy.items() if p > 0), key=lambda action: -policy[action])
     if not likely or not legal.issuperset(likely):

@@ -40,7 +40,7 @@ def _for_game(game: Game) -> list[Rehearsal]:
     found: list[Rehearsal] = [partial(_use_views, game)]
     found += [partial(rehearsals.play_script, game, script) for script in ("random", *game.scripted)]
     found += [partial(_play_network, game, spec) for spec in networks]
-    if game.foresight is not None:
+    if game.foresight is not None and not game.pays_own_returns:
         found += [partial(rehearsals.search, game, spec) for spec in (None, networks[0])]
     if all(map(importlib.util.find_spec, TRAINING_MODULES)):
         found += [partial(_train, game, spec) for spec in networks]

@@ -26,6 +26,8 @@ class _Searcher(Agent):
     simulations_between_clock_checks: int
 
     def __init__(self, game: Game, simulations: int, seconds: float | None, seed: int | None) -> None:
+        if game.pays_own_returns:
+            raise ValueError(f"a search plays to win, so it cannot play for the payoffs of {game.title}")
         super().__init__(game, seed)
         self.simulations, self.seconds = simulations, seconds
 

@@ -71,9 +71,9 @@ def with_import_option(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(imports: list[str] | None = None, **arguments: Any) -> None:
-        from cabriola.training.jobs.imports import import_code
-
         for target in imports or ():
+            from cabriola.training.jobs.imports import import_code
+
             import_code(target)
         command(**arguments)
 
@@ -85,9 +85,11 @@ def with_import_option(command: Callable[..., None]) -> Callable[..., None]:
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
     """The keys and values of a repeated `KEY=VALUE` option."""
+    if not settings:
+        return {}
     from cabriola.training.config.loading import parse_setting
 
-    return dict(map(parse_setting, settings or ()))
+    return dict(map(parse_setting, settings))
 
 
 def game_options(options: list[str] | None, players: int | None) -> dict[str, Any]:

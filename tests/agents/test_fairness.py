@@ -1,6 +1,7 @@
 """A user's agent learns nothing of the cards that its seat cannot see, wherever it is called."""
 
 import copy
+import itertools
 import random
 
 import gymnasium
@@ -67,7 +68,7 @@ def test_nothing_in_a_shown_batch_depends_on_hidden_cards_or_on_other_games(name
 
     assert np.array_equal(first.current.observation, second.current.observation)
     assert np.array_equal(first.current.observation[games], batch.current.observation[games])
-    assert first.records.tobytes() == second.records.tobytes()
+    assert (first.records == second.records).all()
     np.testing.assert_equal(first.snapshot(), second.snapshot())
     assert not set(first.snapshot()["chance_rng"]) & set(before["chance_rng"])
     for row in games:
@@ -157,7 +158,7 @@ def test_our_own_agents_get_the_batch_itself_but_a_subclass_or_a_patched_one_doe
     for spec in ("greedy", "ppo", "search", "ismcts"):
         assert shown_batch(load_agent(spec, batch.game), batch, games) is batch
     for agent in (type("Mine", (ScriptedAgent,), {"__module__": "mine"})(batch.game, "greedy"), patched):
-        assert shown_batch(agent, batch, games).records.tobytes() != batch.records.tobytes()
+        assert (shown_batch(agent, batch, games).records != batch.records).any()
 
 
 def test_a_seed_repeats_a_match_of_an_agent_that_looks_at_the_guess():
@@ -192,9 +193,7 @@ def test_remember_is_called_once_a_decision(game):
 def test_the_guess_seldom_changes_in_a_long_game_so_a_wrapped_agent_keeps_its_cache():
     *_, end = states = list(map(copy.copy, positions(load_game("animouv", stall_limit=10_000), 0, limit=600)))
     guesses = [shown_state(Curious(), state, 7).events for state in states if state.current_player() == 0]
-    changes = sum(
-        later[: len(earlier)] != earlier for earlier, later in zip(guesses, guesses[1:], strict=False)
-    )
+    changes = sum(later[: len(earlier)] != earlier for earlier, later in itertools.pairwise(guesses))
     assert not end.is_terminal() and changes < len(guesses) / 5
 
 

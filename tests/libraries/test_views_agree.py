@@ -425,9 +425,12 @@ def test_a_recurrent_checkpoint_is_an_opponent_with_its_memory(view, tmp_path):
     save_checkpoint(path, opinionated(game, {"name": "recurrent", "hidden": [8]}), game)
     spec = f"{path}:temperature=0"
     agent = load_agent(spec, game)
-    forgetful = FunctionAgent(
-        lambda seen, mask: agent.predict({"observation": seen, "action_mask": mask}, deterministic=True)
-    )
+
+    @FunctionAgent
+    def forgetful(seen, mask):
+        moves = agent.model.list_moves(seen[None], mask[None])
+        return moves.action[agent.infer(moves)[0].argmax()]
+
     found, expected, without_memory = (
         moves(view, started(view, game, opponent=opponent), 20)
         for opponent in (spec, StartsAfresh(spec), forgetful)

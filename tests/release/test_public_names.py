@@ -210,7 +210,7 @@ def test_gymnasium(name):
     }
     env = gymnasium.make(f"cabriola.agents:{IDS[name]}", render_mode="ansi", **shared)
     (observation, info), terminated = env.reset(seed=0), False
-    assert env.render() == str(env.unwrapped.game_state)
+    assert env.render() == env.unwrapped.game_state.observation_string(1)
     while not terminated:
         assert np.array_equal(info["action_mask"], env.unwrapped.action_masks()) and info["outcome"] == 0
         assert observation in env.observation_space and info["seat"] == 1
@@ -223,8 +223,8 @@ def test_gymnasium(name):
         assert len(envs.render()) == 2
         while not ended[0]:
             _, _, ended, _, infos = envs.step(infos["action_mask"].argmax(axis=1))
-        assert infos["action_mask"][0].any() == ({"final_obs", "final_info"} <= infos.keys())
-        assert infos["action_mask"][0].any() == (mode == "SameStep")
+        assert infos["action_mask"][0].any()
+        assert ({"final_obs", "final_info"} <= infos.keys()) == (mode == "SameStep")
 
 
 def test_stable_baselines3():
@@ -531,7 +531,8 @@ WEB = "-m cabriola.scripts.main play goat_n_goat --web --port 0 --players 3 --op
 @pytest.mark.parametrize(
     "arguments", [["-c", SERVE], [*WEB.split(), "--hint", "expert"]], ids=["serve", "--web"]
 )
-def test_the_browser_table(arguments):
+def test_the_browser_table(arguments, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))  # Where the table keeps its token.
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(
             subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, text=True)

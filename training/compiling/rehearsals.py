@@ -22,10 +22,12 @@ Rehearsal: TypeAlias = Callable[[], object]
 
 
 def for_match(game: Game, agents: Iterable[Agent]) -> list[Rehearsal]:
-    """What a batch of games between these agents needs, with the longest to compile last.
+    """What a batch of games between these agents needs, with the longest to compile last."""
+    return [partial(step_batch, game), *for_agents(game, agents)]
 
-    A user's agent is never called.
-    """
+
+def for_agents(game: Game, agents: Iterable[Agent]) -> list[Rehearsal]:
+    """What the built-in ones among `agents` need, with the longest to compile last."""
     layers, players, features = [], [], []
     for agent in agents:
         player = agent.guide if type(agent) is GuidedSearchAgent else agent
@@ -39,7 +41,7 @@ def for_match(game: Game, agents: Iterable[Agent]) -> list[Rehearsal]:
                 players.append(partial(search, model.game, model.spec))
             if model.feature_set is not None:
                 features.append(partial(describe_moves, model.game, model.feature_set))
-    return [partial(step_batch, game), *layers, *players, *features]
+    return [*layers, *players, *features]
 
 
 def step_batch(game: Game) -> None:

@@ -30,6 +30,8 @@ class Entrant:
     """What its stored games are found by."""
     is_known: bool
     """Whether the fingerprint proves that it is the agent that played them."""
+    original: int
+    """The index of the first entrant that is the same agent, which is its own unless it is a copy."""
 
 
 def list_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[Labelled]:
@@ -53,11 +55,12 @@ def load_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[E
     loaded = [load_agent(each.spec, game) for each in listed]
     plain_names = [str(agent.name) for agent in loaded]
     names = _numbered(shown_names((each.label for each in listed), plain_names))
+    specs = [id(spec) if isinstance(spec, Agent) else os.fspath(spec) for _, spec in listed]
     entrants = []
-    for agent, name, own_name in zip(loaded, names, _numbered(plain_names), strict=True):
+    for agent, name, own_name, spec in zip(loaded, names, _numbered(plain_names), specs, strict=True):
         rest = remaining_details(agent)
         identity = f"{own_name!r} {fingerprint(agent)}{' unknown' if rest is None else rest}"
-        entrants.append(Entrant(name, own_name, agent, identity, rest is not None))
+        entrants.append(Entrant(name, own_name, agent, identity, rest is not None, specs.index(spec)))
     return entrants
 
 

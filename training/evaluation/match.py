@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cabriola.agents.fairness import seeing_hidden_cards
 from cabriola.agents.loading import game_for, load_agent
 from cabriola.agents.shipped import generations_of
 from cabriola.envs import Game
@@ -17,6 +18,8 @@ from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.files.folders import as_path
 from cabriola.envs.rng import spread_seed
+from cabriola.training.compiling.helper import compile_for
+from cabriola.training.compiling.rehearsals import for_match
 from cabriola.training.evaluation.games import (
     HELD_OUT,
     Roster,
@@ -39,7 +42,7 @@ from cabriola.training.evaluation.turns import sole_use_of
 from cabriola.training.records import GameRecord
 from cabriola.training.records.files import open_records
 from cabriola.training.reports.progress import progress_bar
-from cabriola.training.reports.tables import Table, as_json, generations_note, measure_cells, measure_header
+from cabriola.training.reports.tables import Table, agents_note, as_json, measure_cells, measure_header
 
 MAX_MATCH_GAMES = 10_000_000
 
@@ -86,6 +89,8 @@ class MatchResult:
     pays_own_returns: bool
     shipped: dict[str, str] = dataclasses.field(default_factory=dict)
     """By name, the generation behind each agent that uses a shipped checkpoint."""
+    saw_hidden_cards: list[str] = dataclasses.field(default_factory=list)
+    """The agents that were given the true cards."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values: what `cabriola evaluate --json` prints."""
@@ -95,7 +100,7 @@ class MatchResult:
         endings = ", ".join(f"{count:,} {ending}" for ending, count in self.endings.items())
         returns_first = self.pays_own_returns
         agents = Table(
-            f"{self.games:,} games of {self.game}: {endings}{generations_note(self.shipped)}",
+            f"{self.games:,} games of {self.game}: {endings}{agents_note(self)}",
             ["agent", *measure_header(returns_first), "mean score"],
             [
                 [str(agent.name), *measure_cells(agent, returns_first), f"{agent.mean_score:.2f}"]
@@ -163,6 +168,7 @@ def play_match(
     loaded = [load_agent(each.spec, game, own_seed) for each, own_seed in zip(listed, seeds, strict=True)]
     names = shown_names((each.label for each in listed), (agent.name for agent in loaded))
     roster = Roster(names, generations_of(names, loaded))
+    compile_for(for_match(game, loaded))
 
     shares, returns, scores = np.zeros((3, len(deals), players))
     endings: Counter[str] = Counter()
@@ -226,6 +232,7 @@ def play_match(
         differences=[difference(i, j) for i, j in itertools.combinations(range(players), 2)],
         pays_own_returns=game.pays_own_returns,
         shipped=dict(roster.shipped),
+        saw_hidden_cards=seeing_hidden_cards(game, names, loaded),
     )
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cabriola.agents.fairness import seeing_hidden_cards
 from cabriola.agents.loading import game_for
 from cabriola.agents.shipped import PPO, generations_of, ppo_meaning
 from cabriola.envs import Game
@@ -25,6 +26,8 @@ from cabriola.envs.game import Options
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
+from cabriola.training.compiling.helper import compile_for
+from cabriola.training.compiling.rehearsals import for_match
 from cabriola.training.evaluation.entrants import Entrant, list_entrants, load_entrants
 from cabriola.training.evaluation.games import HELD_OUT, Roster, finished_before, seems_recorded
 from cabriola.training.evaluation.labels import Agents
@@ -103,8 +106,8 @@ def tournament(
     generation, version = generation_in(folder, _KIND, resume), _version(folder if resume else None)
     with ppo_meaning(generation):
         entrants = load_entrants(game, agents, checkpoints)
-    names = [entrant.name for entrant in entrants]
-    shipped = generations_of(names, (each.agent for each in entrants))
+    names, loaded = [entrant.name for entrant in entrants], [entrant.agent for entrant in entrants]
+    shipped, originals = generations_of(names, loaded), [entrant.original for entrant in entrants]
     anchor = _anchor_name(entrants, anchor)
     blocks = _schedule(game, entrants, games, seed, () if version == 1 else HELD_OUT, record is not None)
     if ray is not None or workers != 1:
@@ -141,6 +144,8 @@ def tournament(
         }
         done = blocks.keys() - jobs.keys()
         played = sum(sizes[key] for key in done)
+        if jobs and ray is None:
+            compile_for(for_match(game, loaded))
         try:
             with progress_bar(game.name, sum(sizes.values()), progress) as show:
                 show(played)
@@ -160,8 +165,10 @@ def tournament(
         if write is not None:
             for game_record in _records(game, blocks, store, shipped):
                 write(game_record)
-        result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed)
-        result = dataclasses.replace(result, shipped=shipped)
+        result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed, originals)
+        result = dataclasses.replace(
+            result, shipped=shipped, saw_hidden_cards=seeing_hidden_cards(game, names, loaded)
+        )
         if folder is not None:
             write_reports(folder, result.reports())
     return result

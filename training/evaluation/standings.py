@@ -1,6 +1,7 @@
 """From a tournament's games to its numbers."""
 
 import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,10 +56,18 @@ class _Takings(NamedTuple):
         return {each: self.share(bounds, self.endings == each) for each in np.unique(self.endings).tolist()}
 
 
-def summarise(game: Game, names: list[str], outcomes: Outcomes, anchor: str, seed: int) -> TournamentResult:
+def summarise(
+    game: Game,
+    names: list[str],
+    outcomes: Outcomes,
+    anchor: str,
+    seed: int,
+    originals: list[int] | None = None,
+) -> TournamentResult:
     """The result of a tournament of `game` between the agents called `names`, from its `outcomes`.
 
-    `anchor` is the name of the agent rated 0, and `seed` fixes the bootstrap.
+    `anchor` is the name of the agent rated 0, and `seed` fixes the bootstrap. Agents with the same number in
+    `originals` are copies of one.
     """
     players, bounds, endings = game.num_players(), return_bounds(game), outcomes.endings
     pairs = np.array(list(itertools.combinations(range(len(names)), 2)))
@@ -81,7 +90,11 @@ def summarise(game: Game, names: list[str], outcomes: Outcomes, anchor: str, see
     else:
         rng = np.random.default_rng(spread_seed(seed, 1, _BOOTSTRAP_SEED))
         ratings = rate_by_wins(won[..., 0].mean(axis=2), len(names), rng)
-    nash = _nash_averages(game, won, paid, len(names)) if players == 2 else [(None, None, None)] * len(names)
+    nash = (
+        _nash_averages(game, won, paid, originals or range(len(names)))
+        if players == 2
+        else [(None, None, None)] * len(names)
+    )
 
     def standing(index: int) -> Standing:
         gap = index, names.index(anchor)
@@ -134,8 +147,11 @@ def summarise(game: Game, names: list[str], outcomes: Outcomes, anchor: str, see
     )
 
 
-def _nash_averages(game: Game, won: Array, paid: Array, agents: int) -> list[tuple[float | None, ...]]:
+def _nash_averages(
+    game: Game, won: Array, paid: Array, originals: Sequence[int]
+) -> list[tuple[float | None, ...]]:
     """Each agent's weight in the equilibrium, and its win share and return against it."""
+    agents = len(originals)
 
     def antisymmetric(by_pair: Array) -> Array:
         upper = np.zeros((agents, agents))
@@ -145,6 +161,6 @@ def _nash_averages(game: Game, won: Array, paid: Array, agents: int) -> list[tup
     share_leads = antisymmetric(won[..., 0].mean(axis=(1, 2)) - 0.5)
     return_leads = antisymmetric((paid[..., 0] - paid[..., 1]).mean(axis=(1, 2)) / 2)
     scale = np.abs(return_leads).max() or 1  # The solvers' tolerances are for numbers near 1.
-    mixture = nash_mixture(return_leads / scale if game.pays_own_returns else share_leads)
+    mixture = nash_mixture(return_leads / scale if game.pays_own_returns else share_leads, originals)
     columns = np.column_stack([mixture, 0.5 + share_leads @ mixture, return_leads @ mixture])
     return list(map(tuple, columns.round(6).tolist()))

@@ -20,9 +20,9 @@ from cabriola.training.reports.tables import (
     RETURN_STYLE,
     SHARE_STYLE,
     Table,
+    agents_note,
     as_json,
     csv_text,
-    generations_note,
     interval_columns,
     measure_cells,
     measure_header,
@@ -61,6 +61,8 @@ class TournamentResult:
     pays_own_returns: bool
     shipped: dict[str, str] = dataclasses.field(default_factory=dict)
     """By name, the generation behind each agent that uses a shipped checkpoint."""
+    saw_hidden_cards: list[str] = dataclasses.field(default_factory=list)
+    """The agents that were given the true cards."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values: what `cabriola tournament --json` prints."""
@@ -152,7 +154,7 @@ def _summary(result: TournamentResult) -> str:
     endings = ", ".join(f"{count:,} {ending}" for ending, count in result.endings.items())
     return (
         f"{result.games:,} games of {result.game} for {len(result.seats)} players, "
-        f"on {result.deals:,} deals from seed {result.seed}: {endings}{generations_note(result.shipped)}."
+        f"on {result.deals:,} deals from seed {result.seed}: {endings}{agents_note(result)}."
     )
 
 

@@ -3,8 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from cabriola.envs.terminal import console
 
 
 @contextlib.contextmanager
@@ -13,6 +12,11 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[..., 
 
     It draws on stderr, which leaves stdout to the results.
     """
+    if not shown:
+        yield lambda completed, note="": None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -20,9 +24,6 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[..., 
         TimeRemainingColumn(elapsed_when_finished=True),
         TextColumn("{task.fields[note]}", markup=False),
     )
-    if not shown:
-        yield lambda completed, note="": None
-        return
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=2, redirect_stdout=False) as bar:
+    with Progress(*columns, console=console(), refresh_per_second=2, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=total, note="")
         yield lambda completed, note="": bar.update(task, completed=min(completed, total), note=note)

@@ -110,7 +110,8 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     return text.getvalue()
 
 
-def generations_note(shipped: Mapping[str, str]) -> str:
-    """Words in brackets on the generation behind each agent, unless its name says so."""
-    unsaid = [f"{name} uses {generation}" for name, generation in shipped.items() if generation not in name]
-    return f" ({', '.join(unsaid)})" if unsaid else ""
+def agents_note(result: Any) -> str:
+    """Words in brackets on what the agents' names in `result` don't say: generations, and who saw cards."""
+    notes = [f"{name} uses {used}" for name, used in result.shipped.items() if used not in name]
+    notes += [f"{name} saw the hidden cards" for name in result.saw_hidden_cards]
+    return f" ({', '.join(notes)})" if notes else ""

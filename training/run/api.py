@@ -1,14 +1,22 @@
 """`train`, which checks its config before it imports torch."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cabriola.agents import load_agent
+from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.locations import CONFIG, FINAL, MANIFEST
-from cabriola.agents.registry import naming_objects
+from cabriola.agents.networks.registry import is_built_in
+from cabriola.agents.registry import USER_AGENTS, naming_objects
+from cabriola.agents.shipped import ppo_meaning
 from cabriola.envs.checks import require_extra
 from cabriola.envs.files.folders import as_path
+from cabriola.training.compiling.helper import compiling_meanwhile
+from cabriola.training.compiling.rehearsals import Rehearsal, blank_network, for_agents
+from cabriola.training.config import POOL, SELF
 from cabriola.training.config.agent_objects import replace_objects
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
 from cabriola.training.run.folder import RunFolder
@@ -49,11 +57,24 @@ def train(
         with naming_the_source(config, overrides):
             if not is_launched_from_outside(checked):  # There, worker 0 checks it once all have met.
                 folder.check()
-            with local_workers(folder.config) as workers:
+            with compiling_meanwhile(_rehearsals(folder)), local_workers(folder.config) as workers:
                 from cabriola.training.run.loop import Watchers, run_training
 
                 run_training(folder.config, folder, Watchers(callback, log_outputs, progress), workers)
         return path / FINAL
+
+
+def _rehearsals(folder: RunFolder) -> list[Rehearsal]:
+    """Those of the network and the opponents. Meanwhile this process loads torch, and compiles the rest."""
+    config, found = folder.config, []
+    game, network = config.load_game(), config.network.model_dump()
+    with contextlib.suppress(ValueError), ppo_meaning(folder.generation):  # Preflight reports a mistake.
+        if is_built_in(network):
+            found += for_agents(game, [NetworkAgent(game, blank_network(game, network))])[::-1]
+        for spec in (*config.opponents, *(config.evaluation.opponents or ())):
+            if spec not in (SELF, POOL, *USER_AGENTS):
+                found += for_agents(game, [load_agent(spec, game)])
+    return found
 
 
 def _default_folder(config: ConfigSource, name: str) -> Path:

@@ -10,7 +10,7 @@ from cabriola.agents import Agent, load_agent
 from cabriola.envs import Game
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import pinned, with_paths
-from cabriola.training.evaluation.match import evaluate
+from cabriola.training.evaluation.match import play_match
 
 _TELLING_SHARE = 0.2
 """Below this part of a fair win share, the few wins are mostly luck."""
@@ -44,7 +44,7 @@ class Evaluations:
         game, players, standings = self._game, self._game.num_players(), {}
         for name, opponent in zip(self.names, self._opponents, strict=True):
             table = [agent, *[opponent] * (players - 1)]
-            own, *others = evaluate(game, table, self._settings.games, self._seed).agents
+            own, *others = play_match(game, table, self._settings.games, self._seed).agents
             for metric in ("win_share", "mean_score", "mean_return"):
                 logger.record(f"eval/{metric}/{name}", getattr(own, metric))
             margin = own.mean_score - float(np.mean([other.mean_score for other in others]))
