@@ -1,5 +1,7 @@
 """The `cabriola` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -16,6 +18,8 @@ from cabriola.scripts.commands.replay import replay
 from cabriola.scripts.commands.sweep import sweep
 from cabriola.scripts.commands.tournament import tournament
 from cabriola.scripts.commands.train import train
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Train, evaluate and play agents in tabletop games with hidden cards.",
@@ -46,6 +50,9 @@ def _options(
 
 def main() -> None:
     """Run the command in `sys.argv`. A user's mistake gives one line on stderr, and the status 2."""
+    # The libraries' objects never die, and looking for garbage among them takes a fifth of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app()
     except (ValueError, OSError, ImportError, FloatingPointError, MemoryError) as error:
@@ -60,6 +67,7 @@ def _one_line(error: Exception) -> str:
     message = str(error) or type(error).__name__
     if isinstance(error, OSError) and error.strerror:
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    message += "".join(f". {note}" for note in getattr(error, "__notes__", ()))
     if place := place_in_own_code(error):
         message += f" (raised through {place})"
     return printable(" ".join(message.splitlines()))  # It may quote a file.

@@ -7,6 +7,7 @@ import numpy as np
 from cabriola.agents import load_agent
 from cabriola.agents.fairness import shown_state
 from cabriola.agents.loading import AgentSpec
+from cabriola.agents.shipped import generations_of
 from cabriola.envs import State
 from cabriola.envs.files.text import printable
 from cabriola.envs.rng import spread_seed
@@ -46,6 +47,7 @@ class GameSession:
         self._names = [
             HUMAN if seat in self.people else self._agents[seat].name for seat in range(len(seats))
         ]
+        self._shipped = generations_of(self._names, map(self._agents.get, range(len(seats))))
         self._live = state.clone()
         """The state that moves are made on. `record` holds a copy."""
         self._deal_and_record()
@@ -79,7 +81,7 @@ class GameSession:
 
     def resign(self) -> None:
         """End the game with the mover's resignation."""
-        self.record = GameRecord(self.state, self._names, self.state.current_player())
+        self.record = GameRecord(self.state, self._names, self.state.current_player(), self._shipped)
 
     def undo(self) -> bool:
         """Go back to the mover's previous decision. Return whether the hidden cards were dealt afresh.
@@ -131,7 +133,7 @@ class GameSession:
         while self._live.is_chance_node():
             outcomes, probabilities = zip(*self._live.chance_outcomes(), strict=True)
             self._live.apply_action(int(self._rng.choice(outcomes, p=probabilities)))
-        self.record = GameRecord(lazy_copy(self._live), self._names)
+        self.record = GameRecord(lazy_copy(self._live), self._names, shipped=self._shipped)
 
 
 def is_over(record: GameRecord) -> bool:

@@ -1,15 +1,16 @@
 """Going through a recorded game, as text or as a GIF."""
 
 import contextlib
+import functools
 import sys
+import zlib
 from itertools import islice
 from pathlib import Path
 
 from cabriola.envs import State
 from cabriola.envs.checks import brief, require_extra, whole_number
-from cabriola.envs.files.atomic import open_atomically
 from cabriola.envs.files.folders import FilePath, as_path
-from cabriola.envs.files.overwriting import check_overwrite
+from cabriola.envs.files.overwriting import open_output
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import narrate, result_line
 from cabriola.training.records.files import as_record
@@ -21,7 +22,6 @@ MAX_GIF_FRAMES = 1000
 
 _LAST_FRAME_MILLISECONDS = 3000
 _PALETTE_FRAMES = 8
-_GIF_COMMENT = b"cabriola replay"
 
 
 def replay(
@@ -41,7 +41,7 @@ def replay(
 
     `record` is a game, or a file whose first game is taken. At a terminal this waits for a key after each
     position; elsewhere it prints them all. With `gif`, it draws them into that file instead, each for
-    `milliseconds`. Unless `force` is set, it replaces only an earlier replay that is not write-protected.
+    `milliseconds`. Unless `force` is set, it replaces only an earlier replay of the same game.
     """
     record = as_record(record)
     if seat is not None:
@@ -59,7 +59,9 @@ def replay(
                 "choose its first and last move"
             )
         milliseconds = whole_number("milliseconds", milliseconds, 20, 60_000)
-        _write_gif(as_path(gif), [state for _, state in positions], seat, milliseconds, force)
+        _write_gif(
+            as_path(gif), _mark_of(record), [state for _, state in positions], seat, milliseconds, force
+        )
         return
     pages = [
         f"{line}\n{state if seat is None else state.observation_string(seat)}\n" for line, state in positions
@@ -92,7 +94,9 @@ def _step_through(pages: dict[int, str]) -> None:
             print(f"\n{pages[at]}")
 
 
-def _write_gif(path: Path, states: list[State], seat: int | None, milliseconds: int, force: bool) -> None:
+def _write_gif(
+    path: Path, mark: bytes, states: list[State], seat: int | None, milliseconds: int, force: bool
+) -> None:
     if path.suffix.lower() != ".gif":
         raise ValueError(f"a GIF's name must end in .gif, unlike {path}")
     require_extra("render", "PIL")
@@ -101,8 +105,7 @@ def _write_gif(path: Path, states: list[State], seat: int | None, milliseconds: 
 
     from cabriola.envs.drawing import to_rgb
 
-    check_overwrite(path, force, _why_not_a_replay)
-    with open_atomically(path) as file:
+    with open_output(path, force, functools.partial(_why_not_ours, mark)) as file:
         # One palette for all frames keeps colours steady, and lets each frame store only what changed.
         sample = [*states[:: max(1, len(states) // _PALETTE_FRAMES)], states[-1]]
         palette = Image.fromarray(np.concatenate([to_rgb(state, seat) for state in sample])).quantize(255)
@@ -112,12 +115,17 @@ def _write_gif(path: Path, states: list[State], seat: int | None, milliseconds: 
         )
         durations = [milliseconds] * (len(states) - 1) + [max(milliseconds, _LAST_FRAME_MILLISECONDS)]
         next(frames).save(
-            file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0, comment=_GIF_COMMENT
+            file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0, comment=mark
         )
 
 
-def _why_not_a_replay(path: Path) -> str | None:
-    import numpy as np
+def _mark_of(record: GameRecord) -> bytes:
+    """A GIF's comment, which tells its game by the moves alone, and so gives away no card."""
+    moves = [event for event in record.state.events if event >= 0]
+    return b"cabriola replay %08x" % zlib.crc32(ascii([record.state.game.name, moves]).encode())
+
+
+def _why_not_ours(mark: bytes, path: Path) -> str | None:
     from PIL import Image
 
     if not path.is_file():  # A pipe loses nothing, and a folder cannot be opened.
@@ -126,12 +134,6 @@ def _why_not_a_replay(path: Path) -> str | None:
         contextlib.suppress(OSError, ValueError, Image.DecompressionBombError),
         Image.open(path, formats=["GIF"]) as gif,
     ):
-        if gif.info.get("comment") == _GIF_COMMENT:
+        if gif.info.get("comment") == mark:
             return None
-        # The first release wrote no comment. Its GIFs loop, have these sizes, and a margin of this colour.
-        if gif.info.get("loop") == 0 and gif.width % 480 == 16 and gif.height % 16 == 0:
-            margin = np.array(gif.crop((0, 0, 8, gif.height)).convert("RGB"), int)
-            off_colour = np.abs(margin - (246, 241, 231)).max()  # The palette shifts it a little.
-            if off_colour <= 12 and (margin == margin[0, 0]).all():
-                return None
-    return "is not a GIF that `replay` made"
+    return "is not a replay of this game"

@@ -22,7 +22,7 @@ from cabriola.envs.jit.numba_internals import definition, overloads
 
 _VERSIONS = sys.version, np.__version__, numba.__version__, llvmlite.__version__
 # Kernels use this package's lowerings and operators without naming them.
-_TOOLKIT = sorted(file.read_bytes() for file in Path(__file__).parent.rglob("*.py"))
+_TOOLKIT = sorted(hashlib.sha256(file.read_bytes()).digest() for file in Path(__file__).parent.rglob("*.py"))
 _PLAIN = (int, float, complex, str, bytes, range, slice, np.dtype, numba.types.Type, type(None))
 
 
@@ -34,7 +34,7 @@ def kernel_digest(kernel: Any, signature: Any, machine: Any) -> str:
     extensions = [function for function in overloads() if not _is_library(function.__module__)]
     digest = hashlib.sha256()
     for part in (context.encode(), *_TOOLKIT, *_parts((kernel, extensions), {})):
-        digest.update(hashlib.sha256(part).digest())
+        digest.update(b"%d:%b" % (len(part), part))
     return digest.hexdigest()
 
 
@@ -80,7 +80,7 @@ def _contents(value: Any) -> tuple[Any, ...]:
         return definition(value)
     if isinstance(value, FunctionType) and not _is_library(value.__globals__.get("__name__")):
         # numba imports a kernel's module by name as it loads, so one file under two names is two kernels.
-        return value.__module__, _source(value.__code__.co_filename), *_used_by(value)
+        return value.__module__, _source_digest(value.__code__.co_filename), *_used_by(value)
     if isinstance(value, functools.partial):
         return value.func, value.args, value.keywords
     module = getattr(value, "__module__", None) or type(value).__module__
@@ -126,7 +126,7 @@ def _is_library(module: str | None) -> bool:
 
 
 @functools.cache
-def _source(filename: str) -> bytes:
+def _source_digest(filename: str) -> str:
     """A notebook's cell has no file, and is known by its bytecode alone."""
     path = Path(filename)
-    return path.read_bytes() if path.is_file() else b""
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""

@@ -44,7 +44,8 @@ def play(
     if web and save:
         raise ValueError("--save is for the terminal, not for --web")
     count = len(seats) if seats else players
-    loaded = None if game is None or resume else game_from(game, options, count)
+    agents = [spec for spec in [*(seats or ()), hint] if spec and spec.casefold() != "human"]
+    loaded = None if game is None or resume else game_from(game, options, count, agents)
     if web:
         from cabriola.scripts.web import serve
 

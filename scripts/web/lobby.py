@@ -6,11 +6,12 @@ from typing import Any
 
 from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec
+from cabriola.agents.shipped import ppo_meaning
 from cabriola.envs import Game, State
 from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.files.folders import FilePath
 from cabriola.envs.files.text import printable
-from cabriola.scripts.opening import open_game
+from cabriola.scripts.opening import generation_of, open_game
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import GameSession, is_over, is_person
 from cabriola.scripts.web.browser_game import BrowserGame
@@ -81,7 +82,8 @@ class Lobby:
             raise ValueError("that game is over")
         if reason := why_not_resumable(record, path, self.menu):
             raise ValueError(reason)
-        self._seat(record.state, [HUMAN if is_person(a) else printable(a) for a in record.agents], file)
+        with ppo_meaning(generation_of(record, path)):
+            self._seat(record.state, [HUMAN if is_person(a) else printable(a) for a in record.agents], file)
 
     def adviser(self, name: str | None) -> tuple[str, Agent]:
         """The menu's agent `name` for the current game, with its name. `None` gives the default."""

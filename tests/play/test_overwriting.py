@@ -113,10 +113,7 @@ def test_a_gif_replaces_other_files_only_by_force(record, cabriola):
     assert (cabriola(*command, "--force")[0], path.read_bytes()) == (0, ours)
 
 
-def test_a_gif_without_a_comment_is_known_by_its_look(record, monkeypatch):
-    with monkeypatch.context() as patch:  # As the first release wrote them.
-        patch.setattr("cabriola.training.replay._GIF_COMMENT", b"")
-        replay(record, last=1, gif="a.gif")
-    assert b"cabriola" not in Path("a.gif").read_bytes()
+def test_a_gif_of_another_game_is_left_alone(record):
     replay(record, last=0, gif="a.gif")
-    assert b"cabriola" in Path("a.gif").read_bytes()
+    with pytest.raises(ValueError, match="not a replay of this game"):
+        replay(GameRecord(next(record.decisions())[0], record.agents), gif="a.gif")

@@ -242,7 +242,7 @@ def test_two_tables_that_carry_on_one_game_keep_both_continuations(cabriola, typ
     lines, theirs = iter(["save", "quit"]), sit("animouv", "human", "random").record
 
     def typist(prompt):
-        write_records(FILE, [theirs])
+        write_records(FILE, [theirs], force=True)
         return next(lines)
 
     type_with(typist)

@@ -172,7 +172,7 @@ def test_a_run_from_a_short_config_resumes_with_the_defaults_that_it_began_with(
     ],
 )
 def test_a_half_played_tournament_keeps_its_games(release, run, entrants, shipped):
-    """The first entrant has met every other but the last."""
+    """The first entrant has met every other but the last. A function's games are played again."""
     for checkpoint in release.glob("animouv*.safetensors"):
         shutil.copy(checkpoint, ".")
     kept = mark_jobs(
@@ -182,6 +182,7 @@ def test_a_half_played_tournament_keeps_its_games(release, run, entrants, shippe
     pairings = result.pairings
     assert result.shipped == shipped
     assert (len(kept), len(pairings)) == (entrants - 2, entrants * (entrants - 1) // 2)
+    kept.pop()
     for pairing, block in zip(pairings, kept, strict=False):
         assert pairing.agents[0] == next(iter(shipped))
         assert np.mean(pairing.mean_scores) == 1000 + np.mean(block["scores"])

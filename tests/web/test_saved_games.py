@@ -65,7 +65,9 @@ def test_resume_takes_a_file_from_anywhere_and_keeps_it_listed():
 
 def test_an_agent_that_the_server_does_not_offer_is_not_loaded(monkeypatch):
     key, path = played("animouv", moves=2)
-    write_records(path, [GameRecord(read_record(path).state, ["human", "elsewhere/agent.safetensors"])])
+    write_records(
+        path, [GameRecord(read_record(path).state, ["human", "elsewhere/agent.safetensors"])], force=True
+    )
     monkeypatch.setattr("cabriola.scripts.session.load_agent", pytest.fail)
     visitor = Visitor()
     assert "--resume runs/games/animouv-1.jsonl" in visitor.saved["games"][0]["obstacle"]
@@ -153,7 +155,7 @@ def test_a_resigned_game_keeps_the_cards_that_it_never_showed(name):
     assert any("ranking" in answer for answer in truth[0]) and any("worst" in answer for answer in truth[0])
     twin = record.state.resample_from_infostate(0, rng.random)
     assert str(twin) != str(record.state)
-    write_records(path, [GameRecord(twin, record.agents, record.resigned)])
+    write_records(path, [GameRecord(twin, record.agents, record.resigned)], force=True)
     assert all_answers() == truth
 
 
