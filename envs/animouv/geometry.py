@@ -80,7 +80,8 @@ def _line_distances() -> Array:
 
 _THIRD_CELLS = _third_cells()
 _LINE_DISTANCES = _line_distances()
-_GAP_BETWEEN = _SPACED[None, :] - _SPACED[:, None] + _GAPS**2 // 2
+_NO_GAP = _GAPS**2 // 2
+_GAP_BETWEEN = _SPACED[None, :] - _SPACED[:, None] + _NO_GAP
 _DISTANCE_MAPS = np.ascontiguousarray(_LINE_DISTANCES[_GAP_BETWEEN[:, :, None], _GAP_BETWEEN[:, None, :]])
 MAX_LINE_DISTANCE = int(_LINE_DISTANCES.max())
 LINES_THROUGH = _lines_through()
@@ -95,7 +96,7 @@ def third_cells(a: int, b: int) -> int:
 
 @inline_kernel
 def _gap(origin: int, cell: int) -> int:
-    return _SPACED[np.uint64(cell)] - _SPACED[np.uint64(origin)] + _GAPS**2 // 2
+    return _SPACED[np.uint64(cell)] - _SPACED[np.uint64(origin)] + _NO_GAP
 
 
 @inline_kernel

@@ -16,18 +16,19 @@ from cabriola.agents.networks.registry import call_factory
 from cabriola.agents.scripted import ScriptedAgent
 from cabriola.agents.search import GuidedSearchAgent, IsmctsAgent
 from cabriola.envs import BatchEnv, Game
+from cabriola.envs.jit import unchecked
 from cabriola.envs.moves import features_of, list_moves, position_features
 
 Rehearsal: TypeAlias = Callable[[], object]
 
 
 def for_match(game: Game, agents: Iterable[Agent]) -> list[Rehearsal]:
-    """What a batch of games between these agents needs, with the longest to compile last."""
+    """What a batch of games between these agents needs. Move features come last: they take longest."""
     return [partial(step_batch, game), *for_agents(game, agents)]
 
 
 def for_agents(game: Game, agents: Iterable[Agent]) -> list[Rehearsal]:
-    """What the built-in ones among `agents` need, with the longest to compile last."""
+    """What the built-in ones among `agents` need."""
     layers, players, features = [], [], []
     for agent in agents:
         player = agent.guide if type(agent) is GuidedSearchAgent else agent
@@ -41,13 +42,14 @@ def for_agents(game: Game, agents: Iterable[Agent]) -> list[Rehearsal]:
                 players.append(partial(search, model.game, model.spec))
             if model.feature_set is not None:
                 features.append(partial(describe_moves, model.game, model.feature_set))
-    return [*layers, *players, *features]
+    return [*players, *layers, *features]
 
 
 def step_batch(game: Game) -> None:
-    """Deal and step a batch."""
+    """Deal and step a batch, and compile what gives a game's returns."""
     batch = BatchEnv(game, 1)
     batch.step(batch.reset().action_mask.argmax(axis=1))
+    unchecked(game.engine.returns, game.undealt, np.zeros(1))
 
 
 def play_script(game: Game, script: str) -> None:
