@@ -154,7 +154,7 @@ def lint(venv: Path) -> None:
     # mypy cannot follow the package mapping in pyproject.toml, so it reads a copy in the installed layout.
     package = ROOT / "build" / "typing" / "cabriola"
     shutil.rmtree(package, ignore_errors=True)
-    for folder in ("agents", "envs", "scripts", "training"):
+    for folder in ("agents", "envs", "scripts", "storage", "training"):
         shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("__pycache__"))
     run(program(venv, "mypy"), "--config-file", ROOT / "pyproject.toml", "-p", "cabriola", cwd=package.parent)
 

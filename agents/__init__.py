@@ -7,8 +7,8 @@ from cabriola.agents.loading import load_agent
 from cabriola.agents.networks.registry import register_network
 from cabriola.agents.networks.saving import save_checkpoint
 from cabriola.agents.registry import register_agent
-from cabriola.envs.files.moved_modules import forward_modules
 from cabriola.envs.registry import for_every_game
+from cabriola.storage.moved_modules import forward_modules
 
 __all__ = ["Agent", "FunctionAgent", "load_agent", "register_agent", "register_network", "save_checkpoint"]
 

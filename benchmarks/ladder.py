@@ -20,7 +20,7 @@ from timing import TITLES, usable_cores
 
 from cabriola.agents.shipped import GENERATIONS, shipped_checkpoint
 from cabriola.envs import Game, load_game
-from cabriola.envs.files.atomic import write_atomically
+from cabriola.storage.atomic import write_atomically
 from cabriola.training import evaluate
 from cabriola.training.config.loading import recipes
 

@@ -13,7 +13,7 @@ from ladder import ROOT, SEEDS, from_scratch, game_of, title_of
 from tables import Row, percent
 from timing import usable_cores
 
-from cabriola.envs.files.text import folder_name
+from cabriola.storage.text import folder_name
 from cabriola.training import evaluate, train
 from cabriola.training.run.curves import read_log
 

@@ -3,11 +3,11 @@
 from cabriola.envs import animouv, goat_n_goat  # noqa: F401 - each registers its game
 from cabriola.envs.aec import aec_env
 from cabriola.envs.batch import BatchEnv, Step
-from cabriola.envs.files.moved_modules import forward_modules
 from cabriola.envs.game import Game
 from cabriola.envs.parallel import parallel_env
 from cabriola.envs.registry import load_game, register_game
 from cabriola.envs.state import State
+from cabriola.storage.moved_modules import forward_modules
 
 __all__ = ["BatchEnv", "Game", "State", "Step", "aec_env", "load_game", "parallel_env", "register_game"]
 

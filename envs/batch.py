@@ -19,7 +19,6 @@ from cabriola.envs.checks import (
 )
 from cabriola.envs.engine.batch import Buffers, build_batch_kernels, first_illegal, pick_random
 from cabriola.envs.engine.single import REWARDS
-from cabriola.envs.files.formats import check_version
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array, copied, read_only
 from cabriola.envs.jit.threads import MAX_THREADS, in_parallel
@@ -28,6 +27,7 @@ from cabriola.envs.rng import STREAM, spread_seed, streams
 from cabriola.envs.saved_state import refuse_unknown_keys
 from cabriola.envs.state import State
 from cabriola.envs.views import IndependentCopies, game_for_view
+from cabriola.storage.formats import check_version
 
 MAX_GAMES = 262_144
 SNAPSHOT_VERSION = 1

@@ -5,24 +5,15 @@ A check returns the value in a plain type, or raises `ValueError`. `name` is wha
 
 import difflib
 import importlib.util
-import reprlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from cabriola.envs.jit import Array
+from cabriola.storage.text import brief as brief
 
 MAX_SEED = 2**63 - 1
-
-
-class _Brief(reprlib.Repr):
-    def repr_int(self, x: int, level: int) -> str:
-        return "a huge number" if x.bit_length() > 256 else super().repr_int(x, level)
-
-
-_BRIEF = _Brief()
-_BRIEF.maxstring = _BRIEF.maxother = 120
 
 
 class MissingExtraError(ImportError):
@@ -36,11 +27,6 @@ def require_extra(extra: str, *modules: str) -> None:
             raise MissingExtraError(
                 f'This needs {module}. In a clone of Cabriola, run: pip install ".[{extra}]"', name=module
             )
-
-
-def brief(value: Any) -> str:
-    """The `repr` of a value, cut short enough for an error message."""
-    return _BRIEF.repr(value.item() if isinstance(value, np.generic) else value)
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.definition import GameDefinition
-from cabriola.envs.files.formats import check_format, format_name
+from cabriola.storage.formats import check_format, format_name
 
 FORMAT = format_name("state")
 VERSION = 1

@@ -61,7 +61,7 @@ def main() -> None:
 
 
 def _one_line(error: Exception) -> str:
-    from cabriola.envs.files.text import printable
+    from cabriola.storage.text import printable
     from cabriola.training.jobs.imports import place_in_own_code
 
     message = str(error) or type(error).__name__

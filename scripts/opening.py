@@ -8,10 +8,10 @@ from typing import NamedTuple
 from cabriola.agents.loading import AgentSpec, game_for
 from cabriola.agents.shipped import PPO, meaning_of_ppo, ppo_meaning, stored_generation
 from cabriola.envs import Game
-from cabriola.envs.files.folders import FilePath, as_path
 from cabriola.envs.registry import as_game
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import GameSession, is_over, is_person
+from cabriola.storage.folders import FilePath, as_path
 from cabriola.training.analysis import default_agent
 from cabriola.training.records import GameRecord, read_records
 from cabriola.training.records.record import HUMAN

@@ -3,9 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from cabriola.envs.files.overwriting import file_stamp as file_stamp
-from cabriola.envs.files.overwriting import new_file, other_work
-from cabriola.envs.files.text import printable
+from cabriola.storage.overwriting import file_stamp as file_stamp
+from cabriola.storage.overwriting import new_file, other_work
+from cabriola.storage.text import printable
 from cabriola.training.records import GameRecord
 from cabriola.training.records.files import open_records
 

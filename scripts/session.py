@@ -9,8 +9,8 @@ from cabriola.agents.fairness import shown_state
 from cabriola.agents.loading import AgentSpec
 from cabriola.agents.shipped import generations_of
 from cabriola.envs import State
-from cabriola.envs.files.text import printable
 from cabriola.envs.rng import spread_seed
+from cabriola.storage.text import printable
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import cards_shown, move_line, narrate
 from cabriola.training.records.lazy_state import lazy_copy

@@ -15,11 +15,11 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import brief
-from cabriola.envs.files.folders import FilePath, as_path
-from cabriola.envs.files.text import printable
 from cabriola.scripts.opening import open_game
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import REDEAL_NOTICE, GameSession
+from cabriola.storage.folders import FilePath, as_path
+from cabriola.storage.text import printable
 from cabriola.training.analysis import default_adviser, opinion_of
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import result_line

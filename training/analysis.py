@@ -12,8 +12,8 @@ from cabriola.agents.fairness import redealt_for
 from cabriola.agents.loading import AgentSpec, agent_names
 from cabriola.envs import Game, State
 from cabriola.envs.checks import whole_number
-from cabriola.envs.files.folders import FilePath
-from cabriola.envs.files.text import printable
+from cabriola.storage.folders import FilePath
+from cabriola.storage.text import printable
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import seat_name
 from cabriola.training.records.files import as_record

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from cabriola.envs import State
 from cabriola.envs.checks import brief, require_extra, whole_number
-from cabriola.envs.files.folders import FilePath, as_path
-from cabriola.envs.files.overwriting import open_output
+from cabriola.storage.folders import FilePath, as_path
+from cabriola.storage.overwriting import open_output
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import narrate, result_line
 from cabriola.training.records.files import as_record

@@ -14,8 +14,8 @@ from cabriola.agents.networks.tensor_files import read_floats, read_header, read
 from cabriola.agents.shipped import PPO, meaning_of_ppo
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, require_extra
-from cabriola.envs.files.atomic import write_atomically
 from cabriola.envs.registry import as_game
+from cabriola.storage.atomic import write_atomically
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -11,9 +11,9 @@ from cabriola.agents.networks.registry import is_built_in
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, brief, one_of, require_extra, whole_number
 from cabriola.envs.engine.single import REWARDS
-from cabriola.envs.files.folders import FilePath, as_path
-from cabriola.envs.files.overwriting import OwnFiles, open_output, other_work
 from cabriola.envs.registry import as_game
+from cabriola.storage.folders import FilePath, as_path
+from cabriola.storage.overwriting import OwnFiles, open_output, other_work
 
 _OWN_FILES = OwnFiles()
 

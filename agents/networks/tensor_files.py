@@ -11,9 +11,9 @@ import numpy as np
 import safetensors
 
 from cabriola.envs.checks import brief
-from cabriola.envs.files.atomic import write_atomically
-from cabriola.envs.files.formats import check_format, format_name
 from cabriola.envs.jit import Array
+from cabriola.storage.atomic import write_atomically
+from cabriola.storage.formats import check_format, format_name
 
 if TYPE_CHECKING:
     from torch import Tensor

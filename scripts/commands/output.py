@@ -12,7 +12,7 @@ import typer
 
 def print_text(text: object, file: TextIO | None = None) -> None:
     """Print a line that holds a path or other text of a user's, with its control characters spelt out."""
-    from cabriola.envs.files.text import printable
+    from cabriola.storage.text import printable
 
     print(printable(str(text)), file=file)
 

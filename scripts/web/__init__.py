@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import require_extra, whole_number
-from cabriola.envs.files.atomic import cleanup_on_termination
-from cabriola.envs.files.folders import FilePath
 from cabriola.scripts.web.access import load_token
 from cabriola.scripts.web.lobby import Lobby
+from cabriola.storage.atomic import cleanup_on_termination
+from cabriola.storage.folders import FilePath
 
 __all__ = ["serve"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from cabriola.envs.files.text import printable
+from cabriola.storage.text import printable
 
 _TOKEN_BYTES = 24
 _TOKEN = re.compile(f"[0-9a-f]{{{2 * _TOKEN_BYTES}}}")

@@ -8,13 +8,13 @@ from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.search import GuidedSearchAgent
 from cabriola.envs import State
 from cabriola.envs.drawing.picture import ONLOOKER, picture_of
-from cabriola.envs.files.text import printable
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import REDEAL_NOTICE, GameSession
 from cabriola.scripts.web.advice import advice_view
 from cabriola.scripts.web.result import result_of
 from cabriola.scripts.web.saved_games import key_of
 from cabriola.scripts.web.view import legal_moves, position_view
+from cabriola.storage.text import printable
 from cabriola.training.analysis import opinion_of
 from cabriola.training.records.commentary import seat_name
 

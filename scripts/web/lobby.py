@@ -9,14 +9,14 @@ from cabriola.agents.loading import AgentSpec
 from cabriola.agents.shipped import ppo_meaning
 from cabriola.envs import Game, State
 from cabriola.envs.checks import MAX_SEED, whole_number
-from cabriola.envs.files.folders import FilePath
-from cabriola.envs.files.text import printable
 from cabriola.scripts.opening import generation_of, open_game
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import GameSession, is_over, is_person
 from cabriola.scripts.web.browser_game import BrowserGame
 from cabriola.scripts.web.menu import Menu
 from cabriola.scripts.web.saved_games import SavedGames, why_not_resumable
+from cabriola.storage.folders import FilePath
+from cabriola.storage.text import printable
 from cabriola.training.analysis import default_agent
 from cabriola.training.records.record import HUMAN
 

@@ -9,9 +9,9 @@ from cabriola.agents.loading import AgentSpec, agent_names
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.drawing.picture import Setting, picture_class, picture_of
-from cabriola.envs.files.text import printable
 from cabriola.envs.registry import as_game, game_class, game_names
 from cabriola.scripts.session import is_person
+from cabriola.storage.text import printable
 from cabriola.training.analysis import default_agent
 from cabriola.training.records.record import HUMAN
 

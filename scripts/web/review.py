@@ -8,11 +8,11 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.loading import AgentSpec
 from cabriola.envs.checks import whole_number
 from cabriola.envs.drawing.picture import ONLOOKER
-from cabriola.envs.files.text import printable
 from cabriola.scripts.session import is_over, is_person
 from cabriola.scripts.web.advice import advice_view
 from cabriola.scripts.web.result import result_of
 from cabriola.scripts.web.view import legal_moves, position_view
+from cabriola.storage.text import printable
 from cabriola.training.analysis import analyse
 from cabriola.training.records import GameRecord
 from cabriola.training.records.commentary import narrate, seat_name

@@ -7,12 +7,12 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from cabriola.envs.files.text import printable
 from cabriola.scripts.opening import only_game_in
 from cabriola.scripts.save_file import DEFAULT_FOLDER, SaveFile, file_stamp
 from cabriola.scripts.session import is_over, is_person
 from cabriola.scripts.web.menu import Menu
 from cabriola.scripts.web.result import result_of
+from cabriola.storage.text import printable
 from cabriola.training.records import GameRecord
 
 FILES_A_PAGE = 20

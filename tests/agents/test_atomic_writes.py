@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from cabriola.envs.files.atomic import open_atomically, write_atomically
-from cabriola.envs.files.folders import locked, remove_partial_files
-from cabriola.envs.files.overwriting import open_output
+from cabriola.storage.atomic import open_atomically, write_atomically
+from cabriola.storage.folders import locked, remove_partial_files
+from cabriola.storage.overwriting import open_output
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -38,7 +38,7 @@ def test_an_error_names_the_file_that_was_asked_for(tmp_path):
 TERMINATED_WHILE_WRITING = """
 import os, signal
 from pathlib import Path
-from cabriola.envs.files.atomic import open_atomically
+from cabriola.storage.atomic import open_atomically
 
 with open_atomically(Path("file")), open_atomically(Path("other")):
     if not os.fork():

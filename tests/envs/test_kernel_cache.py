@@ -331,6 +331,8 @@ def test_overloads_kept_elsewhere_are_noticed(monkeypatch):
 def test_one_package_alone_imports_numbas_private_parts():
     root = Path(__file__).parents[2]
     files = (
-        file for folder in ("agents", "envs", "scripts", "training") for file in (root / folder).rglob("*.py")
+        file
+        for folder in ("agents", "envs", "scripts", "storage", "training")
+        for file in (root / folder).rglob("*.py")
     )
     assert {file.parent.name for file in files if b"numba.core" in file.read_bytes()} == {"numba_internals"}

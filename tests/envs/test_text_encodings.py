@@ -2,7 +2,7 @@
 
 import pytest
 
-from cabriola.envs.files.text import decode, open_text
+from cabriola.storage.text import decode, open_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])

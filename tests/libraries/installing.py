@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = ["agents", "checkpoints", "configs", "envs", "scripts", "training"]
+FOLDERS = ["agents", "checkpoints", "configs", "envs", "scripts", "storage", "training"]
 
 USER_SCRIPT = """
 import sys

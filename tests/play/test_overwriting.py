@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from cabriola.envs.files.atomic import open_atomically
-from cabriola.envs.files.folders import remove_partial_files
 from cabriola.scripts.save_file import SaveFile
+from cabriola.storage.atomic import open_atomically
+from cabriola.storage.folders import remove_partial_files
 from cabriola.training.records import GameRecord, read_records, record_writer, write_records
 from cabriola.training.replay import replay
 
@@ -72,7 +72,7 @@ def test_a_second_writer_is_refused_and_spoils_nothing(record, force):
 KILLED_WHILE_WRITING = """
 import os
 from pathlib import Path
-from cabriola.envs.files.atomic import open_draft
+from cabriola.storage.atomic import open_draft
 
 with open_draft(Path("new.jsonl"), alone=True), open_draft(Path("other")):
     os._exit(0)

@@ -19,7 +19,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.scanner import Scanner
 
 from cabriola.envs.checks import brief
-from cabriola.envs.files.text import decode
+from cabriola.storage.text import decode
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 16

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from cabriola.envs import Game, load_game
 from cabriola.envs.batch import MAX_GAMES
 from cabriola.envs.checks import MAX_SEED, brief
-from cabriola.envs.files.formats import check_version
 from cabriola.envs.jit.threads import MAX_THREADS
+from cabriola.storage.formats import check_version
 from cabriola.training.config.learners import BUILT_IN_LEARNER
 from cabriola.training.config.spelling import as_number, as_type_of
 

@@ -16,8 +16,8 @@ from cabriola.agents.shipped import generations_of
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, whole_number
 from cabriola.envs.engine.returns import win_shares
-from cabriola.envs.files.folders import as_path
 from cabriola.envs.rng import spread_seed
+from cabriola.storage.folders import as_path
 from cabriola.training.compiling.helper import compile_for
 from cabriola.training.compiling.rehearsals import for_match
 from cabriola.training.evaluation.games import (

@@ -19,13 +19,13 @@ from cabriola.agents.loading import game_for
 from cabriola.agents.shipped import PPO, generations_of, ppo_meaning
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, brief, unknown, whole_number
-from cabriola.envs.files.atomic import open_draft
-from cabriola.envs.files.folders import LOCK, as_path
-from cabriola.envs.files.overwriting import check_overwrite, other_work
 from cabriola.envs.game import Options
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
+from cabriola.storage.atomic import open_draft
+from cabriola.storage.folders import LOCK, as_path
+from cabriola.storage.overwriting import check_overwrite, other_work
 from cabriola.training.compiling.helper import compile_for
 from cabriola.training.compiling.rehearsals import for_match
 from cabriola.training.evaluation.entrants import Entrant, list_entrants, load_entrants

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cabriola.envs.files.folders import as_path
-from cabriola.envs.files.text import printable
 from cabriola.envs.jit import Array
+from cabriola.storage.folders import as_path
+from cabriola.storage.text import printable
 from cabriola.training.evaluation.intervals import Interval
 from cabriola.training.evaluation.results import Pairing, Share, Standing
 from cabriola.training.jobs.output_folder import RESULTS, json_text, save_reports

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cabriola.agents.networks.locations import FINAL, RESUME_STATE, checkpoint_file
 from cabriola.agents.shipped import ppo_meaning
-from cabriola.envs.files.atomic import write_atomically
+from cabriola.storage.atomic import write_atomically
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.paths import with_paths
 from cabriola.training.run.api import train

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from cabriola.envs import Game
-from cabriola.envs.files.folders import as_path
-from cabriola.envs.files.text import folder_name
 from cabriola.envs.jit import Array
+from cabriola.storage.folders import as_path
+from cabriola.storage.text import folder_name
 from cabriola.training.evaluation.intervals import (
     SHARE_BOUNDS,
     Interval,

@@ -13,8 +13,8 @@ from typing import Any
 from cabriola.agents.networks.locations import FINAL
 from cabriola.agents.shipped import PPO
 from cabriola.envs.checks import brief, require_extra, whole_number
-from cabriola.envs.files.folders import as_path
-from cabriola.envs.files.text import folder_name
+from cabriola.storage.folders import as_path
+from cabriola.storage.text import folder_name
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.files import plain
 from cabriola.training.config.loading import ConfigSource, dotted_overrides, load_config, naming_the_source

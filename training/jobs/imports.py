@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cabriola.envs.checks import brief
-from cabriola.envs.files.folders import as_path
+from cabriola.storage.folders import as_path
 
 _IMPORTED: dict[str, Path | None] = {}
 """Modules by name, in order. One that `import NAME` would not find comes with its file."""

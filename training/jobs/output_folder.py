@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from cabriola.agents.shipped import GENERATIONS, PPO, meaning_of_ppo, stored_generation
-from cabriola.envs.files.atomic import write_atomically, writing
-from cabriola.envs.files.folders import contents, locked, remove_partial_files
-from cabriola.envs.files.formats import check_format, check_version, format_name
-from cabriola.envs.files.overwriting import check_overwrite, open_output, other_work
-from cabriola.envs.files.text import decode
 from cabriola.envs.registry import game_class
+from cabriola.storage.atomic import write_atomically, writing
+from cabriola.storage.folders import contents, locked, remove_partial_files
+from cabriola.storage.formats import check_format, check_version, format_name
+from cabriola.storage.overwriting import check_overwrite, open_output, other_work
+from cabriola.storage.text import decode
 
 VERSION = 1
 SETTINGS = "settings.json"

@@ -13,7 +13,7 @@ import cloudpickle
 import joblib
 
 from cabriola.envs.checks import whole_number
-from cabriola.envs.files.atomic import remove_open_partial_files
+from cabriola.storage.atomic import remove_open_partial_files
 from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
 
 Key = TypeVar("Key")

@@ -9,10 +9,10 @@ import numpy as np
 from cabriola.envs import Game, State
 from cabriola.envs.checks import one_of, whole_number
 from cabriola.envs.engine.single import REWARDS
-from cabriola.envs.files.folders import FilePath
 from cabriola.envs.jit import Array, copied
 from cabriola.envs.kernels import MAX_CHANCE_RUN
 from cabriola.envs.rng import streams
+from cabriola.storage.folders import FilePath
 from cabriola.training.records.files import read_records
 from cabriola.training.records.record import GameRecord
 

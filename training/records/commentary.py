@@ -8,7 +8,7 @@ import numpy as np
 from cabriola.envs import State
 from cabriola.envs.drawing.picture import picture_of
 from cabriola.envs.engine.returns import win_shares
-from cabriola.envs.files.text import printable
+from cabriola.storage.text import printable
 from cabriola.training.records.record import GameRecord
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from cabriola.envs.checks import brief, whole_number
-from cabriola.envs.files.folders import FilePath, as_path
-from cabriola.envs.files.overwriting import Objection, OwnFiles, open_output, other_work
-from cabriola.envs.files.text import open_text
+from cabriola.storage.folders import FilePath, as_path
+from cabriola.storage.overwriting import Objection, OwnFiles, open_output, other_work
+from cabriola.storage.text import open_text
 from cabriola.training.records.record import GameRecord, record_from_fields
 
 MAX_GAME_CHARACTERS = 8_000_000

@@ -9,7 +9,7 @@ from typing import Any
 from cabriola.agents.shipped import GENERATIONS
 from cabriola.envs import Game, State, load_game
 from cabriola.envs.checks import brief, whole_number
-from cabriola.envs.files.formats import check_format, format_name
+from cabriola.storage.formats import check_format, format_name
 from cabriola.training.records.lazy_state import lazy_copy
 
 FORMAT = format_name("record")

@@ -13,8 +13,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from cabriola.envs.files.text import printable
 from cabriola.envs.jit import Array
+from cabriola.storage.text import printable
 
 _STYLE = {
     "svg.fonttype": "none",

@@ -12,7 +12,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from cabriola.envs.files.text import formula_guard, printable
+from cabriola.storage.text import formula_guard, printable
 
 CSV_VERSION = {"format_version": 1}
 """The column that every CSV file has."""

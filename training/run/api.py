@@ -13,7 +13,7 @@ from cabriola.agents.networks.registry import is_built_in
 from cabriola.agents.registry import USER_AGENTS, naming_objects
 from cabriola.agents.shipped import ppo_meaning
 from cabriola.envs.checks import require_extra
-from cabriola.envs.files.folders import as_path
+from cabriola.storage.folders import as_path
 from cabriola.training.compiling.helper import compiling_meanwhile
 from cabriola.training.compiling.rehearsals import Rehearsal, blank_network, for_agents
 from cabriola.training.config import POOL, SELF

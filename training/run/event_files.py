@@ -22,7 +22,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import FileWriter, SummaryWriter
 
-from cabriola.envs.files.atomic import write_atomically, writing
+from cabriola.storage.atomic import write_atomically, writing
 
 _PREFIX, _SUFFIX, _DIGITS = "events.out.tfevents.", ".cabriola", 16
 

@@ -17,10 +17,10 @@ from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.agents.networks.locations import BEST, CHECKPOINTS, CONFIG, FINAL, MANIFEST, periodic_checkpoint
 from cabriola.agents.shipped import PPO, meaning_of_ppo, stored_generation
 from cabriola.envs.checks import brief
-from cabriola.envs.files.atomic import write_atomically, writing
-from cabriola.envs.files.folders import contents, locked, remove_partial_files
-from cabriola.envs.files.formats import check_format, format_name
 from cabriola.envs.registry import game_class
+from cabriola.storage.atomic import write_atomically, writing
+from cabriola.storage.folders import contents, locked, remove_partial_files
+from cabriola.storage.formats import check_format, format_name
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.defaults import for_new_run, for_resumed_run
 from cabriola.training.config.errors import validated

@@ -14,8 +14,8 @@ from typing import Any
 from stable_baselines3.common.logger import KVWriter, Logger, filter_excluded_keys
 
 from cabriola.envs.checks import brief
-from cabriola.envs.files.atomic import write_atomically
-from cabriola.envs.files.text import formula_guard
+from cabriola.storage.atomic import write_atomically
+from cabriola.storage.text import formula_guard
 from cabriola.training.run.curves import SECONDS, SPARE_TABLE, STEPS, TABLE, latest_table
 from cabriola.training.run.event_files import TensorBoardLog
 

@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from filelock import FileLock, Timeout
 
-from cabriola.envs.checks import brief
-from cabriola.envs.files.atomic import PARTIAL_FILES, remove_if_abandoned, writing
+from cabriola.storage.atomic import PARTIAL_FILES, remove_if_abandoned, writing
+from cabriola.storage.text import brief
 
 FilePath: TypeAlias = "str | os.PathLike[str]"
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cabriola.envs.checks import brief
+from cabriola.storage.text import brief
 
 
 def check_format(source: object, header: Any, kind: str, newest: int) -> int:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from cabriola.envs.checks import brief
-from cabriola.envs.files.atomic import Draft, open_draft, writing
+from cabriola.storage.atomic import Draft, open_draft, writing
+from cabriola.storage.text import brief
 
 Objection: TypeAlias = Callable[[Path], str | None]
 """Says why a file is not the writer's own, as in "holds other work", or gives `None` if it is."""

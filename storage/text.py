@@ -2,8 +2,11 @@
 
 import io
 import re
+import reprlib
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
+
+import numpy as np
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
 _CODE_PAGES = ["ascii", "cp1252", "latin-1"]
@@ -36,6 +39,20 @@ def _encoding_of(content: bytes) -> str:
     if encoding is None:
         raise ValueError("this is not a text file")
     return encoding.replace("ascii", "utf-8")  # What follows a sample may need more than ASCII.
+
+
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        return "a huge number" if x.bit_length() > 256 else super().repr_int(x, level)
+
+
+_BRIEF = _Brief()
+_BRIEF.maxstring = _BRIEF.maxother = 120
+
+
+def brief(value: Any) -> str:
+    """The `repr` of a value, cut short enough for an error message."""
+    return _BRIEF.repr(value.item() if isinstance(value, np.generic) else value)
 
 
 def printable(text: str) -> str:
