@@ -8,7 +8,8 @@ import numpy as np
 
 from cabriola.agents.base import Agent
 from cabriola.agents.fairness import shown_state
-from cabriola.agents.loading import AgentSpec, load_agent
+from cabriola.agents.loading import load_agent
+from cabriola.agents.refs import AgentSpec
 from cabriola.envs import Game, State, load_game
 from cabriola.envs.checks import brief, require_extra
 from cabriola.envs.openspiel import SpielGame, SpielState

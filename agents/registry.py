@@ -1,13 +1,10 @@
 """Users' agents by name. A config or a record stores the name, never code or an import path."""
 
-import contextlib
 import dataclasses
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextvars import ContextVar
-from types import MappingProxyType
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from cabriola.agents.base import Agent
@@ -17,12 +14,11 @@ from cabriola.envs.checks import brief
 AgentFactory: TypeAlias = Callable[[Game, int | None], Agent]
 
 RESERVED_NAMES = ("random", "greedy", "expert", "ismcts", "ppo", "search", "self", "pool", "human")
-"""The first release's names. Never add to them: a later name of ours may be a user's agent or folder."""
+"""Never add to them: a user may have registered any other name, and then keeps it."""
 NAME = re.compile(r"\w[\w-]*")
 USER_AGENTS: dict[str, AgentFactory] = {}
 
 _GIVEN = ("game", "seed")
-_OBJECTS: ContextVar[Mapping[str, Agent]] = ContextVar("agents", default=MappingProxyType({}))
 
 
 def register_agent(name: str, factory: Callable[..., Agent]) -> None:
@@ -86,18 +82,3 @@ def _adapted(name: str, factory: Callable[..., Any]) -> AgentFactory:
     if tuple(by_position) == _GIVEN:
         return factory
     return _AdaptedFactory(factory, tuple(by_position), tuple(by_name))
-
-
-@contextlib.contextmanager
-def naming_objects(agents: Mapping[str, Agent]) -> Iterator[None]:
-    """For the length of the block and in this thread, each name in `agents` loads as that very object."""
-    token = _OBJECTS.set({**_OBJECTS.get(), **agents})
-    try:
-        yield
-    finally:
-        _OBJECTS.reset(token)
-
-
-def named_objects() -> Mapping[str, Agent]:
-    """The agents that `naming_objects` has put in force."""
-    return _OBJECTS.get()

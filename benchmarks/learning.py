@@ -14,8 +14,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from tables import Row, Tables
 from timing import CASES, TITLES, case, comparison, in_new_process, scaled
 
-from cabriola.agents.loading import AgentSpec
 from cabriola.agents.networks.checkpoint import write_checkpoint
+from cabriola.agents.refs import AgentSpec
 from cabriola.envs import Game
 from cabriola.training import evaluate, train
 from cabriola.training.config.loading import load_config

@@ -46,10 +46,10 @@ class RedealtBatch(BatchEnv):
         for row in np.unique(rows):
             count = buffers.event_count[row]
             state = State(self.game, buffers.states[row : row + 1], buffers.events[row, :count].tolist())
-            seed, chance, action = spread_seed(int(buffers.chance_rng[row].word) % 2**63, 3, _REDEAL_SEEDS)
+            seed, chance, action = spread_seed(int(buffers.chance_rng["word"][row]) % 2**63, 3, _REDEAL_SEEDS)
             guess = redeal(state, int(seed))
             state.record[:], buffers.events[row, :count] = guess.record, guess.events
-            buffers.chance_rng[row].word, buffers.action_rng[row].word = chance, action
+            buffers.chance_rng["word"][row], buffers.action_rng["word"][row] = chance, action
         for buffer in (buffers.states, buffers.events, buffers.chance_rng, buffers.action_rng):
             buffer[:] = buffer.take(rows, axis=0)
         del self._pending

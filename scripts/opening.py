@@ -5,23 +5,23 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from cabriola.agents.loading import AgentSpec, game_for
-from cabriola.agents.shipped import PPO, meaning_of_ppo, ppo_meaning, stored_generation
+from cabriola.agents.loading import game_for
+from cabriola.agents.refs import AgentRef, AgentSpec, agent_names
+from cabriola.agents.shipped import known_generation
 from cabriola.envs import Game
 from cabriola.envs.registry import as_game
 from cabriola.scripts.save_file import SaveFile
-from cabriola.scripts.session import GameSession, is_over, is_person
+from cabriola.scripts.session import PERSON, GameSession, is_over, parse_seats
 from cabriola.storage.folders import FilePath, as_path
 from cabriola.training.analysis import default_agent
 from cabriola.training.records import GameRecord, read_records
-from cabriola.training.records.record import HUMAN
 
 
 class OpenGame(NamedTuple):
     """A game that is ready to play, who plays it, and where it is kept."""
 
     session: GameSession
-    seats: Sequence[AgentSpec]
+    seats: Sequence[AgentRef]
     file: SaveFile
 
 
@@ -40,21 +40,23 @@ def open_game(
             raise ValueError(f"{resume} holds a game of {saved.state.game.name}, not {as_game(game).name}")
         if isinstance(game, Game) and game != saved.state.game:
             raise ValueError(f"{resume} holds a game of {saved.state.game!r}, not {game!r}")
-        with ppo_meaning(meaning_of_ppo() if seats else generation_of(saved, as_path(resume))):
-            seats = seats or saved.agents
-            return OpenGame(GameSession(saved.state, seats, seed), seats, file)
+        refs = parse_seats(seats, saved.state.game) if seats else saved_seats(saved, as_path(resume))
+        return OpenGame(GameSession(saved.state, refs, seed), refs, file)
     if game is None:
         raise ValueError("name a game to play, or a saved one to resume")
-    if seats and isinstance(game, str):
-        game = game_for(game, [seat for seat in seats if not is_person(seat)], players=len(seats))
+    refs = parse_seats(seats or (), as_game(game))
+    if refs and isinstance(game, str):
+        game = game_for(game, refs, players=len(refs))
     game = as_game(game)
-    seats = seats or [HUMAN, *[default_agent(game)] * (game.num_players() - 1)]
-    return OpenGame(GameSession(game.new_initial_state(), seats, seed), seats, SaveFile())
+    refs = refs or [PERSON, *[AgentRef(default_agent(game))] * (game.num_players() - 1)]
+    return OpenGame(GameSession(game.new_initial_state(), refs, seed), refs, SaveFile())
 
 
-def generation_of(saved: GameRecord, path: Path) -> str:
-    """What `ppo` meant in the game that was saved at `path`, and so means when it is carried on."""
-    return stored_generation(path, {PPO: saved.ppo})
+def saved_seats(saved: GameRecord, path: Path) -> list[AgentRef]:
+    """Who played the game that was saved at `path`. A name is an agent's, and `ppo` means what it meant."""
+    game, generation = saved.state.game, known_generation(path, saved.ppo)
+    specs = [AgentRef(name) if name in agent_names(game) else name for name in saved.agents]
+    return [ref.under(generation) for ref in parse_seats(specs, game)]
 
 
 def only_game_in(path: FilePath) -> GameRecord:

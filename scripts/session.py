@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cabriola.agents import load_agent
 from cabriola.agents.fairness import shown_state
-from cabriola.agents.loading import AgentSpec
+from cabriola.agents.refs import AgentRef, AgentSpec
 from cabriola.agents.shipped import generations_of
-from cabriola.envs import State
+from cabriola.envs import Game, State
 from cabriola.envs.rng import spread_seed
 from cabriola.storage.text import printable
 from cabriola.training.records import GameRecord
@@ -16,6 +15,7 @@ from cabriola.training.records.commentary import cards_shown, move_line, narrate
 from cabriola.training.records.lazy_state import lazy_copy
 from cabriola.training.records.record import HUMAN
 
+PERSON = AgentRef(HUMAN)
 REDEAL_NOTICE = "The cards that you cannot see are dealt afresh, so the undone moves tell you nothing."
 
 _SESSION_SEEDS = 2
@@ -34,15 +34,12 @@ class GameSession:
             raise ValueError(f"{game!r} needs {game.num_players()} people or agents, one a seat")
         # A continued game must not repeat the random numbers that dealt its first cards.
         *seeds, deals = spread_seed(seed, len(seats) + 1, _SESSION_SEEDS, state.move_number()).tolist()
-        self._rng, self._redeal_seed = (
-            np.random.default_rng(deals),
-            int(spread_seed(deals, 1, _SESSION_SEEDS)[0]),
-        )
-        self.people = [seat for seat, spec in enumerate(seats) if is_person(spec)]
+        self._rng = np.random.default_rng(deals)
+        self._redeal_seed = int(spread_seed(deals, 1, _SESSION_SEEDS)[0])
+        refs = parse_seats(seats, game)
+        self.people = [seat for seat, ref in enumerate(refs) if is_person(ref)]
         self._agents = {
-            seat: load_agent(spec, game, seeds[seat])
-            for seat, spec in enumerate(seats)
-            if seat not in self.people
+            seat: ref.load(game, seeds[seat]) for seat, ref in enumerate(refs) if not is_person(ref)
         }
         self._names = [
             HUMAN if seat in self.people else self._agents[seat].name for seat in range(len(seats))
@@ -143,4 +140,13 @@ def is_over(record: GameRecord) -> bool:
 
 def is_person(spec: AgentSpec) -> bool:
     """Whether `spec` seats a person, not an agent."""
+    if isinstance(spec, AgentRef):
+        return spec.identity == HUMAN
     return isinstance(spec, str) and spec.casefold() == HUMAN
+
+
+def parse_seats(seats: Sequence[AgentSpec], game: Game) -> list[AgentRef]:
+    """Who sits in each of `seats`: `PERSON` for `"human"`, or an agent."""
+    if isinstance(seats, str):
+        raise ValueError(f"{game!r} needs {game.num_players()} people or agents, one a seat")
+    return [PERSON if is_person(spec) else AgentRef.parse(spec, game) for spec in seats]

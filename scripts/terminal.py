@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from cabriola.agents import Agent, load_agent
-from cabriola.agents.loading import AgentSpec
+from cabriola.agents.refs import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import brief
 from cabriola.scripts.opening import open_game

@@ -1,5 +1,7 @@
 """The one check of a stored file's format and version."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 from cabriola.storage.text import brief
@@ -31,3 +33,8 @@ def check_version(source: object, version: Any, newest: int) -> int:
 def format_name(kind: str) -> str:
     """What a file of this kind gives as its `format`."""
     return f"cabriola-{kind}"
+
+
+def json_text(content: Mapping[str, Any]) -> str:
+    """`content` as indented JSON."""
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"

@@ -1,3 +1,4 @@
+import gc
 import io
 import random
 import sys
@@ -13,6 +14,14 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+# With torch and numba loaded, Python's default has the tests spend much of their time looking for garbage.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,8 @@ from typing import Any
 
 from cabriola.agents import Agent, load_agent
 from cabriola.agents.fairness import redealt_for
-from cabriola.agents.loading import AgentSpec, agent_names
+from cabriola.agents.refs import AgentRef, AgentSpec, agent_names
+from cabriola.agents.shipped import PPO
 from cabriola.envs import Game, State
 from cabriola.envs.checks import whole_number
 from cabriola.storage.folders import FilePath
@@ -23,7 +24,6 @@ from cabriola.training.reports.progress import progress_bar
 __all__ = ["analyse"]
 
 _MOVES_IN_A_REVIEW = 3
-_REDEAL_SEED = 2**52
 _DRAWS = 20
 
 
@@ -170,17 +170,22 @@ def default_agent(game: Game) -> str:
 def default_adviser(game: Game, seed: int | None) -> Agent:
     """The agent for hints and analysis: `ppo` where it loads, since a scripted player grades no move."""
     try:
-        return load_agent("ppo", game, seed)
+        return AgentRef(PPO).load(game, seed)
     except (ValueError, ImportError):
-        return load_agent(default_agent(game), game, seed)
+        return AgentRef(default_agent(game)).load(game, seed)
 
 
-def opinion_of(agent: Agent, state: State, move: int, played: int | None = None) -> Opinion:
-    """What `agent` thinks of `state`, which comes before move number `move`. `played` is the action taken."""
+def opinion_of(
+    agent: Agent, state: State, move: int, played: int | None = None, deal: int | None = None
+) -> Opinion:
+    """What `agent` thinks of `state`, which comes before move number `move`. `played` is the action taken.
+
+    `deal` seeds the hidden cards that it is shown. By default it comes from the agent's `rng`.
+    """
     seat = state.current_player()
     # With the hidden cards dealt afresh, not even an agent that peeks can give them away.
     can_redeal = state.game.rules.redeal is not None
-    disguised = redealt_for(agent, state, _REDEAL_SEED) if can_redeal else state.clone()
+    disguised = redealt_for(agent, state, deal or _draw_deal(agent)) if can_redeal else state.clone()
     policy, legal = _policy(agent, disguised), set(state.legal_actions())
     likely = sorted((action for action, p in policy.items() if p > 0), key=lambda action: -policy[action])
     if not likely or not legal.issuperset(likely):
@@ -196,6 +201,10 @@ def opinion_of(agent: Agent, state: State, move: int, played: int | None = None)
     )
 
 
+def _draw_deal(agent: Agent) -> int:
+    return int(agent.rng.random() * 2**53)
+
+
 def _policy(agent: Agent, state: State) -> dict[int, float]:
     """An agent with only `act` gives one draw. If that used its `rng`, the shares of several are taken."""
     before = agent.rng.bit_generator.state
@@ -208,8 +217,9 @@ def _policy(agent: Agent, state: State) -> dict[int, float]:
 
 
 def _review(record: GameRecord, agent: Agent, seat: int | None, progress: bool) -> Iterator[Opinion]:
+    deal = _draw_deal(agent)  # One for the whole game, so that an agent's caches keep working.
     with progress_bar("moves", record.moves, progress) as show:
         for number, (state, action) in enumerate(record.decisions(), 1):
             if seat in (None, state.current_player()) and len(state.legal_actions()) > 1:
-                yield opinion_of(agent, state, number, action)
+                yield opinion_of(agent, state, number, action, deal)
             show(number)

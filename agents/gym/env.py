@@ -6,14 +6,14 @@ from typing import Any
 
 import gymnasium
 
-from cabriola.agents.gym.learner import LearnerBatch, Opponents
+from cabriola.agents.gym.learner import LearnerBatch, Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
 from cabriola.agents.gym.spaces import learner_spaces
 from cabriola.envs import Game, State
 from cabriola.envs.checks import MAX_SEED, MissingExtraError, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer, render_modes
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, game_for_view, refuse_reset_options
+from cabriola.envs.views import IndependentCopies, refuse_reset_options
 
 
 def register_with_gymnasium(game_class: type[Game]) -> None:
@@ -78,7 +78,7 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.game = game_for_view(LearnerEnv, game, options)
+        self.game = game_against(LearnerEnv, game, options, opponent)
         try:
             self._renderer, self.render_mode = Renderer(self.game, render_mode), render_mode
         except MissingExtraError as error:

@@ -1,14 +1,15 @@
 """One learner against fixed opponents, in many games at once. The Gymnasium and SB3 views share this."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
 
 from cabriola.agents.base import Agent
-from cabriola.agents.loading import AgentSpec, load_agent
+from cabriola.agents.loading import game_for, load_agent
+from cabriola.agents.refs import AgentRef, AgentSpec
 from cabriola.agents.seating import NOBODY, ask_agents
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.aec import ILLEGAL_MOVE_RULES, forfeit_rewards
@@ -19,6 +20,7 @@ from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
+from cabriola.envs.views import game_for_view
 
 Opponents: TypeAlias = "AgentSpec | Sequence[AgentSpec]"
 
@@ -34,6 +36,20 @@ _RANDOM_SEAT = -1
 
 class ResetNeededError(gymnasium.error.ResetNeeded, ValueError):
     """There is no game in progress."""
+
+
+def game_against(
+    view: Callable[..., Any], game: Game | str, options: Mapping[str, Any], opponent: Opponents
+) -> Game:
+    """Like `game_for_view`, but a game that is given by name takes the options of its checkpoints."""
+    checked = game_for_view(view, game, options)
+    if isinstance(game, Game):
+        return checked
+    return game_for(game, [AgentRef.parse(spec, checked) for spec in _as_list(opponent)], **options)
+
+
+def _as_list(opponent: Any) -> Sequence[AgentSpec]:
+    return opponent if isinstance(opponent, list | tuple) else [opponent]
 
 
 class LearnerBatch:
@@ -210,7 +226,7 @@ class LearnerBatch:
             return _RANDOM_SEAT if value is None else whole_number("seat", value, 0, others)
         if name != "opponent":
             return one_of(name, value, REWARDS if name == "reward" else ILLEGAL_MOVE_RULES)
-        specs = value if isinstance(value, list | tuple) else [value]
+        specs = _as_list(value)
         if len(specs) not in (1, others):
             raise ValueError(
                 f"opponent must be one agent, or one for each of {others} seats, not {len(specs)}"

@@ -8,14 +8,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from cabriola.agents.gym.env import installed_render_modes
-from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents
+from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
 from cabriola.agents.gym.spaces import learner_spaces
 from cabriola.envs import Game
 from cabriola.envs.checks import one_of, unknown
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, game_for_view, refuse_reset_options
+from cabriola.envs.views import IndependentCopies, refuse_reset_options
 
 
 class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
@@ -44,7 +44,7 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.game = game_for_view(LearnerVectorEnv, game, options)
+        self.game = game_against(LearnerVectorEnv, game, options, opponent)
         self.render_mode = one_of(
             "a vector environment's render_mode", render_mode, (None, "ansi", "rgb_array")
         )

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,13 +11,23 @@ from cabriola.agents.base import Agent
 from cabriola.agents.networks.compiled import CompiledNetwork
 from cabriola.agents.networks.model import Model
 from cabriola.agents.networks.recall import Recollection, recall
+from cabriola.agents.specs import Readers, read_number
 from cabriola.envs import BatchEnv, Game, State
-from cabriola.envs.checks import require_extra
+from cabriola.envs.checks import brief, require_extra
 from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
 
 if TYPE_CHECKING:
     from cabriola.agents.networks.modules import Inputs, Network
+
+
+MAX_TEMPERATURE = 1000
+
+
+def _read_temperature(text: str) -> float:
+    if not 0 <= read_number(text) <= MAX_TEMPERATURE:
+        raise ValueError(f"temperature must be a number from 0 to {MAX_TEMPERATURE:,}, not {brief(text)}")
+    return read_number(text)
 
 
 class NetworkAgent(Agent):
@@ -31,8 +41,8 @@ class NetworkAgent(Agent):
     temperature = 1.0
     shipped_as: str | None = None
     """The generation, such as `ppo-v1`, if it was loaded by such a name or as `ppo`."""
-    is_ppo = False
-    """Whether it was loaded as plain `ppo`."""
+    settings: ClassVar[Readers] = {"temperature": _read_temperature}
+    """What may follow a checkpoint in a spec. Each is a keyword of the constructor."""
 
     def __init__(self, game: Game, model: Model, seed: int | None = 0, temperature: float = 1.0) -> None:
         super().__init__(game, seed)

@@ -11,7 +11,6 @@ from cabriola.agents.networks.compiled import CompiledNetwork, weight_shapes
 from cabriola.agents.networks.model import Model
 from cabriola.agents.networks.registry import MoveScorerFactory, call_factory, is_built_in, network_factory
 from cabriola.agents.networks.tensor_files import read_floats, read_header, read_tensors, tensor_file_content
-from cabriola.agents.shipped import PPO, meaning_of_ppo
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, require_extra
 from cabriola.envs.registry import as_game
@@ -53,7 +52,6 @@ def checkpoint_content(network: "Network", config: Mapping[str, Any], steps: int
         "encoding_version": game.encoding_version,
         "network": network.spec,
         "config": config,
-        PPO: meaning_of_ppo(),
         "steps": steps,
         "seed": config["seed"],
     }

@@ -16,6 +16,11 @@ def checkpoint_file(path: Path) -> Path:
     return path / FINAL if os.path.isdir(path) else path  # noqa: PTH112 - Path.is_dir raises for a long name
 
 
+def holds_checkpoints(folder: Path) -> bool:
+    """Whether `folder` is a run's, or has any checkpoint in it."""
+    return folder.is_dir() and ((folder / MANIFEST).exists() or bool(checkpoints_in(folder)))
+
+
 def periodic_checkpoint(steps: int) -> str:
     """The name, within a run's folder, of the checkpoint after so many steps."""
     return f"{CHECKPOINTS}/step_{steps:012d}.safetensors"

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents
+from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings
 from cabriola.agents.sb3.base import BatchVecEnv
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, one_of, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, game_for_view, refuse_reset_options
+from cabriola.envs.views import IndependentCopies, refuse_reset_options
 
 
 class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
@@ -46,7 +46,7 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        game = game_for_view(LearnerVecEnv, game, options)
+        game = game_against(LearnerVecEnv, game, options, opponent)
         self.render_mode = one_of(
             "a vector environment's render_mode", render_mode, (None, "ansi", "rgb_array")
         )

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from cabriola.agents.base import Agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.search.tree import ROUND, Forest, SearchKernels, build_search_kernels, new_forest
+from cabriola.agents.specs import Readers, read_number
 from cabriola.envs import BatchEnv, Game, State
+from cabriola.envs.checks import brief, whole_number
 from cabriola.envs.jit import Array, copied, unchecked
+
+MAX_SIMULATIONS = 10_000_000
+MAX_SECONDS = 3600
 
 _INVERSE_TEMPERATURE = 4.0
 """The root's log-odds are multiplied by this. Near ties stay random, so that two agents can't loop."""
@@ -18,18 +23,39 @@ _SIMULATIONS_AT_ONCE = 1 << 14
 _LEAF_KERNELS: dict[SearchKernels, tuple[Callable[..., int], Callable[..., None]]] = {}
 
 
+def _read_simulations(text: str) -> int:
+    count = read_number(text)
+    return whole_number("simulations", int(count) if count.is_integer() else text, 1, MAX_SIMULATIONS)
+
+
+def _read_seconds(text: str) -> float:
+    if not 0 < read_number(text) <= MAX_SECONDS:
+        raise ValueError(f"seconds must be above 0 and at most {MAX_SECONDS}, not {brief(text)}")
+    return read_number(text)
+
+
 class _Searcher(Agent):
     """It stops at whichever budget runs out first. With `seconds`, its moves depend on the machine."""
 
     game: Game
+    settings: ClassVar[Readers] = {"simulations": _read_simulations, "seconds": _read_seconds}
+    """What may follow the name in a spec. Each is a keyword of the constructor."""
     trees_at_once = 1
+    default_simulations: int
     simulations_between_clock_checks: int
 
-    def __init__(self, game: Game, simulations: int, seconds: float | None, seed: int | None) -> None:
+    def __init__(
+        self, game: Game, simulations: int | None = None, seconds: float | None = None, seed: int | None = 0
+    ) -> None:
         if game.pays_own_returns:
             raise ValueError(f"a search plays to win, so it cannot play for the payoffs of {game.title}")
         super().__init__(game, seed)
-        self.simulations, self.seconds = simulations, seconds
+        self.simulations, self.seconds = self.budget(simulations, seconds)
+
+    @classmethod
+    def budget(cls, simulations: int | None = None, seconds: float | None = None) -> tuple[int, float | None]:
+        """The most simulations and seconds for one move, where those settings are given."""
+        return simulations or (MAX_SIMULATIONS if seconds else cls.default_simulations), seconds
 
     def action_probabilities(self, state: State) -> dict[int, float]:
         self.check_state(state)
@@ -106,13 +132,11 @@ class GuidedSearchAgent(_Searcher):
     default_simulations = 64
     simulations_between_clock_checks = ROUND
 
-    def __init__(
-        self, guide: NetworkAgent, simulations: int, seconds: float | None, seed: int | None
-    ) -> None:
-        super().__init__(guide.game, simulations, seconds, seed)
+    def __init__(self, guide: NetworkAgent, *budget: Any, **settings: Any) -> None:
+        super().__init__(guide.game, *budget, **settings)
         self.guide = guide
-        if seconds is None:
-            self.trees_at_once = max(1, _SIMULATIONS_AT_ONCE // simulations)
+        if self.seconds is None:
+            self.trees_at_once = max(1, _SIMULATIONS_AT_ONCE // self.simulations)
 
     @property
     def network(self) -> Any:

@@ -35,13 +35,14 @@ def evaluate(
 ) -> None:
     """Play agents against each other, and report win shares and mean returns with 95% intervals."""
     from cabriola import training
-    from cabriola.training.evaluation.labels import label_in_order
+    from cabriola.training.evaluation.labels import parse_agents
 
-    loaded = game_from(game, options, len(agents), agents)
+    listed = parse_agents(agents, game, labels or [])
+    loaded = game_from(game, options, len(agents), listed)
     with stoppable(resumable=False):
         result = training.evaluate(
             loaded,
-            label_in_order(agents, labels or []),
+            listed,
             games,
             seed,
             record=record,

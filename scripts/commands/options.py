@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from cabriola.agents.refs import AgentRef
     from cabriola.envs import Game
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="animouv, goat_n_goat, or one from --import.")]
@@ -101,7 +102,7 @@ def game_options(options: list[str] | None, players: int | None) -> dict[str, An
 
 
 def game_from(
-    name: str, options: list[str] | None, players: int | None, agents: Iterable[str] = ()
+    name: str, options: list[str] | None, players: int | None, agents: "Iterable[AgentRef]" = ()
 ) -> "Game":
     """Load the game `name` with the command's `--option` values and its number of seats, if it has one.
 

@@ -1,7 +1,7 @@
 """`cabriola play`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -44,13 +44,22 @@ def play(
     if web and save:
         raise ValueError("--save is for the terminal, not for --web")
     count = len(seats) if seats else players
-    agents = [spec for spec in [*(seats or ()), hint] if spec and spec.casefold() != "human"]
-    loaded = None if game is None or resume else game_from(game, options, count, agents)
+    table: Any = seats
+    adviser: Any = hint
+    loaded = None
+    if game is not None and not resume:
+        from cabriola.agents.refs import AgentRef
+        from cabriola.envs import load_game
+        from cabriola.scripts.session import parse_seats
+
+        table = parse_seats(seats or (), load_game(game))
+        adviser = None if hint is None else AgentRef.parse(hint, load_game(game))
+        loaded = game_from(game, options, count, filter(None, [*table, adviser]))
     if web:
         from cabriola.scripts.web import serve
 
-        serve(loaded or game, seats, port, seed, hint=hint, resume=resume)
+        serve(loaded or game, table, port, seed, hint=adviser, resume=resume)
     else:
         from cabriola.scripts import terminal
 
-        terminal.play(loaded or game, seats, resume=resume, save=save, hint=hint, seed=seed)
+        terminal.play(loaded or game, table, resume=resume, save=save, hint=adviser, seed=seed)

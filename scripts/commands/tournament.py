@@ -52,20 +52,23 @@ def tournament(
 ) -> None:
     """Play every pair of agents on the same deals, and rate them."""
     from cabriola import training
-    from cabriola.training.evaluation.labels import label_in_order
-    from cabriola.training.evaluation.round_robin import tournament_game
+    from cabriola.training.evaluation.entrants import list_entrants
+    from cabriola.training.evaluation.labels import parse_agents
+    from cabriola.training.evaluation.round_robin import tournament_folder, tournament_game
 
-    listed, stated = label_in_order(agents, labels or []), game_options(options, players)
+    listed, stated = (
+        list_entrants(parse_agents(agents, game, labels or []), checkpoints),
+        game_options(options, players),
+    )
     with stoppable(resumable=out is not None):
         result = training.tournament(
-            tournament_game(game, listed, checkpoints, out if resume else None, stated),
+            tournament_game(game, listed, tournament_folder(out, resume), stated),
             listed,
             games,
             seed,
             out=out,
             resume=resume,
             anchor=anchor,
-            checkpoints=checkpoints,
             record=record,
             force=force,
             workers=workers,

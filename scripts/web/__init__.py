@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cabriola.agents.loading import AgentSpec
+from cabriola.agents.refs import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import require_extra, whole_number
 from cabriola.scripts.web.access import load_token

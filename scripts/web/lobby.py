@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cabriola.agents import Agent, load_agent
-from cabriola.agents.loading import AgentSpec
-from cabriola.agents.shipped import ppo_meaning
+from cabriola.agents import Agent
+from cabriola.agents.refs import AgentRef, AgentSpec
+from cabriola.agents.shipped import NEWEST, known_generation
 from cabriola.envs import Game, State
 from cabriola.envs.checks import MAX_SEED, whole_number
-from cabriola.scripts.opening import generation_of, open_game
+from cabriola.scripts.opening import open_game
 from cabriola.scripts.save_file import SaveFile
-from cabriola.scripts.session import GameSession, is_over, is_person
+from cabriola.scripts.session import PERSON, GameSession, is_over, is_person
 from cabriola.scripts.web.browser_game import BrowserGame
 from cabriola.scripts.web.menu import Menu
 from cabriola.scripts.web.saved_games import SavedGames, why_not_resumable
@@ -48,13 +48,14 @@ class Lobby:
         opened = session.state.game
         self.menu = Menu(opened)
         names = [
-            HUMAN if is_person(spec) else self.menu.add_agent(name, spec, opened)
-            for name, spec in zip(session.record.agents, seats, strict=True)
+            HUMAN if is_person(ref) else self.menu.add_agent(name, ref.under(NEWEST), opened)
+            for name, ref in zip(session.record.agents, seats, strict=True)
         ]
         self._begin(session, names, file)
         if hint is not None:
-            adviser = load_agent(hint, opened, seed)
-            self._hint = self.menu.add_agent(adviser.name, hint, opened)
+            ref = AgentRef.parse(hint, opened)
+            adviser = ref.load(opened, seed)
+            self._hint = self.menu.add_agent(adviser.name, ref, opened)
             self._advisers[self._hint] = adviser
 
     def current_game(self) -> BrowserGame:
@@ -82,8 +83,8 @@ class Lobby:
             raise ValueError("that game is over")
         if reason := why_not_resumable(record, path, self.menu):
             raise ValueError(reason)
-        with ppo_meaning(generation_of(record, path)):
-            self._seat(record.state, [HUMAN if is_person(a) else printable(a) for a in record.agents], file)
+        seats = [HUMAN if is_person(name) else printable(name) for name in record.agents]
+        self._seat(record.state, seats, file, known_generation(path, record.ppo))
 
     def adviser(self, name: str | None) -> tuple[str, Agent]:
         """The menu's agent `name` for the current game, with its name. `None` gives the default."""
@@ -91,20 +92,22 @@ class Lobby:
         if name is None:
             name = self._usual_adviser = self._usual_adviser or self.default_adviser(game)
         if name not in self._advisers:
-            self._advisers[name] = load_agent(self.menu.agent(name, game), game, self._seed)
+            self._advisers[name] = self.menu.agent(name, game).load(game, self._seed)
         return name, self._advisers[name]
 
     def default_adviser(self, game: Game) -> str:
         """The name of the first that fits `game`: the agent of `hint`, `ppo`, or a scripted one."""
         for name in filter(None, (self._hint, "ppo")):
             with contextlib.suppress(ValueError, ImportError):
-                load_agent(self.menu.agent(name, game), game)
+                self.menu.agent(name, game).load(game)
                 return name
         return default_agent(game)
 
-    def _seat(self, state: State, seats: list[str], file: SaveFile) -> None:
-        specs = [HUMAN if seat == HUMAN else self.menu.agent(seat, state.game) for seat in seats]
-        self._begin(GameSession(state, specs, self._seed), seats, file)
+    def _seat(self, state: State, seats: list[str], file: SaveFile, generation: str = NEWEST) -> None:
+        refs = [
+            PERSON if seat == HUMAN else self.menu.agent(seat, state.game).under(generation) for seat in seats
+        ]
+        self._begin(GameSession(state, refs, self._seed), seats, file)
 
     def _begin(self, session: GameSession, seats: list[str], file: SaveFile) -> None:
         version = self.browser_game.version + 1 if self.browser_game else 0

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cabriola.agents.loading import AgentSpec, agent_names
+from cabriola.agents.refs import AgentRef, agent_names
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.drawing.picture import Setting, picture_class, picture_of
@@ -36,25 +36,25 @@ class Menu:
 
     def __init__(self, own_game: Game | None = None) -> None:
         self._games: dict[str, Game | str] = {name: name for name in game_names() if game_class(name).picture}
-        self._own_agents: dict[str, dict[str, AgentSpec]] = {}
+        self._own_agents: dict[str, dict[str, AgentRef]] = {}
         """The agents from the command line, by their game and their names on the menu."""
         if own_game is not None:
             picture_class(own_game)
             self._games[own_game.name] = own_game
 
-    def add_agent(self, name: str, spec: AgentSpec, game: Game) -> str:
-        """Offer the agent `spec` in `game`. Return its name on the menu, which is `name` if that is free."""
+    def add_agent(self, name: str, ref: AgentRef, game: Game) -> str:
+        """Offer the agent `ref` in `game`. Return its name on the menu, which is `name` if that is free."""
         name = printable(name)
-        while is_person(name) or self.agents(game).get(name, spec) != spec:
+        while is_person(name) or self.agents(game).get(name, ref).identity != ref.identity:
             name += "+"
-        self._own_agents.setdefault(game.name, {})[name] = spec
+        self._own_agents.setdefault(game.name, {})[name] = ref
         return name
 
-    def agents(self, game: Game) -> dict[str, AgentSpec]:
+    def agents(self, game: Game) -> dict[str, AgentRef]:
         """The agents on offer in `game`, by name."""
-        return {**{name: name for name in agent_names(game)}, **self._own_agents.get(game.name, {})}
+        return {**{name: AgentRef(name) for name in agent_names(game)}, **self._own_agents.get(game.name, {})}
 
-    def agent(self, name: str, game: Game) -> AgentSpec:
+    def agent(self, name: str, game: Game) -> AgentRef:
         """The agent that is offered as `name` in `game`."""
         agents = self.agents(game)
         if name not in agents:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from cabriola.agents import Agent, load_agent
-from cabriola.agents.loading import AgentSpec
+from cabriola.agents.refs import AgentSpec
 from cabriola.envs.checks import whole_number
 from cabriola.envs.drawing.picture import ONLOOKER
 from cabriola.scripts.session import is_over, is_person

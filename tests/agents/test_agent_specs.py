@@ -1,7 +1,6 @@
 """Registered names, who wins a name, and a checkpoint's temperature."""
 
 import json
-import shutil
 from pathlib import Path
 from unittest import mock
 
@@ -11,15 +10,14 @@ import pytest
 from reference.playing import mid_game
 
 from cabriola.agents import Agent, load_agent, register_agent
-from cabriola.agents.loading import agent_names
-from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.agents.networks.modules import build_network
+from cabriola.agents.refs import agent_names
 from cabriola.agents.registry import USER_AGENTS
 from cabriola.agents.scripted import ScriptedAgent
 from cabriola.envs import load_game
+from cabriola.training import evaluate, tournament, train
 from cabriola.training.config.loading import load_config
-from cabriola.training.config.paths import portable
 
 GAME = load_game("goat_n_goat")
 
@@ -78,28 +76,41 @@ def test_a_bad_factory_is_refused():
         load_agent("stray", GAME)
 
 
-def test_a_folder_or_a_registration_wins_over_a_name_that_we_add(monkeypatch):
+def test_a_registration_wins_over_a_name_that_we_add(monkeypatch):
     monkeypatch.setitem(type(GAME).scripted, "newcomer", GAME.scripted["greedy"])
     assert isinstance(load_agent("newcomer", GAME), ScriptedAgent)
-    assert opponents_in("config.json", "newcomer") == ["newcomer"]
-
-    beside = untrained_checkpoint("elsewhere/newcomer/final.safetensors").parent
-    assert opponents_in("elsewhere/config.json", "newcomer") == [str(beside)]
-    shutil.copytree(beside, "newcomer")
-    assert isinstance(load_agent("newcomer", GAME), NetworkAgent)
-
     register_agent("newcomer", Lowest)
     assert isinstance(load_agent("newcomer", GAME), Lowest)
-    assert isinstance(load_agent("./newcomer", GAME), NetworkAgent)
 
 
-def test_the_first_releases_names_and_those_of_a_users_game_win_over_a_folder():
-    class Variant(type(GAME)):
-        scripted = {**GAME.scripted, "mine": GAME.scripted["greedy"]}  # noqa: RUF012
+@pytest.mark.parametrize("name", ["greedy", "ppo-v0", "search", "mine"])
+def test_a_name_that_is_also_a_folder_of_checkpoints_says_how_to_write_each(name):
+    register_agent("mine", Lowest)
+    Path(name).mkdir()
+    meant = type(load_agent(name, GAME))  # A folder of other things means nothing.
+    folder = untrained_checkpoint(f"{name}/final.safetensors").parent
+    for use in (
+        lambda: load_agent(name, GAME),
+        lambda: evaluate(GAME, [name, "random"]),
+        lambda: tournament(GAME, [name, "random"]),
+        lambda: opponents_in("config.json", name),
+    ):
+        with pytest.raises(ValueError, match=f"Write {name}: for the agent.* or ./{name} for the folder"):
+            use()
+    agent = load_agent(f"{name}:", GAME)
+    assert (type(agent), agent.name) == (meant, name)
+    assert load_agent(f"./{name}", GAME).model.spec["name"] == "mlp"
+    assert opponents_in("config.json", f"{name}:", f"./{name}") == [name, str(folder)]
+    Path("elsewhere").mkdir()
+    assert opponents_in("elsewhere/config.json", name) == [name]
 
-    for name in ("greedy", "mine"):
-        untrained_checkpoint(f"{name}/final.safetensors")
-        assert isinstance(load_agent(name, Variant()), ScriptedAgent)
+
+def test_a_default_or_a_parsed_name_is_never_taken_for_a_folder():
+    untrained_checkpoint("greedy/final.safetensors")
+    config = {"game": GAME.name, "total_steps": 1, "opponents": "greedy:", "evaluation": {"games": 2}}
+    train(config, "run", overrides={"ppo.num_envs": 2, "threads": 1})
+    stored = json.loads(Path("run/run.json").read_text())["config"]
+    assert "greedy" in stored["opponents"] and "greedy" in stored["evaluation"]["opponents"]
 
 
 @pytest.mark.parametrize("spec", ["ppo", "ppo-v0", "run", "a,b=c/C:d.safetensors"])
@@ -125,7 +136,7 @@ def test_a_config_finds_the_file_before_a_temperature():
     specs = opponents_in("sub/config.json", "run:temperature=0", "ppo:temperature=0.5", odd.name)
     assert specs == [f"{run}:temperature=0", "ppo:temperature=0.5", str(odd)]
     assert [load_agent(spec, GAME).temperature for spec in specs] == [0, 0.5, 1]
-    stored = next(iter(portable(load_config("sub/config.json")[0])["opponents"]))
+    stored = next(iter(load_config("sub/config.json")[0].stored()["opponents"]))
     assert stored.startswith("final.safetensors#") and stored.endswith(":temperature=0")
 
 

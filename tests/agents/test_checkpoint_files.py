@@ -15,7 +15,6 @@ from cabriola.agents import load_agent, save_checkpoint
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.checkpoint import MAX_BYTES, checkpoint_header, write_checkpoint
 from cabriola.agents.networks.modules import build_network
-from cabriola.agents.shipped import ppo_meaning
 from cabriola.envs import load_game
 
 GAME = load_game("animouv")
@@ -197,9 +196,3 @@ def test_a_loop_saves_its_own_checkpoint_again_and_replaces_others_only_by_force
     assert mine.read_bytes() == good.read_bytes()
     save_checkpoint(mine, network, GAME, steps=3, force=True)
     assert checkpoint_header(mine)["steps"] == 3
-
-
-def test_a_checkpoint_says_what_ppo_meant_to_its_run(good, tmp_path):
-    with ppo_meaning("ppo-v0"):
-        write_checkpoint(tmp_path / "resumed", load_agent(good, GAME).network, {"seed": 0}, 0)
-    assert checkpoint_header(tmp_path / "resumed")["ppo"] == "ppo-v0" != checkpoint_header(good)["ppo"]

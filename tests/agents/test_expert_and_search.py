@@ -9,8 +9,8 @@ from reference.playing import mid_game, positions
 from cabriola.agents import load_agent
 from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.agents.networks.modules import build_network
+from cabriola.agents.refs import AgentRef
 from cabriola.agents.search import tree
-from cabriola.agents.specs import join_spec, split_spec
 from cabriola.envs import BatchEnv, load_game
 from cabriola.envs.animouv.heuristics.search import guess_hidden
 from cabriola.envs.animouv.state import PASSED_UP
@@ -157,9 +157,10 @@ def test_any_checkpoint_can_guide_the_search(reward, tmp_path):
 
 def test_settings_split_and_join():
     spec = "search:checkpoint=C:/a, b/c.safetensors,seconds=0.5"
-    assert split_spec(spec) == ("search", {"checkpoint": "C:/a, b/c.safetensors", "seconds": "0.5"})
-    assert join_spec(*split_spec(spec)) == spec
-    assert split_spec("C:/runs/a=b") == ("C:/runs/a=b", {})
+    ref, path = (AgentRef.parse(text, load_game("animouv")) for text in (spec, "C:/runs/a=b"))
+    assert (ref.head, ref.settings) == ("search", {"checkpoint": "C:/a, b/c.safetensors", "seconds": "0.5"})
+    assert ref.spelt(lambda _: ref.guide.head) == spec
+    assert (path.head, path.settings) == ("C:/runs/a=b", {})
     assert load_agent("ismcts: simulations = 2e3", "animouv").simulations == 2000
 
 

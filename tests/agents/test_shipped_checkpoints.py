@@ -14,7 +14,6 @@ from cabriola.agents.registry import USER_AGENTS
 from cabriola.envs import load_game
 from cabriola.training import evaluate, tournament
 from cabriola.training.config.loading import load_config, recipes
-from cabriola.training.config.paths import portable
 
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
 
@@ -25,7 +24,7 @@ def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
     header, config = checkpoint_header(path), load_config(recipe, {})[0]
     assert path.stat().st_size < 3_000_000
     stored = type(config).model_validate(header["config"]).model_dump()
-    current = portable(config)
+    current = config.stored()
     assert load_game(config.game, **stored.pop("options")) == load_game(config.game, **current.pop("options"))
     assert stored == current
     assert header["steps"] >= config.total_steps
@@ -62,11 +61,7 @@ def test_a_result_says_which_generation_played():
     assert "(mine uses ppo-v1, old uses ppo-v0)" in str(result)
 
 
-def test_a_users_agent_or_folder_wins_a_generations_name_but_not_ppo(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("ppo-v0").mkdir()
-    with pytest.raises(ValueError, match="no checkpoint at ppo-v0"):
-        load_agent("ppo-v0", "animouv")
+def test_a_users_agent_wins_a_generations_name_but_not_ppo(monkeypatch):
     monkeypatch.setitem(USER_AGENTS, "ppo-v1", lambda game, seed: load_agent("random", game))
     assert not hasattr(load_agent("ppo-v1", "animouv"), "shipped_as")
     assert load_agent("ppo", "animouv").shipped_as == "ppo-v1"

@@ -68,3 +68,13 @@ def test_an_exploit_folder_that_stores_its_object_as_random_resumes(tiny):
     whole.responses[0].checkpoint.unlink()
     assert exploit(Lowest(), **arguments) == whole
     assert stored_config("x/scratch")["opponents"] == {"Lowest": 1}
+
+
+def test_a_resume_refuses_a_network_object_whose_weights_have_changed(tiny):
+    opponent = load_agent("ppo-v0", tiny["game"])
+    config = tiny | {"total_steps": 256, "opponents": [opponent]}
+    train(config, "run")
+    train(config | {"total_steps": 512}, "run", resume=True)
+    next(opponent.network.parameters()).data += 1
+    with pytest.raises(ValueError, match="the object ppo-v0 plays differently"):
+        train(config | {"total_steps": 768}, "run", resume=True)

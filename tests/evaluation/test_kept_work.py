@@ -14,6 +14,7 @@ from cabriola.envs import load_game
 from cabriola.scripts.opening import open_game
 from cabriola.training import evaluate, exploit, tournament
 from cabriola.training.evaluation.entrants import load_entrants
+from cabriola.training.evaluation.labels import parse_agents
 from cabriola.training.evaluation.tournament_result import REPORT_FILES
 from cabriola.training.records import GameRecord, read_record, read_records, write_records
 
@@ -116,7 +117,7 @@ def test_a_resume_plays_a_users_own_agent_again(tiny):
 
 
 def identity(agent):
-    entrant = load_entrants(load_game(GOATS), [agent, "random"], None)[0]
+    entrant = load_entrants(load_game(GOATS), parse_agents([agent, "random"], GOATS))[0]
     assert entrant.is_known
     return entrant.fingerprint
 

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from cabriola.agents import Agent, load_agent
+from cabriola.agents.identity import fingerprint
 from cabriola.envs import load_game
 from cabriola.training import evaluate, tournament
-from cabriola.training.evaluation.entrants import fingerprint, load_entrants
+from cabriola.training.evaluation.entrants import list_entrants, load_entrants
+from cabriola.training.evaluation.labels import parse_agents
 from cabriola.training.records import read_records
 
 GOATS = "goat_n_goat"
@@ -78,7 +80,7 @@ def test_a_tempered_folder_stands_for_its_checkpoints_as_other_entrants(untraine
     for step in (1, 2):
         path = untrained(f"run/checkpoints/step_{step}.safetensors", seed=step)
     game = load_game(GOATS)
-    entrants = load_entrants(game, ["run", "run:temperature=0"], None)
+    entrants = load_entrants(game, list_entrants(parse_agents(["run", "run:temperature=0"], game), None))
     assert [entrant.agent.temperature for entrant in entrants] == [1, 1, 0, 0]
     assert entrants[-1].name == f"{Path(*path.parts[-3:])}:temperature=0"
     plain, tempered = entrants[1].agent, entrants[3].agent

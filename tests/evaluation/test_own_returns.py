@@ -15,7 +15,7 @@ from cabriola.training.evaluation.standings import Outcomes, summarise
 from cabriola.training.experiments import exploit_results
 from cabriola.training.experiments.exploit_results import Response, measure_response, summarise_responses
 from cabriola.training.experiments.sweep_results import SweepResult, summarise_variant
-from cabriola.training.jobs.output_folder import job_store
+from cabriola.training.jobs.job_store import job_store
 from cabriola.training.run.curves import Evaluation, RunLog, read_log
 
 

@@ -4,12 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-import pytest
-
-from cabriola.agents import load_agent
-from cabriola.agents.shipped import ppo_meaning
 from cabriola.training import train
-from cabriola.training.evaluation.entrants import fingerprint
 from cabriola.training.selfplay.lineup import Lineup
 from release.probes import FIXTURES
 
@@ -27,13 +22,3 @@ def test_a_run_goes_on_against_the_ppo_that_it_began_with(monkeypatch):
         met.clear()
         train(run / "config.yaml", folder, resume=True)
         assert met == {generation} == {json.loads((folder / "run.json").read_text())["ppo"]}
-
-
-@pytest.mark.parametrize("spec", ["ppo", "search:simulations=4"])
-def test_an_unchanged_ppo_object_stands_for_the_generation_of_resumed_work(spec):
-    given, pinned = load_agent(spec, "animouv"), load_agent("ppo-v1", "animouv")
-    with ppo_meaning("ppo-v0"):
-        assert fingerprint(load_agent(given, "animouv")) == fingerprint(load_agent(spec, "animouv"))
-        assert load_agent(pinned, "animouv") is pinned
-        assert given.shipped_as == "ppo-v1" and given.network is not None  # It may be changed from here on.
-        assert load_agent(given, "animouv") is given

@@ -82,7 +82,7 @@ def test_wins_rank_checkpoints_once_there_are_enough_of_them(results, best, tmp_
         return result
 
     rows_so_far = []
-    monkeypatch.setattr(evaluations, "evaluate", scripted)
+    monkeypatch.setattr(evaluations, "play_match", scripted)
     train(SHORT, tmp_path, overrides={"total_steps": 1200, "evaluation.every": 400})
     expected = sorted((tmp_path / "checkpoints").iterdir())[best]
     assert (tmp_path / "best.safetensors").read_bytes() == expected.read_bytes()

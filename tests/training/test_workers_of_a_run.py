@@ -16,9 +16,12 @@ from safetensors.torch import load_file
 from tiny_runs import METHODS, TINY, AtRollout, outcome, rows, tiny_file, train_tiny
 
 from cabriola.agents import Agent
-from cabriola.agents.shipped import ppo_meaning
+from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.training.config import learners
+from cabriola.training.config.loading import load_config
 from cabriola.training.run import launch, loop
+from cabriola.training.run.api import train_in
+from cabriola.training.run.folder import RunFolder
 from cabriola.training.selfplay import Learner, register_learner
 
 pytestmark = pytest.mark.slow
@@ -71,10 +74,12 @@ def test_all_workers_resume_with_soap_variants_and_the_runs_own_ppo(tmp_path):
     changes = {"workers": 2, "ppo.optimizer": "soap", "variants": [{"final_round": True}], "total_steps": 500}
     named = train_tiny(tmp_path / "named", changes | {"opponents": "ppo-v0"})
     stop = AtRollout(1, lambda model: signal.raise_signal(signal.SIGTERM))
-    with ppo_meaning("ppo-v0"), pytest.raises(KeyboardInterrupt):
-        train_tiny(tmp_path / "plain", changes | {"opponents": "ppo"}, callback=stop)
+    config = load_config(TINY, changes | {"opponents": "ppo"})[0]
+    with pytest.raises(KeyboardInterrupt):
+        train_in(RunFolder(tmp_path / "plain", config, False, "ppo-v0"), callback=stop)
     plain = train_tiny(tmp_path / "plain", changes | {"opponents": "ppo"}, resume=True)
     assert all(weights.equal(load_file(named)[name]) for name, weights in load_file(plain).items())
+    assert checkpoint_header(plain)["config"]["opponents"] == {"ppo-v0": 1}
 
 
 def test_a_callback_on_worker_0_steers_and_stops_them_all(processes, tmp_path):

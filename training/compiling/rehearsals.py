@@ -80,9 +80,9 @@ def run_layers(game: Game, spec: Mapping[str, Any]) -> None:
 def search(game: Game, spec: Mapping[str, Any] | None) -> None:
     """Search for a move, guided by the built-in network of `spec`, or by the game's heuristics for `None`."""
     if spec is None:
-        _ask(IsmctsAgent(game, 1, None, 0), game)
+        _ask(IsmctsAgent(game, simulations=1), game)
     else:
-        _ask(GuidedSearchAgent(NetworkAgent(game, blank_network(game, spec)), 1, None, 0), game)
+        _ask(GuidedSearchAgent(NetworkAgent(game, blank_network(game, spec)), simulations=1), game)
 
 
 def blank_network(game: Game, spec: Mapping[str, Any]) -> CompiledNetwork:

@@ -5,10 +5,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.registry import network_factory
-from cabriola.agents.shipped import meaning_of_ppo
+from cabriola.agents.refs import AgentRef
+from cabriola.agents.shipped import NEWEST
 from cabriola.envs import Game
 from cabriola.envs.checks import brief
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
@@ -40,23 +40,29 @@ def for_new_run(config: TrainConfig) -> TrainConfig:
     values = config.filled_in()
     if config.init_from is not None:
         with naming_the_key("init_from"):
-            values["network"] = spec = first_agent(config.init_from, config.load_game()).model.spec
+            values["network"] = spec = first_agent(config).model.spec
         if not _allows_network(config, spec):
             raise BadKeyError(
                 "network",
                 f"init_from has the network {brief(spec)}, not {brief(config.network.model_dump())}. "
                 "Leave `network` out, or set it to null, to train that one",
             )
-    return validated(values)
+    return _changed(config, values)
 
 
 def for_resumed_run(config: TrainConfig, stored: TrainConfig) -> TrainConfig:
     """`config` with every key settled. An unstated key keeps the default that the `stored` run began with."""
+    values = with_defaults_of(stored, config).filled_in()
+    if config.init_from is not None and _allows_network(config, stored.network.model_dump()):
+        values["network"] = stored.network.model_dump()
+    return _changed(config, values)
+
+
+def with_defaults_of(stored: TrainConfig, config: TrainConfig) -> TrainConfig:
+    """`config`, with the reward and evaluation that the `stored` run got by default where it states none."""
     values, evaluation = config.filled_in(), stored.evaluation
     if "reward" in config.unstated and stored.reward == "score":
         values["reward"] = stored.reward
-    if config.init_from is not None and _allows_network(config, stored.network.model_dump()):
-        values["network"] = stored.network.model_dump()
     if "evaluation.opponents" in config.unstated:
         opponents = evaluation.opponents or []
         others = opponents[:-1] if evaluation.best_by == "last" else opponents
@@ -64,18 +70,24 @@ def for_resumed_run(config: TrainConfig, stored: TrainConfig) -> TrainConfig:
             values["evaluation"]["opponents"] = opponents
             if "evaluation.best_by" in config.unstated:
                 values["evaluation"]["best_by"] = evaluation.best_by
-    return validated(values)
+    return _changed(config, values).leaving_open(config.unstated)
 
 
-def first_agent(init_from: str, game: Game) -> NetworkAgent:
-    """The checkpoint that a run starts from."""
-    start = load_agent(init_from, game)
+def first_agent(config: TrainConfig) -> NetworkAgent:
+    """The checkpoint that a run with `init_from` starts from."""
+    game, ref = config.load_game(), config.agents[str(config.init_from)]
+    start = ref.load(game)
     if not isinstance(start, NetworkAgent):
-        raise ValueError(f"must be a checkpoint, not the agent {init_from!r}")
+        raise ValueError(f"must be a checkpoint, not the agent {str(ref)!r}")
     if start.model.game != game:
         own = start.model.game.get_parameters()["observation"]
-        raise ValueError(f"{init_from} is for observation={own!r}; set options.observation to that")
+        raise ValueError(f"{ref} is for observation={own!r}; set options.observation to that")
     return start
+
+
+def _changed(config: TrainConfig, values: dict[str, Any]) -> TrainConfig:
+    """An agent that `config` lacks comes from a default, and so is a name."""
+    return validated(values).with_agents(lambda key, spec: config.agents.get(spec) or AgentRef(spec))
 
 
 def _allows_network(config: TrainConfig, spec: Mapping[str, Any]) -> bool:
@@ -98,5 +110,5 @@ def _weak_agents(game: Game) -> list[str]:
 
 def _strongest_agent(game: Game) -> str:
     with contextlib.suppress(ValueError):  # No shipped checkpoint fits the game or its options.
-        return load_agent(meaning_of_ppo(), game).name
+        return AgentRef(NEWEST).load(game).name
     return next((name for name in ("expert", "greedy", *game.scripted) if name in game.scripted), "random")

@@ -8,18 +8,18 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cabriola.agents.loading import agent_names, is_agent_name, unknown_agent
-from cabriola.agents.networks.locations import checkpoint_file
 from cabriola.agents.networks.registry import BUILT_IN_NETWORKS, network_factory
+from cabriola.agents.refs import AgentRef, UnknownAgentError
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
+from cabriola.training.config.agent_objects import replace_objects
 from cabriola.training.config.defaults import default_network, game_defaults
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
 from cabriola.training.config.learners import user_learner
-from cabriola.training.config.model import SECTIONS, TrainConfig, expand_short_form, options_in
-from cabriola.training.config.paths import moved_checkpoint, with_paths
+from cabriola.training.config.model import POOL, SECTIONS, SELF, TrainConfig, expand_short_form, options_in
+from cabriola.training.config.moved_runs import after_any_move
 from cabriola.training.config.spelling import as_type_of
 
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
@@ -45,8 +45,10 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     """Read and check a config, and return it with a name for its run.
 
     `source` is a file, a recipe's name or a mapping, and `overrides` maps dotted keys to new values.
-    Paths in a file start from its folder, and all others from the working directory.
+    Paths in a file start from its folder, and all others from the working directory. Where an agent
+    goes, there may be an `Agent` or an `AgentRef`.
     """
+    (source, overrides), objects = replace_objects(source, overrides)
     path = None if isinstance(source, Mapping) else _find(source)
     values = read_settings(path) if path else plain(source)
     values.pop("$schema", None)
@@ -60,16 +62,13 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
         game = _load_game(config)
         config = _with_defaults(config, game)
 
-        def locate(key: str, spec: str, text: str) -> str:
-            from_file = not {key, f"{key}.{spec}"} & changes.keys()
-            base = path.parent if path and from_file else Path()
-            if is_agent_name(text, game, base):
-                return text
+        def find(key: str, spec: str) -> AgentRef:
+            if spec in objects or key in config.unstated:
+                return objects.get(spec) or AgentRef(spec)
             with naming_the_key(key):
-                moved = moved_checkpoint(text, path) if path and from_file else None
-                return _existing_checkpoint(base, moved or text, game)
+                return _find_agent(spec, game, None if {key, f"{key}.{spec}"} & changes.keys() else path)
 
-        config = with_paths(config, game, locate, path.parent if path else Path())
+        config = config.with_agents(find)
     return config, path.stem if path else config.game
 
 
@@ -83,7 +82,7 @@ def naming_the_source(source: ConfigSource, overrides: Mapping[str, Any] | None)
         section = error.key.partition(".")[0]
         if any(
             key in (section, error.key) or key.startswith(f"{error.key}.")
-            for key in dotted_overrides(overrides)
+            for key in dotted_overrides(replace_objects(overrides)[0][0])
         ):
             label += ", as overridden"
         raise ValueError(f"{label}: {error}") from None
@@ -196,11 +195,16 @@ def _as_option_types(function: Callable[..., Any], options: dict[str, Any]) -> d
     return {key: as_type_of(defaults.get(key), value) for key, value in options.items()}
 
 
-def _existing_checkpoint(base: Path, text: str, game: Game) -> str:
-    path = Path(os.path.realpath(base / os.path.expanduser(text)))  # noqa: PTH111
-    if text and os.path.isfile(checkpoint_file(path)):  # noqa: PTH113 - Path.is_file raises for a long name
-        return str(path)
-    if Path(text).suffix or len(Path(text).parts) > 1 or (text and os.path.isdir(path)):  # noqa: PTH112
-        raise ValueError(f"there is no checkpoint at {checkpoint_file(path)}")
-    error = unknown_agent(text, ["self", "pool", *agent_names(game)])
-    raise ValueError(f"{error}. If it was an Agent object, give `train` that object again")
+def _find_agent(spec: str, game: Game, config_file: Path | None) -> AgentRef:
+    """The agent that `spec` means in a file, or for `None` in the working directory."""
+    try:
+        ref = AgentRef.parse(spec, game, config_file.parent if config_file else Path())
+    except UnknownAgentError as error:
+        mistake = UnknownAgentError(error.args[0], [SELF, POOL, *error.args[1]])
+        raise ValueError(f"{mistake}. If it was an Agent object, give `train` that object again") from None
+    if ref.source is None:
+        return ref
+    ref = ref.at(ref.source)
+    ref = after_any_move(ref, config_file) if config_file else ref
+    (ref.guide or ref).file()
+    return ref

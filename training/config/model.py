@@ -1,10 +1,20 @@
 """What a training config holds. Every key but `game` has a default."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from cabriola.agents.refs import AgentRef
 from cabriola.envs import Game, load_game
 from cabriola.envs.batch import MAX_GAMES
 from cabriola.envs.checks import MAX_SEED, brief
@@ -191,6 +201,7 @@ class TrainConfig(Section):
     evaluation: EvaluationConfig = EvaluationConfig()
 
     _unstated: frozenset[str] = frozenset()
+    _agents: dict[str, AgentRef] = PrivateAttr(default_factory=dict)
 
     @field_validator("network", "learner", "opponents", "options", mode="before")
     @classmethod
@@ -234,6 +245,45 @@ class TrainConfig(Section):
             section, _, key = dotted.rpartition(".")
             (values.get(section, {}) if section else values).pop(key, None)
         return values
+
+    @property
+    def agents(self) -> Mapping[str, AgentRef]:
+        """What `opponents`, `evaluation.opponents` and `init_from` mean, by their text."""
+        return self._agents
+
+    def with_agents(self, find: Callable[[str, str], AgentRef]) -> Self:
+        """A copy in which `find(key, spec)` is what each spec means. Its paths are written in full."""
+        agents: dict[str, AgentRef] = {}
+
+        def resolved(key: str, spec: str) -> str:
+            ref = find(key, spec)
+            agents[ref.spelt(str)] = ref
+            return ref.spelt(str)
+
+        twin = self._respelt(resolved)
+        twin._agents = agents
+        return twin
+
+    def under(self, generation: str) -> Self:
+        """A copy for a run in which `ppo` means `generation`."""
+        return self.with_agents(lambda key, spec: self._agents[spec].under(generation))
+
+    def stored(self, pinned: bool = False) -> dict[str, Any]:
+        """Every key with a value that holds on any machine; see `AgentRef.stored`."""
+        return self._respelt(lambda key, spec: self._agents[spec].stored(pinned)).filled_in()
+
+    def _respelt(self, change: Callable[[str, str], str]) -> Self:
+        opponents: Counter[str] = Counter()
+        for spec, weight in self.opponents.items():  # Two spellings of one file add up.
+            opponents.update({spec if spec in (SELF, POOL) else change("opponents", spec): weight})
+        evaluated_against = [change("evaluation.opponents", spec) for spec in self.evaluation.opponents or ()]
+        return self.model_copy(
+            update={
+                "opponents": dict(opponents),
+                "init_from": None if self.init_from is None else change("init_from", self.init_from),
+                "evaluation": self.evaluation.model_copy(update={"opponents": evaluated_against}),
+            }
+        )
 
     def load_game(self, **changes: Any) -> Game:
         """The game with its options, or with some of them changed."""

@@ -2,19 +2,17 @@
 
 import dataclasses
 import os
-from pathlib import Path
 
 import numpy as np
 
-from cabriola.agents import Agent, load_agent
-from cabriola.agents.loading import is_agent_name
+from cabriola.agents import Agent
+from cabriola.agents.identity import fingerprint, remaining_details
 from cabriola.agents.networks.locations import checkpoints_in
-from cabriola.agents.specs import split_temperature
+from cabriola.agents.refs import AgentRef
 from cabriola.envs import Game
 from cabriola.envs.checks import whole_number
-from cabriola.training.evaluation.identity import fingerprint as fingerprint
-from cabriola.training.evaluation.identity import remaining_details
-from cabriola.training.evaluation.labels import Agents, Labelled, shown_names, with_labels
+from cabriola.storage.folders import as_path
+from cabriola.training.evaluation.labels import shown_names
 
 MAX_ENTRANTS = 64
 
@@ -34,33 +32,32 @@ class Entrant:
     """The index of the first entrant that is the same agent, which is its own unless it is a copy."""
 
 
-def list_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[Labelled]:
-    """Each of `agents`, a list or a mapping by label, with its label.
+def list_entrants(given: list[AgentRef], checkpoints: int | None) -> list[AgentRef]:
+    """The `given` agents, where a folder stands for its checkpoints.
 
-    A folder stands for its checkpoints: all, or as many as `checkpoints`, evenly spaced up to the last.
+    It takes all of them, or as many as `checkpoints`, evenly spaced up to the last.
     """
-    given = with_labels(agents)
     if checkpoints is not None:
         checkpoints = whole_number("checkpoints", checkpoints, 1, MAX_ENTRANTS)
-    listed = [each for entry in given for each in _expanded(entry, game, checkpoints)]
+    listed = [each for ref in given for each in _expanded(ref, checkpoints)]
     if not 2 <= len(listed) <= MAX_ENTRANTS:
         hint = "; --checkpoints N takes fewer from each folder" if len(listed) > max(len(given), 1) else ""
         raise ValueError(f"a tournament takes 2 to {MAX_ENTRANTS} agents, not {len(listed):,}{hint}")
     return listed
 
 
-def load_entrants(game: Game, agents: Agents, checkpoints: int | None) -> list[Entrant]:
+def load_entrants(game: Game, listed: list[AgentRef]) -> list[Entrant]:
     """Load for `game` the agents that `list_entrants` lists."""
-    listed = list_entrants(game, agents, checkpoints)
-    loaded = [load_agent(each.spec, game) for each in listed]
+    loaded, identities = [ref.load(game) for ref in listed], [ref.identity for ref in listed]
     plain_names = [str(agent.name) for agent in loaded]
-    names = _numbered(shown_names((each.label for each in listed), plain_names))
-    specs = [id(spec) if isinstance(spec, Agent) else os.fspath(spec) for _, spec in listed]
+    names = _numbered(shown_names((ref.label for ref in listed), plain_names))
     entrants = []
-    for agent, name, own_name, spec in zip(loaded, names, _numbered(plain_names), specs, strict=True):
+    for agent, name, own_name, identity in zip(
+        loaded, names, _numbered(plain_names), identities, strict=True
+    ):
         rest = remaining_details(agent)
-        identity = f"{own_name!r} {fingerprint(agent)}{' unknown' if rest is None else rest}"
-        entrants.append(Entrant(name, own_name, agent, identity, rest is not None, specs.index(spec)))
+        key = f"{own_name!r} {fingerprint(agent)}{' unknown' if rest is None else rest}"
+        entrants.append(Entrant(name, own_name, agent, key, rest is not None, identities.index(identity)))
     return entrants
 
 
@@ -72,22 +69,16 @@ def _numbered(names: list[str]) -> list[str]:
     return distinct
 
 
-def _expanded(entry: Labelled, game: Game, most: int | None) -> list[Labelled]:
+def _expanded(ref: AgentRef, most: int | None) -> list[AgentRef]:
     """A folder's label goes in front of its checkpoints' names, if it stands for several."""
-    label, spec = entry
-    built_in = isinstance(spec, str) and (not spec or is_agent_name(spec, game))
-    spec, settings = split_temperature(spec) if isinstance(spec, str) else (spec, "")
-    if built_in or not isinstance(spec, str | os.PathLike) or not os.path.isdir(os.path.expanduser(spec)):  # noqa: PTH111, PTH112 - pathlib raises for odd names
-        return [entry]
-    paths = checkpoints_in(Path(spec).expanduser())
+    if ref.path is None or not os.path.isdir(ref.path):  # noqa: PTH112 - Path.is_dir raises for a long name
+        return [ref]
+    paths = checkpoints_in(as_path(ref.head))
     if not paths:
-        raise ValueError(f"there are no checkpoints in {os.fspath(spec)}")
+        raise ValueError(f"there are no checkpoints in {ref.head}")
     count = min(len(paths), most or len(paths))
     chosen = [paths[index] for index in (np.arange(1, count + 1) * len(paths) - 1) // count]
     return [
-        Labelled(
-            f"{label}/{path.stem}" if label and count > 1 else label,
-            f"{path}{settings}" if settings else path,
-        )
+        ref.at(path).called(f"{ref.label}/{path.stem}" if ref.label and count > 1 else ref.label)
         for path in chosen
     ]

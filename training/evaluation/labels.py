@@ -1,43 +1,36 @@
-"""The names that a user gives to the agents of a match or a tournament."""
+"""The agents that a user lists for a match or a tournament, and the names that results give them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from cabriola.agents.loading import AgentSpec
+from cabriola.agents.refs import AgentRef, AgentSpec
+from cabriola.envs import Game
 from cabriola.envs.checks import brief
+from cabriola.envs.registry import as_game
 
 MAX_LABEL_LENGTH = 200
 
-
-class Labelled(NamedTuple):
-    label: str | None
-    """`None` leaves the agent its own name."""
-    spec: AgentSpec
+Agents: TypeAlias = "Sequence[AgentSpec] | Mapping[str, AgentSpec]"
 
 
-Agents: TypeAlias = "Sequence[AgentSpec | Labelled] | Mapping[str, AgentSpec]"
+def parse_agents(agents: Agents, game: Game | str, labels: Sequence[str] = ()) -> list[AgentRef]:
+    """Each of `agents`, which is a list or a mapping by label, as a ref with its checked label.
 
-
-def with_labels(agents: Agents) -> list[Labelled]:
-    """Each of `agents`, which is a list of agents or a mapping of label to agent, with its checked label."""
-    if isinstance(agents, Mapping):
-        listed = [Labelled(label, spec) for label, spec in agents.items()]
-    elif isinstance(agents, Sequence) and not isinstance(agents, str):
-        listed = [each if isinstance(each, Labelled) else Labelled(None, each) for each in agents]
-    else:
+    The first of `labels` goes to the first agent of a list, and so on. An empty one skips an agent.
+    """
+    if isinstance(agents, str) or not isinstance(agents, Mapping | Sequence):
         raise ValueError("agents must be a list of names, paths or Agent objects, or a dict of them by label")
-    for label, _ in listed:
+    if len(labels) > len(agents):
+        raise ValueError(f"there are {len(labels):,} labels for {len(agents):,} agents")
+    if isinstance(agents, Mapping):
+        specs, given = list(agents.values()), dict(enumerate(agents))
+    else:
+        specs, given = list(agents), {index: label for index, label in enumerate(labels) if label}
+    for label in given.values():
         if label is not None and not (isinstance(label, str) and 0 < len(label) <= MAX_LABEL_LENGTH):
             raise ValueError(f"a label is text of 1 to {MAX_LABEL_LENGTH} characters, not {brief(label)}")
-    return listed
-
-
-def label_in_order(specs: Sequence[str], labels: Sequence[str]) -> list[Labelled]:
-    """Give the first of `labels` to the first of `specs`, and so on. An empty label skips an agent."""
-    if len(labels) > len(specs):
-        raise ValueError(f"there are {len(labels):,} labels for {len(specs):,} agents")
-    padded = [*labels, *[""] * (len(specs) - len(labels))]
-    return [Labelled(label or None, spec) for label, spec in zip(padded, specs, strict=True)]
+    refs = (AgentRef.parse(spec, as_game(game)) for spec in specs)
+    return [ref.called(given.get(index, ref.label)) for index, ref in enumerate(refs)]
 
 
 def shown_names(labels: Iterable[str | None], own_names: Iterable[str]) -> list[str]:

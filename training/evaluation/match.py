@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cabriola.agents.fairness import seeing_hidden_cards
-from cabriola.agents.loading import game_for, load_agent
+from cabriola.agents.loading import game_for
 from cabriola.agents.shipped import generations_of
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, whole_number
@@ -36,7 +36,7 @@ from cabriola.training.evaluation.intervals import (
     return_bounds,
     win_share_interval,
 )
-from cabriola.training.evaluation.labels import Agents, shown_names, with_labels
+from cabriola.training.evaluation.labels import Agents, parse_agents, shown_names
 from cabriola.training.evaluation.seeding import SeededAgent
 from cabriola.training.evaluation.turns import sole_use_of
 from cabriola.training.records import GameRecord
@@ -156,17 +156,17 @@ def play_match(
 
     Runs and exploit searches derive a seed that nothing trains on. Their folders need the default stream.
     """
-    listed = with_labels(agents)
+    listed = parse_agents(agents, game)
     if not isinstance(game, Game):
-        game = game_for(game, (each.spec for each in listed), players=len(listed))
+        game = game_for(game, listed, players=len(listed))
     players = game.num_players()
     if len(listed) != players:
         raise ValueError(f"{game!r} needs {players} agents, one a seat, not {len(listed)}")
     seed = whole_number("seed", seed, 0, MAX_SEED)
     deals = spread_seed(seed, -(-whole_number("games", games, 1, MAX_MATCH_GAMES) // players), *stream)
     seeds = spread_seed(seed, players, _AGENT_SEEDS).tolist()
-    loaded = [load_agent(each.spec, game, own_seed) for each, own_seed in zip(listed, seeds, strict=True)]
-    names = shown_names((each.label for each in listed), (agent.name for agent in loaded))
+    loaded = [ref.load(game, own_seed) for ref, own_seed in zip(listed, seeds, strict=True)]
+    names = shown_names((ref.label for ref in listed), (agent.name for agent in loaded))
     roster = Roster(names, generations_of(names, loaded))
     compile_for(for_match(game, loaded))
 

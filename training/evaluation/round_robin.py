@@ -16,7 +16,8 @@ import numpy as np
 
 from cabriola.agents.fairness import seeing_hidden_cards
 from cabriola.agents.loading import game_for
-from cabriola.agents.shipped import PPO, generations_of, ppo_meaning
+from cabriola.agents.refs import AgentRef
+from cabriola.agents.shipped import generations_of
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, brief, unknown, whole_number
 from cabriola.envs.game import Options
@@ -24,36 +25,27 @@ from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
 from cabriola.storage.atomic import open_draft
-from cabriola.storage.folders import LOCK, as_path
+from cabriola.storage.folders import LOCK, FilePath, as_path
 from cabriola.storage.overwriting import check_overwrite, other_work
 from cabriola.training.compiling.helper import compile_for
 from cabriola.training.compiling.rehearsals import for_match
 from cabriola.training.evaluation.entrants import Entrant, list_entrants, load_entrants
 from cabriola.training.evaluation.games import HELD_OUT, Roster, finished_before, seems_recorded
-from cabriola.training.evaluation.labels import Agents
+from cabriola.training.evaluation.labels import Agents, parse_agents
 from cabriola.training.evaluation.pairing import lineups, play_block
 from cabriola.training.evaluation.standings import Outcomes, summarise
 from cabriola.training.evaluation.tournament_result import REPORT_FILES, TournamentResult
-from cabriola.training.jobs.output_folder import (
-    JOBS,
-    NEWEST_SETTINGS,
-    SETTINGS,
-    JobStore,
-    claim_output,
-    generation_in,
-    job_store,
-    stored_settings,
-    write_reports,
-)
+from cabriola.training.jobs.job_store import JOBS, JobStore, job_store
 from cabriola.training.jobs.runner import is_picklable, job_runner
+from cabriola.training.jobs.work_folder import WorkFolder
 from cabriola.training.records import GameRecord, read_records
 from cabriola.training.records.files import open_records
 from cabriola.training.reports.progress import progress_bar
 
+VERSION = 2
 MAX_TOURNAMENT_GAMES = 5_000_000
 DEFAULT_ANCHOR = "greedy"
 
-_KIND = "tournament"
 _GAMES_A_JOB = 64
 _AGENT_SEEDS = 2
 
@@ -101,27 +93,29 @@ def tournament(
     seed = whole_number("seed", seed, 0, MAX_SEED)
     if resume and out is None:
         raise ValueError("resuming needs the tournament's folder: give --out")
-    folder = None if out is None else as_path(out)
-    game = tournament_game(game, agents, checkpoints, folder if resume else None, {})
-    generation, version = generation_in(folder, _KIND, resume), _version(folder if resume else None)
-    with ppo_meaning(generation):
-        entrants = load_entrants(game, agents, checkpoints)
+    folder = tournament_folder(out, resume)
+    listed = list_entrants(parse_agents(agents, game), checkpoints)
+    game = tournament_game(game, listed, folder, {})
+    entrants = load_entrants(game, [ref.under(folder.generation) if folder else ref for ref in listed])
     names, loaded = [entrant.name for entrant in entrants], [entrant.agent for entrant in entrants]
     shipped, originals = generations_of(names, loaded), [entrant.original for entrant in entrants]
     anchor = _anchor_name(entrants, anchor)
-    blocks = _schedule(game, entrants, games, seed, () if version == 1 else HELD_OUT, record is not None)
+    blocks = _schedule(
+        game, entrants, games, seed, () if _has_version_1(folder) else HELD_OUT, record is not None
+    )
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
     sizes = {key: len(block.deals) * len(lineups(game.num_players())) for key, block in blocks.items()}
     if folder is not None and record is not None:
-        _check_record(as_path(record), force, folder, resume)
+        _check_record(as_path(record), force, folder.path, resume)
 
     with contextlib.ExitStack() as stack:
         run = stack.enter_context(job_runner(workers, ray))
         if folder is not None:
-            settings = {"game": game.name, "options": game.get_parameters(), "seed": seed, PPO: generation}
-            stack.enter_context(claim_output(folder, _KIND, settings, resume, version))
-        store, write = stack.enter_context(job_store(folder)), None
+            stack.enter_context(
+                folder.claim({"game": game.name, "options": game.get_parameters(), "seed": seed})
+            )
+        store, write = stack.enter_context(job_store(folder.path if folder else None)), None
         if record is not None:
             path, objection = as_path(record), functools.partial(_why_not_stored, store)
             seated = [names[side] for side in lineups(game.num_players())[0]]
@@ -170,26 +164,29 @@ def tournament(
             result, shipped=shipped, saw_hidden_cards=seeing_hidden_cards(game, names, loaded)
         )
         if folder is not None:
-            write_reports(folder, result.reports())
+            folder.write_files(result.reports())
     return result
 
 
+def tournament_folder(out: "FilePath | None", resume: bool) -> WorkFolder | None:
+    """The checked folder of a tournament, if it has one."""
+    if out is None:
+        return None
+    folder = WorkFolder(out, "tournament", resume, VERSION)
+    folder.check()
+    return folder
+
+
 def tournament_game(
-    game: Game | str, agents: Agents, checkpoints: int | None, resumed: Path | None, stated: Options
+    game: Game | str, listed: list[AgentRef], folder: WorkFolder | None, stated: Options
 ) -> Game:
-    """The game with the `stated` options. A name gets the others from the checkpoints among `agents`.
-
-    `resumed` is the folder to carry on. In one of version 1, a name means the game's defaults.
-    """
-    if isinstance(game, Game) or _version(resumed) == 1:
-        return as_game(game, **stated)
-    return game_for(game, (each.spec for each in list_entrants(as_game(game), agents, checkpoints)), **stated)
+    """The game with the `stated` options. A name gets the others from the checkpoints that are `listed`."""
+    return as_game(game, **stated) if _has_version_1(folder) else game_for(game, listed, **stated)
 
 
-def _version(resumed: Path | None) -> int:
-    """A folder keeps the version that it began with. One of version 1 plays the deals of `BatchEnv`."""
-    stored = {} if resumed is None else stored_settings(as_path(resumed), _KIND)
-    return stored.get("version", NEWEST_SETTINGS[_KIND])
+def _has_version_1(folder: WorkFolder | None) -> bool:
+    """There, a game's name means its defaults, and the deals are those of `BatchEnv`."""
+    return folder is not None and folder.version == 1
 
 
 def _anchor_name(entrants: list[Entrant], anchor: str | None) -> str:
@@ -208,7 +205,7 @@ def _anchor_name(entrants: list[Entrant], anchor: str | None) -> str:
 def _check_record(record: Path, force: bool, folder: Path, resume: bool) -> None:
     """Refuse a bad `record` before `folder` is made. It is opened only later, since it may lie in there."""
     path, inside = Path(os.path.realpath(record)), Path(os.path.realpath(folder))
-    own_files = (SETTINGS, JOBS, f"{JOBS}-journal", LOCK, *REPORT_FILES)
+    own_files = (WorkFolder.settings_file, JOBS, f"{JOBS}-journal", LOCK, *REPORT_FILES)
     if inside.is_relative_to(path) or (path.parent == inside and path.name.casefold() in own_files):
         raise ValueError(f"the tournament needs {record} for its own results; give the record another name")
     if not (resume and (folder / JOBS).exists()):  # The stored games tell whether it is this tournament's.

@@ -10,11 +10,12 @@ import numpy as np
 
 from cabriola.envs.jit import Array
 from cabriola.storage.folders import as_path
+from cabriola.storage.formats import json_text
 from cabriola.storage.text import printable
 from cabriola.training.evaluation.intervals import Interval
 from cabriola.training.evaluation.results import Pairing, Share, Standing
-from cabriola.training.jobs.output_folder import RESULTS, json_text, save_reports
 from cabriola.training.reports.page import page
+from cabriola.training.reports.saving import RESULTS, save_reports
 from cabriola.training.reports.tables import (
     CSV_VERSION,
     RETURN_STYLE,

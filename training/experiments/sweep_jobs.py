@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cabriola.agents.networks.locations import FINAL, RESUME_STATE, checkpoint_file
-from cabriola.agents.shipped import ppo_meaning
 from cabriola.storage.atomic import write_atomically
 from cabriola.training.config import TrainConfig
-from cabriola.training.config.paths import with_paths
-from cabriola.training.run.api import train
-from cabriola.training.run.folder import CONFIG, MANIFEST, as_yaml
+from cabriola.training.run.api import train_in
+from cabriola.training.run.folder import CONFIG, MANIFEST, RunFolder, as_yaml
 
 Files = Mapping[str, bytes]
 
@@ -25,40 +23,31 @@ class Outcome(NamedTuple):
     """The run's folder, if it lies on another machine."""
 
 
-def shared_disk_job(config: TrainConfig, run: Path, generation: str) -> Callable[[], Outcome]:
-    """A job that trains `config` in the folder `run`, for a process that sees this machine's files.
-
-    `generation` is what `ppo` means in it.
-    """
-    return functools.partial(_train, config, run.absolute(), generation)
+def shared_disk_job(run: RunFolder) -> Callable[[], Outcome]:
+    """A job that trains `run`, for a process that sees this machine's files."""
+    return functools.partial(_train, run.config, run.path.absolute(), run.generation)
 
 
-def remote_job(config: TrainConfig, run: Path, generation: str) -> Callable[[], Outcome]:
-    """A job that trains `config` anywhere. It holds the config's checkpoints, and what `run` has so far."""
+def remote_job(run: RunFolder) -> Callable[[], Outcome]:
+    """A job that trains `run` anywhere. It holds the config's checkpoints, and what the run has so far."""
     places: dict[str, str] = {}
     inputs: dict[str, bytes] = {}
-
-    def pack(key: str, spec: str, text: str) -> str:
-        # Logs name an opponent by the last two parts of its path.
-        path = Path(text)
-        place = places.setdefault(text, f"{len(places)}/{path.parent.name}/{path.name}")
-        inputs[f"{place}/{FINAL}" if path.is_dir() else place] = checkpoint_file(path).read_bytes()
-        return text
-
-    with_paths(config, config.load_game(), pack)
-    return functools.partial(_train_remotely, config, places, inputs, _read(run), generation)
+    for spec, ref in run.config.agents.items():
+        if path := ref.source:  # Logs name an opponent by the last two parts of its path.
+            place = places[spec] = f"{len(places)}/{path.parent.name}/{path.name}"
+            inputs[f"{place}/{FINAL}" if path.is_dir() else place] = checkpoint_file(path).read_bytes()
+    return functools.partial(_train_remotely, run.config, places, inputs, _read(run.path), run.generation)
 
 
-def write_remote_run(files: Files, config: TrainConfig, run: Path) -> None:
-    """Write the `files` that a remote job returned to the folder `run`, with this machine's `config`."""
+def write_remote_run(files: Files, run: RunFolder) -> None:
+    """Write the `files` that a remote job returned to the folder `run`, with this machine's config."""
     if files:
-        _write({**files, CONFIG: as_yaml(config)}, run)
+        _write({**files, CONFIG: as_yaml(run.config)}, run.path)
 
 
 def _train(config: TrainConfig, run: Path, generation: str) -> Outcome:
     try:
-        with ppo_meaning(generation):
-            train(config.model_dump(), run, resume=True)
+        train_in(RunFolder(run, config, True, generation))
     except FloatingPointError:  # A finding about these settings, and no reason to stop the others.
         return Outcome(True, {})
     return Outcome(False, {})
@@ -68,10 +57,12 @@ def _train_remotely(
     config: TrainConfig, places: dict[str, str], inputs: Files, begun: Files, generation: str
 ) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="cabriola-") as scratch:
-        root, run = Path(scratch, "inputs"), Path(scratch, "run")
+        root, run, agents = Path(scratch, "inputs"), Path(scratch, "run"), config.agents
         _write(inputs, root)
         _write(begun, run)
-        moved = with_paths(config, config.load_game(), lambda key, spec, text: str(root / places[text]))
+        moved = config.with_agents(
+            lambda key, spec: agents[spec].at(root / places[spec]) if spec in places else agents[spec]
+        )
         return Outcome(_train(moved, run, generation).diverged, _read(run))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
 from cabriola.storage.folders import as_path
+from cabriola.storage.formats import json_text
 from cabriola.storage.text import folder_name
 from cabriola.training.evaluation.intervals import (
     SHARE_BOUNDS,
@@ -21,8 +22,8 @@ from cabriola.training.evaluation.intervals import (
     return_bounds,
     return_of_share,
 )
-from cabriola.training.jobs.output_folder import RESULTS, json_text, save_reports
 from cabriola.training.reports.page import page
+from cabriola.training.reports.saving import RESULTS, save_reports
 from cabriola.training.reports.tables import (
     CSV_VERSION,
     Table,

@@ -10,19 +10,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cabriola.agents.networks.locations import FINAL
+from cabriola.agents.networks.locations import FINAL, MANIFEST
 from cabriola.agents.shipped import PPO
-from cabriola.envs.checks import brief, require_extra, whole_number
-from cabriola.storage.folders import as_path
+from cabriola.envs.checks import MAX_SEED, brief, require_extra, whole_number
 from cabriola.storage.text import folder_name
 from cabriola.training.config import TrainConfig
+from cabriola.training.config.defaults import with_defaults_of
 from cabriola.training.config.files import plain
 from cabriola.training.config.loading import ConfigSource, dotted_overrides, load_config, naming_the_source
-from cabriola.training.config.paths import portable
 from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, write_remote_run
 from cabriola.training.experiments.sweep_results import SweepResult, label, summarise_variant
-from cabriola.training.jobs.output_folder import claim_output, generation_in, write_reports
 from cabriola.training.jobs.runner import job_runner
+from cabriola.training.jobs.work_folder import WorkFolder
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.api import TRAINING_MODULES
 from cabriola.training.run.curves import read_log
@@ -56,36 +55,24 @@ def sweep(
     require_extra("train", *TRAINING_MODULES)
     changes = [{"threads": 1, **shared, **point} for point in points]
     variants, name = _checked_variants(config, changes, points)
-    folder = as_path(Path("runs", f"sweep-{name}") if out is None else out)
+    folder = WorkFolder(Path("runs", f"sweep-{name}") if out is None else out, "sweep", resume)
+    folder.check()
     runs = [
-        {
-            folder / _variant_folder(point) / f"seed_{seed}": load_config(
-                variant.model_dump(), {"seed": seed}
-            )[0]
-            for seed in range(variant.seed, variant.seed + seeds)
-        }
+        _runs_of(variant, folder.path / _variant_folder(point), seeds, folder)
         for point, variant in zip(points, variants, strict=True)
     ]
-    configs = {path: each for own in runs for path, each in own.items()}
+    run_folders = {each.path: each for own in runs for each in own}
     threads = max(variant.threads * variant.workers for variant in variants)
     devices = {variant.device for variant in variants}
-    generation = generation_in(folder, "sweep", resume)
 
-    with (
-        job_runner(workers, ray, threads, devices) as run,
-        claim_output(folder, "sweep", {PPO: generation}, resume),
-    ):
+    with job_runner(workers, ray, threads, devices) as run, folder.claim({}):
         make_job = shared_disk_job if ray is None else remote_job
-        jobs = {
-            path: make_job(each, path, generation)
-            for path, each in configs.items()
-            if _has_work_left(each, path)
-        }
+        jobs = {path: make_job(each) for path, each in run_folders.items() if _has_work_left(each)}
         diverged = set()
-        with progress_bar("runs", len(configs), progress) as show:
-            show(len(configs) - len(jobs))
-            for done, (path, outcome) in enumerate(run(jobs), len(configs) - len(jobs) + 1):
-                write_remote_run(outcome.files, configs[path], path)
+        with progress_bar("runs", len(run_folders), progress) as show:
+            show(len(run_folders) - len(jobs))
+            for done, (path, outcome) in enumerate(run(jobs), len(run_folders) - len(jobs) + 1):
+                write_remote_run(outcome.files, run_folders[path])
                 if outcome.diverged:
                     diverged.add(path)
                 show(done)
@@ -95,14 +82,14 @@ def sweep(
                 variant.load_game(),
                 variant.evaluation.games,
                 {
-                    each.seed: (path, None if path in diverged else read_log(path))
-                    for path, each in own.items()
+                    each.config.seed: (each.path, None if each.path in diverged else read_log(each.path))
+                    for each in own
                 },
             )
             for point, variant, own in zip(points, variants, runs, strict=True)
         ]
-        result = SweepResult(name, shared, summaries, {PPO: generation})
-        write_reports(folder, result.reports())
+        result = SweepResult(name, shared, summaries, {PPO: folder.generation})
+        folder.write_files(result.reports())
     return result
 
 
@@ -127,7 +114,7 @@ def _checked_variants(
     variants, names = zip(*map(functools.partial(load_config, config), changes), strict=True)
     seen: dict[str, dict[str, Any]] = {}
     for point, variant in zip(points, variants, strict=True):
-        first = seen.setdefault(json.dumps(portable(variant), sort_keys=True), point)
+        first = seen.setdefault(json.dumps(variant.stored(), sort_keys=True), point)
         if first is not point:
             raise ValueError(f"two variants have the same config: {label(first)} and {label(point)}")
         if not variant.evaluation.opponents:
@@ -146,8 +133,20 @@ def _variant_folder(point: dict[str, Any]) -> str:
     return f"{folder_name(label(dict(sorted(point.items()))))}-{digest}"
 
 
-def _has_work_left(config: TrainConfig, path: Path) -> bool:
-    folder = RunFolder(path, config, resume=True)
-    folder.check()
-    finished = (path / FINAL).exists() and read_log(path).steps >= config.total_steps
-    return not finished or config.total_steps < folder.planned_steps
+def _runs_of(variant: TrainConfig, path: Path, seeds: int, sweep: WorkFolder) -> list[RunFolder]:
+    """A run that joins a resumed sweep gets the defaults that the sweep began with, so that all compare."""
+    whole_number("the last run's seed", variant.seed + seeds - 1, 0, MAX_SEED)
+    manifests = sorted(path.glob(f"*/{MANIFEST}")) or sorted(sweep.path.glob(f"*/*/{MANIFEST}"))
+    if manifests and (begun := RunFolder(manifests[0].parent, variant, resume=True).stored_config()):
+        variant = with_defaults_of(begun, variant)
+    return [
+        RunFolder(path / f"seed_{seed}", variant.model_copy(update={"seed": seed}), True, sweep.generation)
+        for seed in range(variant.seed, variant.seed + seeds)
+    ]
+
+
+def _has_work_left(run: RunFolder) -> bool:
+    run.check()
+    total = run.config.total_steps
+    finished = (run.path / FINAL).exists() and read_log(run.path).steps >= total
+    return not finished or total < run.planned_steps

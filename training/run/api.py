@@ -6,18 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cabriola.agents import load_agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.locations import CONFIG, FINAL, MANIFEST
 from cabriola.agents.networks.registry import is_built_in
-from cabriola.agents.registry import USER_AGENTS, naming_objects
-from cabriola.agents.shipped import ppo_meaning
 from cabriola.envs.checks import require_extra
 from cabriola.storage.folders import as_path
 from cabriola.training.compiling.helper import compiling_meanwhile
 from cabriola.training.compiling.rehearsals import Rehearsal, blank_network, for_agents
-from cabriola.training.config import POOL, SELF
-from cabriola.training.config.agent_objects import replace_objects
+from cabriola.training.config import TrainConfig
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
 from cabriola.training.run.folder import RunFolder
 from cabriola.training.run.launch import is_launched_from_outside, local_workers
@@ -48,32 +44,34 @@ def train(
 
     The global random generators are left as they were. Runs in several threads take turns.
     """
-    (config, overrides), objects = replace_objects(config, overrides)
-    with naming_objects(objects):
-        checked, name = load_config(config, overrides)
-        require_extra("train", *TRAINING_MODULES)
-        path = _default_folder(config, name) if out is None else as_path(out)
-        folder = RunFolder(path, checked, resume)
-        with naming_the_source(config, overrides):
-            if not is_launched_from_outside(checked):  # There, worker 0 checks it once all have met.
-                folder.check()
-            with compiling_meanwhile(_rehearsals(folder)), local_workers(folder.config) as workers:
-                from cabriola.training.run.loop import Watchers, run_training
-
-                run_training(folder.config, folder, Watchers(callback, log_outputs, progress), workers)
-        return path / FINAL
+    checked, name = load_config(config, overrides)
+    require_extra("train", *TRAINING_MODULES)
+    folder = RunFolder(_default_folder(config, name) if out is None else out, checked, resume)
+    with naming_the_source(config, overrides):
+        return train_in(folder, callback=callback, progress=progress, log_outputs=log_outputs)
 
 
-def _rehearsals(folder: RunFolder) -> list[Rehearsal]:
+def train_in(
+    folder: RunFolder, *, callback: Any = None, progress: bool = False, log_outputs: Sequence[Any] = ()
+) -> Path:
+    """`train`, for a config that has been loaded and given its folder."""
+    if not is_launched_from_outside(folder.config):  # There, worker 0 checks it once all have met.
+        folder.check()
+    with compiling_meanwhile(_rehearsals(folder.config)), local_workers(folder.config) as workers:
+        from cabriola.training.run.loop import Watchers, run_training
+
+        run_training(folder.config, folder, Watchers(callback, log_outputs, progress), workers)
+    return folder.path / FINAL
+
+
+def _rehearsals(config: TrainConfig) -> list[Rehearsal]:
     """Those of the network and the opponents. Meanwhile this process loads torch, and compiles the rest."""
-    config, found = folder.config, []
-    game, network = config.load_game(), config.network.model_dump()
-    with contextlib.suppress(ValueError), ppo_meaning(folder.generation):  # Preflight reports a mistake.
+    game, network, found = config.load_game(), config.network.model_dump(), []
+    with contextlib.suppress(ValueError):  # Preflight reports a mistake.
         if is_built_in(network):
             found += for_agents(game, [NetworkAgent(game, blank_network(game, network))])[::-1]
-        for spec in (*config.opponents, *(config.evaluation.opponents or ())):
-            if spec not in (SELF, POOL, *USER_AGENTS):
-                found += for_agents(game, [load_agent(spec, game)])
+        for ref in config.agents.values():
+            found += for_agents(game, [ref.load(game)] if ref.is_built_in else [])
     return found
 
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from stable_baselines3.common.logger import Logger
 
-from cabriola.agents import Agent, load_agent
+from cabriola.agents import Agent
 from cabriola.envs import Game
 from cabriola.training.config import TrainConfig
-from cabriola.training.config.paths import pinned, with_paths
 from cabriola.training.evaluation.match import play_match
 
 _TELLING_SHARE = 0.2
@@ -26,43 +25,46 @@ class Standing(NamedTuple):
 
 
 class Evaluations:
-    """Plays the same deals each time, those of `seed`. `generation` is what `ppo` means in the run."""
+    """Plays the same deals each time, those of `seed`."""
 
-    def __init__(self, config: TrainConfig, game: Game, seed: int, generation: str) -> None:
-        self._settings, self._game, self._seed, self._generation = config.evaluation, game, seed, generation
-        short = with_paths(
-            config, game, lambda key, spec, path: "/".join(Path(path).with_suffix("").parts[-2:])
-        )
-        self.names = _distinct(short.evaluation.opponents or [])
+    def __init__(self, config: TrainConfig, game: Game, seed: int) -> None:
+        self._settings, self._game, self._seed = config.evaluation, game, seed
+        refs = [config.agents[spec] for spec in config.evaluation.opponents or []]
+        self.names = _distinct([ref.spelt(_short_path) for ref in refs])
         """What the logs call the opponents."""
-        self._opponents = [load_agent(spec, game) for spec in config.evaluation.opponents or []]
+        self._titles = [ref.spelt(_short_path, pinned=True) for ref in refs]
+        self._opponents = [ref.load(game) for ref in refs]
         self.summary = ""
         """The latest results that count for `best`, for the progress bar."""
 
     def measure(self, agent: Agent, logger: Logger) -> Standing:
         """Play `agent` against each opponent, and log the results."""
-        game, players, standings = self._game, self._game.num_players(), {}
+        game, players, standings = self._game, self._game.num_players(), []
         for name, opponent in zip(self.names, self._opponents, strict=True):
             table = [agent, *[opponent] * (players - 1)]
             own, *others = play_match(game, table, self._settings.games, self._seed).agents
             for metric in ("win_share", "mean_score", "mean_return"):
                 logger.record(f"eval/{metric}/{name}", getattr(own, metric))
             margin = own.mean_score - float(np.mean([other.mean_score for other in others]))
-            standings[name] = Standing(own.mean_return if game.pays_own_returns else own.win_share, margin)
+            standings.append(Standing(own.mean_return if game.pays_own_returns else own.win_share, margin))
 
         if self._settings.best_by == "mean":
-            self.summary = ", ".join(self._describe(name, each.result) for name, each in standings.items())
-            return Standing(float(np.mean([each.result for each in standings.values()])))
-        name, (result, margin) = standings.popitem()
-        self.summary = self._describe(name, result)
+            self.summary = ", ".join(map(self._describe, self._titles, standings))
+            return Standing(float(np.mean([each.result for each in standings])))
+        result, margin = standings[-1]
+        self.summary = self._describe(self._titles[-1], standings[-1])
         if game.pays_own_returns:
             return Standing(result)
         self.summary += f", {margin:+.1f} points"
         return Standing(max(result, _TELLING_SHARE / players), margin)
 
-    def _describe(self, name: str, result: float) -> str:
+    def _describe(self, title: str, standing: Standing) -> str:
         style = "+.2f" if self._game.pays_own_returns else ".0%"
-        return f"{result:{style}} v {pinned(name, self._generation)}"
+        return f"{standing.result:{style}} v {title}"
+
+
+def _short_path(path: Path) -> str:
+    return "/".join(path.with_suffix("").parts[-2:])
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -1,35 +1,33 @@
 """A run's folder: who may write to it, and the files that describe it."""
 
-import contextlib
+import functools
 import hashlib
 import io
 import itertools
 import json
 import platform
-from collections.abc import Iterator
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from cabriola.agents.identity import fingerprint, remaining_details
 from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.agents.networks.locations import BEST, CHECKPOINTS, CONFIG, FINAL, MANIFEST, periodic_checkpoint
-from cabriola.agents.shipped import PPO, meaning_of_ppo, stored_generation
+from cabriola.agents.shipped import NEWEST
 from cabriola.envs.checks import brief
 from cabriola.envs.registry import game_class
 from cabriola.storage.atomic import write_atomically, writing
-from cabriola.storage.folders import contents, locked, remove_partial_files
-from cabriola.storage.formats import check_format, format_name
+from cabriola.storage.folders import FilePath
+from cabriola.storage.formats import json_text
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.defaults import for_new_run, for_resumed_run
 from cabriola.training.config.errors import validated
-from cabriola.training.config.files import plain, read_settings
-from cabriola.training.config.paths import portable
+from cabriola.training.config.files import plain
+from cabriola.training.jobs.work_folder import WorkFolder
 
 VERSION = 1
 
-_KIND = "run"
 _MAY_CHANGE = ("total_steps", "threads", "device")
 _PACKAGES = ("cabriola", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "gymnasium")
 
@@ -43,73 +41,60 @@ def as_yaml(config: TrainConfig) -> bytes:
     return text.getvalue().encode()
 
 
-class RunFolder:
-    """The folder at `path`, for a run of `config`. With `resume` it may hold that run already.
+class RunFolder(WorkFolder):
+    """The folder at `path`, for a run of `config`. In a new run, `ppo` means `generation`."""
 
-    Nothing is written before `hold`, so a folder that is refused stays as it was.
-    """
+    settings_file, contents_name, writer_name = MANIFEST, "a run", "run"
 
-    def __init__(self, path: Path, config: TrainConfig, resume: bool) -> None:
-        self.path, self._resume = path, resume
+    def __init__(self, path: FilePath, config: TrainConfig, resume: bool, generation: str = NEWEST) -> None:
+        super().__init__(path, "run", resume, VERSION, generation)
         self.config = config
-        """`check` settles its unstated keys, by the run in the folder if there is one."""
-        self.portable_config: dict[str, Any] = {}
+        """`check` settles its unstated keys and its `ppo`, by the run in the folder if there is one."""
         self.run_id = ""
         """Ties a resume state to its run. A run keeps the id of its first config."""
         self.planned_steps = 0
         """The `total_steps` that the run in the folder was last given."""
-        self.generation = meaning_of_ppo()
-        """What `ppo` means in the run. It keeps the meaning that it began with."""
 
     def check(self) -> None:
         """Refuse all but an empty folder, or with `resume` the folder of this same run."""
-        path = self.path
-        if path.exists() and not path.is_dir():
-            raise ValueError(f"{path} is a file; a run needs a folder")
-        if not (path / MANIFEST).exists():
-            if contents(path):
-                raise ValueError(f"{path} holds other files and no run; choose an empty folder")
-            self._settle(for_new_run(self.config))
-            digest = hashlib.sha256(json.dumps(self.portable_config, sort_keys=True).encode())
+        super().check()
+        self.config = self.config.under(self.generation)
+        if (stored := self.stored_config()) is None:
+            self.config = for_new_run(self.config)
+            digest = hashlib.sha256(json.dumps(self.config.stored(), sort_keys=True).encode())
             self.run_id = digest.hexdigest()[:16]
             return
-        if not self._resume:
+        self.config = for_resumed_run(self.config, stored)
+        self.run_id, self.planned_steps = str(self.stored.get("id")), stored.total_steps
+        if changes := _changes(stored.filled_in(), self.config.stored()) or self._changed_objects():
             raise ValueError(
-                f"{path} already holds a run; add --resume to carry it on, or choose another folder"
-            )
-        stored, self.run_id, self.generation = self._read_manifest()
-        self.planned_steps = stored.total_steps
-        self._settle(for_resumed_run(self.config, stored))
-        if changes := _changes(stored.filled_in(), self.portable_config):
-            raise ValueError(
-                f"the config differs from that of the run in {path}: {'; '.join(changes)}. "
+                f"the config differs from that of the run in {self.path}: {'; '.join(changes)}. "
                 f"Only {', '.join(_MAY_CHANGE)} may change; choose another folder for a new run"
             )
 
-    @contextlib.contextmanager
-    def hold(self) -> Iterator[None]:
-        """Make the folder, and lock it against other runs for the length of the block."""
-        with locked(self.path, "run"):
-            self.check()  # Another run may have come and gone since the first look.
-            yield
+    def stored_config(self) -> TrainConfig | None:
+        """The config in the folder's manifest, if it has one. Keys that are newer get their defaults."""
+        if not (self.path / MANIFEST).exists():
+            return None
+        values = self._read_settings().get("config") or {}
+        try:
+            return validated(values)
+        except ValueError as error:
+            raise ValueError(f"{self.path / MANIFEST} is damaged: {error}") from None
 
     def describe(self) -> None:
         """Write the manifest and the config. The manifest goes first, as it marks the folder as a run's."""
-        packages = {"python": platform.python_version()} | {
-            name: metadata.version(name) for name in _PACKAGES
-        }
-        manifest = {
-            "format": format_name(_KIND),
-            "version": VERSION,
-            "id": self.run_id,
-            "config": self.portable_config,
-            PPO: self.generation,
-            "packages": packages,
-        }
-        write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        packages = {name: metadata.version(name) for name in _PACKAGES}
+        self.write_settings(
+            {
+                "id": self.run_id,
+                "config": self.config.stored(),
+                "objects": self._object_digests,
+                "packages": {"python": platform.python_version(), **packages},
+            }
+        )
         write_atomically(self.path / CONFIG, as_yaml(self.config))
         (self.path / CHECKPOINTS).mkdir(exist_ok=True)
-        remove_partial_files(self.path)
 
     def retire_final(self) -> None:
         """Move the final checkpoint among the others, so that the folder's name never means stale weights."""
@@ -130,11 +115,10 @@ class RunFolder:
 
     def rename_opponent(self, old: str, new: str) -> None:
         """If the folder holds a run whose only opponent is stored as `old`, store it as `new`."""
-        path = self.path / MANIFEST
-        if path.exists() and list(self._read_manifest()[0].opponents) == [old]:
-            manifest = read_settings(path)
+        if (stored := self.stored_config()) is not None and list(stored.opponents) == [old]:
+            manifest = self._read_settings()
             manifest["config"]["opponents"] = {new: manifest["config"]["opponents"][old]}
-            write_atomically(path, json.dumps(manifest, indent=2) + "\n")
+            write_atomically(self.path / MANIFEST, json_text(manifest))
 
     def has_checkpoints(self) -> bool:
         """Whether the run has written any checkpoint."""
@@ -142,18 +126,19 @@ class RunFolder:
             (self.path / CHECKPOINTS).glob("*.safetensors")
         )
 
-    def _settle(self, config: TrainConfig) -> None:
-        self.config, self.portable_config = config, portable(config)
+    def _holds_work(self) -> bool:
+        return (self.path / MANIFEST).exists()
 
-    def _read_manifest(self) -> tuple[TrainConfig, str, str]:
-        path = self.path / MANIFEST
-        manifest = read_settings(path)
-        check_format(path, manifest, _KIND, VERSION)
-        generation = stored_generation(path, manifest)
-        try:  # Validating gives the keys that a later release added their defaults.
-            return validated(manifest.get("config") or {}), str(manifest.get("id")), generation
-        except ValueError as error:
-            raise ValueError(f"{path} is damaged: {error}") from None
+    @functools.cached_property
+    def _object_digests(self) -> dict[str, str]:
+        """By name, those `Agent` objects whose play a digest can stand for."""
+        objects = {name: ref.agent for name, ref in self.config.agents.items() if ref.agent is not None}
+        details = {name: remaining_details(agent) for name, agent in objects.items()}
+        return {name: fingerprint(objects[name]) + rest for name, rest in details.items() if rest is not None}
+
+    def _changed_objects(self) -> list[str]:
+        before, now = self.stored.get("objects", {}), self._object_digests
+        return [f"the object {name} plays differently" for name in before if before[name] != now.get(name)]
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

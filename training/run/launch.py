@@ -11,13 +11,11 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import cloudpickle
 
-from cabriola.agents import Agent
-from cabriola.agents.registry import named_objects, naming_objects
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.errors import BadKeyError
 from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
@@ -90,13 +88,12 @@ def local_workers(config: TrainConfig) -> Iterator[LocalWorkers | None]:
         return
     if config.workers > (most := machine_memory() // _WORKER_BYTES):
         raise BadKeyError("workers", f"this machine's memory holds {most} at most")
-    objects = dict(named_objects())
-    for name, agent in objects.items():
-        if not is_picklable(agent):
+    for name, ref in config.agents.items():
+        if not is_picklable(ref):
             raise ValueError(f"the agent {name} cannot be pickled, so it cannot be sent to other workers")
     with tempfile.TemporaryDirectory(prefix="cabriola-") as scratch, contextlib.ExitStack() as stack:
         workers = LocalWorkers(Path(scratch), [])
-        job = cloudpickle.dumps(functools.partial(_follow, config, objects, workers.folder))
+        job = cloudpickle.dumps(functools.partial(_follow, config, workers.folder))
         (workers.folder / "job").write_bytes(pickle.dumps((pack_own_code(), job)))
         for rank in range(1, config.workers):
             command = [sys.executable, "-c", _MAIN, scratch, str(rank), *map(str, sys.path)]
@@ -127,10 +124,10 @@ def _exit_with_worker_0() -> None:
     os._exit(0)
 
 
-def _follow(config: TrainConfig, objects: Mapping[str, Agent], folder: Path) -> None:
+def _follow(config: TrainConfig, folder: Path) -> None:
     from cabriola.training.run.team import follow, joined
 
     rank = int(sys.argv[2])
     (folder / f"ready-{rank}").touch()
-    with naming_objects(objects), joined(config, folder, rank) as workers:
+    with joined(config, folder, rank) as workers:
         follow(config, workers)

@@ -18,9 +18,8 @@ from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.checkpoint import checkpoint_header, write_checkpoint
 from cabriola.agents.networks.locations import BEST, FINAL, RESUME_STATE, periodic_checkpoint
 from cabriola.agents.networks.torch_threads import torch_threads
-from cabriola.agents.shipped import GENERATIONS, ppo_meaning
+from cabriola.agents.shipped import GENERATIONS
 from cabriola.training.config import TrainConfig
-from cabriola.training.config.paths import with_generation
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.evaluations import Evaluations, Standing
 from cabriola.training.run.folder import RunFolder
@@ -29,7 +28,7 @@ from cabriola.training.run.launch import LocalWorkers, is_launched_from_outside
 from cabriola.training.run.logs import CsvLog, check_outputs, open_logger
 from cabriola.training.run.preflight import check_before_training
 from cabriola.training.run.resume import Notes, ResumeState, read_resume_state, save_resume_state
-from cabriola.training.run.team import Order, follow, give, joined, share_generation
+from cabriola.training.run.team import Order, follow, give, joined
 from cabriola.training.selfplay.generators import borrowed_generators
 from cabriola.training.selfplay.trainer import EVALUATION, Trainer
 from cabriola.training.selfplay.workers import Workers
@@ -51,25 +50,22 @@ def run_training(
 ) -> None:
     """Do this process's part of the run. `local` holds the workers that it has started, if any."""
     check_outputs(watchers.log_outputs)
-    with borrowed_generators(config.device), contextlib.ExitStack() as stack:
+    with borrowed_generators(config), contextlib.ExitStack() as stack:
         workers = Workers()
         if is_launched_from_outside(config):  # Join first, so that the others hear of a refusal.
             workers = stack.enter_context(joined(config))
             if workers.rank == 0:
                 folder.check()
-                config = _with_reward_of_worker_0(folder.config, workers)
-                share_generation(folder.generation, workers)
+                config = _as_worker_0_has_it(folder, workers)
         try:
             if workers.rank:
-                return follow(_with_reward_of_worker_0(config, workers), workers)
+                return follow(_as_worker_0_has_it(folder, workers), workers)
             if not _is_finished(config, folder):
                 stack.enter_context(torch_threads(config.threads))
-                stack.enter_context(ppo_meaning(folder.generation))
                 check_before_training(config)
                 if local is not None:
                     local.wait_until_ready()
                     workers = stack.enter_context(joined(config, local.folder))
-                    share_generation(folder.generation, workers)
                 run = _Run(config, folder, workers)
                 with held_signals() as signal_received, folder.hold():
                     run.train(watchers, signal_received)
@@ -82,9 +78,11 @@ def run_training(
     return None
 
 
-def _with_reward_of_worker_0(config: TrainConfig, workers: Workers) -> TrainConfig:
-    """That worker alone has read the folder, whose run may have begun under another default."""
-    return config.model_copy(update={"reward": workers.gather_bytes(config.reward.encode())[0].decode()})
+def _as_worker_0_has_it(folder: RunFolder, workers: Workers) -> TrainConfig:
+    """That worker alone has read the folder, whose run may have begun with another default and `ppo`."""
+    own = f"{folder.config.reward} {folder.generation}"
+    reward, generation = workers.gather_bytes(own.encode())[0].decode().split()
+    return folder.config.model_copy(update={"reward": reward}).under(generation)
 
 
 def _is_finished(config: TrainConfig, folder: RunFolder) -> bool:
@@ -124,10 +122,9 @@ class _Run:
         self.config, self.folder, self.workers = config, folder, workers
         self.trainer = Trainer(config, workers)
         self.learner, self.game = self.trainer.learner, self.trainer.agent_network.game
-        self.evaluations = Evaluations(
-            config, self.game, self.trainer.seed_for(EVALUATION), folder.generation
-        )
-        self.stored_config = with_generation(folder.portable_config, folder.generation)
+        self.evaluations = Evaluations(config, self.game, self.trainer.seed_for(EVALUATION))
+        self.stored_config = config.stored(pinned=True)
+        self._names_ppo = self.stored_config != config.stored()
         self.notes = Notes(has_learned=False, opponents=self.evaluations.names)
         self.relayed_signal: int | None = None
 
@@ -211,7 +208,7 @@ class _Run:
         self.notes.seconds += seconds
         learner.logger.record("time/fps", round((learner.num_timesteps - before) / seconds))
         learner.logger.record("time/training_seconds", round(self.notes.seconds, 2))
-        if self.stored_config != self.folder.portable_config:  # It names plain `ppo`.
+        if self._names_ppo:
             learner.logger.record("run/ppo_generation", GENERATIONS.index(self.folder.generation))
 
         def due(every: int) -> bool:

@@ -4,7 +4,6 @@ import inspect
 
 import torch
 
-from cabriola.agents import load_agent
 from cabriola.agents.networks.modules import Network, build_network
 from cabriola.envs import BatchEnv
 from cabriola.training.config import POOL, SELF, TrainConfig
@@ -20,9 +19,13 @@ MAX_MEMORY = 32 * 2**30
 _SAMPLE_GAMES = 16
 
 
-@borrowed_generators()
 def check_before_training(config: TrainConfig) -> None:
     """Raise a `BadKeyError` for an agent or network that won't load, or a run that won't fit in memory."""
+    with borrowed_generators(config):
+        _check(config)
+
+
+def _check(config: TrainConfig) -> None:
     games = config.load_games()
     game = games[0]
     named = {"opponents": config.opponents, "evaluation.opponents": config.evaluation.opponents or ()}
@@ -31,13 +34,13 @@ def check_before_training(config: TrainConfig) -> None:
             for spec in specs:
                 if key != "opponents" or spec not in (SELF, POOL):
                     for rules in games if key == "opponents" else [game]:
-                        load_agent(spec, rules)
+                        config.agents[spec].load(rules)
     if config.init_from is None:
         with naming_the_key("network"):
             needs = estimate_memory(config, build_network(game, config.network.model_dump()))
     else:
         with naming_the_key("init_from"):
-            needs = estimate_memory(config, first_agent(config.init_from, game).network)
+            needs = estimate_memory(config, first_agent(config).network)
     with naming_the_key("learner"):
         _check_learner(config)
     limit = min(MAX_MEMORY, machine_memory())

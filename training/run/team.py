@@ -13,9 +13,7 @@ import torch
 from torch import Tensor, distributed
 
 from cabriola.agents.networks.torch_threads import torch_threads
-from cabriola.agents.shipped import GENERATIONS, meaning_of_ppo, ppo_meaning
 from cabriola.training.config import TrainConfig
-from cabriola.training.config.paths import portable
 from cabriola.training.run.gloo import group_of_torchrun, local_group
 from cabriola.training.run.interrupts import LostWorkerError, held_signals
 from cabriola.training.selfplay.trainer import Trainer
@@ -72,7 +70,7 @@ def joined(config: TrainConfig, folder: Path | None = None, rank: int = 0) -> It
         else:
             workers = DistributedWorkers(local_group(folder / "store", rank, config.workers), rank)
     try:
-        shared = {key: value for key, value in portable(config).items() if key not in ("threads", "device")}
+        shared = {key: value for key, value in config.stored().items() if key not in ("threads", "device")}
         digest = hashlib.sha256(json.dumps(shared, sort_keys=True).encode()).digest()
         if len(set(workers.gather_bytes(digest))) > 1:
             raise ValueError("the workers were given different configs, or checkpoints that differ")
@@ -87,16 +85,10 @@ def give(order: Order, workers: Workers, own_signal: int | None = None) -> tuple
     return Order(int(said[0][0])), max(int(each[1]) for each in said) or None
 
 
-def share_generation(generation: str, workers: Workers) -> str:
-    """Before any order, return what `ppo` means to worker 0, which alone has read the run's folder."""
-    return GENERATIONS[int(workers.gather([GENERATIONS.index(generation)])[0][0])]
-
-
 def follow(config: TrainConfig, workers: Workers) -> None:
     """Do as worker 0 does, without callbacks, evaluations or files, until it stops."""
     with torch_threads(config.threads), held_signals() as signal_received:
-        with ppo_meaning(share_generation(meaning_of_ppo(), workers)):
-            trainer = Trainer(config, workers)
+        trainer = Trainer(config, workers)
         silent = trainer.learner.attach(None)
         while (order := give(Order.STOP, workers, signal_received())[0]) != Order.STOP:
             if order == Order.ITERATE:

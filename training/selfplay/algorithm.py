@@ -52,7 +52,7 @@ class Algorithm(MaskablePPO):
         self._total_timesteps, self.start_time = config.total_steps, time.time_ns()
         self.ep_info_buffer, self.ep_success_buffer = deque(maxlen=_RECENT_EPISODES), deque()
         self.lr_schedule, self.clip_range = FloatSchedule(schedule), FloatSchedule(ppo.clip_range)
-        seed_generators(seed, self.device)
+        seed_generators(config, seed, self.device)
         self.action_space.seed(seed)
         if self.device.type == "cuda":  # As SB3's own seeding does.
             torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark = True, False

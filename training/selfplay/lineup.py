@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cabriola.agents import Agent, load_agent
+from cabriola.agents import Agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.seating import NOBODY
 from cabriola.envs import Game
@@ -38,7 +38,10 @@ class Lineup:
         self._thresholds = (weights / weights.sum()).cumsum()[:-1]
         self._fixed = [spec for spec in self._specs if spec not in (SELF, POOL)]
         self._game, self._snapshots = game, [NetworkAgent(game, model) for model in pool.models]
-        self.agents: list[Agent] = [*self._snapshots, *(load_agent(spec, game) for spec in self._fixed)]
+        self.agents: list[Agent] = [
+            *self._snapshots,
+            *(config.agents[spec].load(game) for spec in self._fixed),
+        ]
         self.seats = np.full((games, game.num_players()), LEARNER)
         """For each game and seat, `LEARNER` or an index into `agents`, where the pool's come first."""
         self._rows = np.arange(games)

@@ -45,7 +45,7 @@ class Trainer:
         ]
         game, env = games[0], envs[0]
 
-        start = None if config.init_from is None else first_agent(config.init_from, game).network
+        start = None if config.init_from is None else first_agent(config).network
         policy = {"game": game, "network": config.network.model_dump() if start is None else start.spec}
         seed = int(spread_seed(config.seed, 1, WEIGHTS)[0]) % 2**32
         self.learner: Learner = (user_learner(config.learner.name) or Learner)(
@@ -86,7 +86,7 @@ class Trainer:
         before, carry_on = learner.num_timesteps, True
         learner.progress_remaining = 1 - before / config.total_steps
         seed = self.seed_for(ITERATION, learner.iteration)
-        seed_generators(seed, learner.device)
+        seed_generators(config, seed, learner.device)
         rng = np.random.default_rng(seed)
 
         def on_step(decisions: int, step_locals: StepLocals) -> None:

@@ -11,7 +11,7 @@ from cabriola.agents import Agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.scripted import ScriptedAgent
 from cabriola.agents.search import GuidedSearchAgent, IsmctsAgent
-from cabriola.agents.specs import search_budget, split_spec
+from cabriola.agents.specs import split_settings
 from cabriola.envs.jit import Array
 
 
@@ -34,16 +34,21 @@ def remaining_details(agent: Agent) -> str | None:
     kind, sb3 = type(agent), sys.modules.get("cabriola.agents.sb3.agent")  # Importing it would load torch.
     if kind is NetworkAgent:
         return ""
-    if kind is ScriptedAgent:
-        script = vars(agent)["_script"]
+    if type(agent) is ScriptedAgent:
+        script = agent.script
         return "" if agent.name == script else script
     if isinstance(agent, IsmctsAgent | GuidedSearchAgent) and kind in (IsmctsAgent, GuidedSearchAgent):
-        budget = agent.simulations, agent.seconds
-        with contextlib.suppress(ValueError):  # A user may have given it any name.
-            if budget == search_budget(split_spec(str(agent.name))[1], agent.default_simulations):
-                return ""
-        return repr(budget)
+        return "" if _has_the_budget_in_its_name(agent) else repr((agent.simulations, agent.seconds))
     return _sb3_digest(agent) if sb3 is not None and kind is sb3.SB3Agent else None
+
+
+def _has_the_budget_in_its_name(agent: IsmctsAgent | GuidedSearchAgent) -> bool:
+    name, colon, rest = str(agent.name).partition(":")
+    with contextlib.suppress(ValueError):  # A user may have given it any name.
+        texts = split_settings(name, colon + rest, [*agent.settings, "checkpoint"])
+        named = {key: read(texts[key]) for key, read in agent.settings.items() if key in texts}
+        return agent.budget(**named) == (agent.simulations, agent.seconds)
+    return False
 
 
 def _sb3_digest(agent: Any) -> str:
