@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cabriola.agents import Agent
+from cabriola.agents.base import Agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.scripted import ScriptedAgent
 from cabriola.agents.search import GuidedSearchAgent, IsmctsAgent

@@ -24,7 +24,7 @@ def load_agent(spec: AgentSpec, game: Game | str, seed: int | None = 0) -> Agent
     return ref.load(game_for(game, [ref]), seed)
 
 
-def game_for(game: Game | str, agents: Iterable[AgentRef], /, **stated: Any) -> Game:
+def game_for(game: Game | str, agents: Iterable[AgentSpec], /, **stated: Any) -> Game:
     """The game in which `agents` meet, with the `stated` options.
 
     A `Game` keeps its other options. A name gets those that the user's checkpoints and `Agent` objects agree
@@ -33,7 +33,8 @@ def game_for(game: Game | str, agents: Iterable[AgentRef], /, **stated: Any) -> 
     if isinstance(game, Game):
         return as_game(game, **stated)
     default = as_game(game)
-    rules = [own for ref in agents if (own := _rules_of(ref, default)) is not None]
+    refs = (AgentRef.parse(spec, default) for spec in agents)
+    rules = [own for ref in refs if (own := _rules_of(ref, default)) is not None]
     return as_game(default, **agreed_options(default, rules, stated))
 
 

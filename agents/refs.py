@@ -36,7 +36,7 @@ class UnknownAgentError(ValueError):
         return f"{unknown('agent', *self.args)}, or a checkpoint's path. {advice}"
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True)
 class AgentRef:
     """An agent that is ready to be loaded: a name, a checkpoint or an object. `AgentRef(name)` is a name."""
 
@@ -44,10 +44,10 @@ class AgentRef:
     """The name, or the path as it was written."""
     suffix: str = ""
     """The settings as they were written, from the colon on."""
-    settings: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    settings: Mapping[str, str] = dataclasses.field(default_factory=dict, hash=False)
     path: Path | None = None
     """A checkpoint or a run's folder, as an absolute path."""
-    agent: Agent | None = None
+    agent: Agent | None = dataclasses.field(default=None, compare=False)
     guide: "AgentRef | None" = None
     """The checkpoint of a `search`, where one was given."""
     generation: str = NEWEST

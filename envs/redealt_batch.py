@@ -1,6 +1,7 @@
 """A copy of a batch that holds nothing but what some of its movers may know."""
 
 import functools
+import hashlib
 from collections.abc import Callable
 
 import numpy as np
@@ -8,10 +9,8 @@ import numpy as np
 from cabriola.envs.batch import BatchEnv, Step
 from cabriola.envs.engine.batch import Buffers
 from cabriola.envs.jit import Array, read_only
-from cabriola.envs.rng import spread_seed
 from cabriola.envs.state import State
 
-_REDEAL_SEEDS = 3
 _RESULTS = ("reward", "done", "returns", "scores")
 
 
@@ -46,11 +45,16 @@ class RedealtBatch(BatchEnv):
         for row in np.unique(rows):
             count = buffers.event_count[row]
             state = State(self.game, buffers.states[row : row + 1], buffers.events[row, :count].tolist())
-            seed, chance, action = spread_seed(int(buffers.chance_rng["word"][row]) % 2**63, 3, _REDEAL_SEEDS)
-            guess = redeal(state, int(seed))
+            seed, chance, action = _unrelated_seeds(buffers.chance_rng[row])
+            guess = redeal(state, seed)
             state.record[:], buffers.events[row, :count] = guess.record, guess.events
             buffers.chance_rng["word"][row], buffers.action_rng["word"][row] = chance, action
         for buffer in (buffers.states, buffers.events, buffers.chance_rng, buffers.action_rng):
             buffer[:] = buffer.take(rows, axis=0)
         del self._pending
         return buffers
+
+
+def _unrelated_seeds(stream: Array) -> list[int]:
+    """Three seeds that tell nothing of what `stream` deals. `spread_seed` is much slower."""
+    return np.frombuffer(hashlib.blake2b(stream.tobytes(), digest_size=24).digest(), "<i8").tolist()

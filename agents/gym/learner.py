@@ -9,7 +9,7 @@ import numpy as np
 
 from cabriola.agents.base import Agent
 from cabriola.agents.loading import game_for, load_agent
-from cabriola.agents.refs import AgentRef, AgentSpec
+from cabriola.agents.refs import AgentSpec
 from cabriola.agents.seating import NOBODY, ask_agents
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.aec import ILLEGAL_MOVE_RULES, forfeit_rewards
@@ -43,9 +43,7 @@ def game_against(
 ) -> Game:
     """Like `game_for_view`, but a game that is given by name takes the options of its checkpoints."""
     checked = game_for_view(view, game, options)
-    if isinstance(game, Game):
-        return checked
-    return game_for(game, [AgentRef.parse(spec, checked) for spec in _as_list(opponent)], **options)
+    return checked if isinstance(game, Game) else game_for(game, _as_list(opponent), **options)
 
 
 def _as_list(opponent: Any) -> Sequence[AgentSpec]:

@@ -9,7 +9,6 @@ import contextlib
 import functools
 import hashlib
 import logging
-import secrets
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -21,6 +20,7 @@ import platformdirs
 
 from cabriola.envs.jit.digest import kernel_digest
 from cabriola.envs.terminal import waiting
+from cabriola.storage.atomic import write_atomically
 
 _CHECKSUM_BYTES = 32
 _LONGEST_WAIT_SECONDS = 120
@@ -54,13 +54,8 @@ class KernelFile:
     def write(self, payload: bytes) -> None:
         """Store the compiled kernel, where that is possible."""
         if folder := cache_folder():
-            partial = folder / f"{secrets.token_hex(8)}.partial"
             with contextlib.suppress(OSError):
-                try:
-                    partial.write_bytes(self._checksum(payload) + payload)
-                    partial.replace(folder / self._name)
-                finally:
-                    partial.unlink(missing_ok=True)
+                write_atomically(folder / self._name, self._checksum(payload) + payload)
 
     @contextlib.contextmanager
     def claim(self) -> Iterator[None]:

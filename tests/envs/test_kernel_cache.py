@@ -231,14 +231,14 @@ def test_a_damaged_file_is_compiled_again_and_mended(run, cache, damage):
 
 
 def test_a_full_disk_leaves_nothing_behind(run, cache, monkeypatch):
-    def write_half(path, content, write=Path.write_bytes):
-        write(path, content[: len(content) // 2])
+    def fill_up(descriptor):
+        os.ftruncate(descriptor, 100)
         raise OSError(errno.ENOSPC, "No space left on device")
 
     run("", "2")
     files = set(cache.rglob("*"))
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", write_half)
+        patch.setattr(os, "fsync", fill_up)
         assert run("", "3") == (3, False)
     assert set(cache.rglob("*")) == files
     assert [run("", "3"), run("", "2")] == [(3, False), (2, True)]

@@ -17,6 +17,7 @@ from cabriola.training.config.loading import load_config
 from cabriola.training.experiments.sweep_jobs import remote_job, write_remote_run
 from cabriola.training.experiments.sweep_results import summarise_variant
 from cabriola.training.run.curves import Evaluation, RunLog
+from cabriola.training.run.folder import RunFolder
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -84,12 +85,22 @@ def test_a_remote_job_needs_none_of_this_machines_files(tiny, untrained):
     changes = {"opponents": [str(rival), "self"], "init_from": start, "evaluation.opponents": [str(rival)]}
     config = load_config(tiny, changes)[0]
     here = train(config.model_dump(), "here").parent
-    sent = cloudpickle.dumps(remote_job(config, Path("there"), "ppo-v1"))
+    there = RunFolder("there", config, resume=True)
+    there.check()
+    sent = cloudpickle.dumps(remote_job(there))
     shutil.rmtree("inputs")
-    write_remote_run(cloudpickle.loads(sent)().files, config, Path("there"))
+    write_remote_run(cloudpickle.loads(sent)().files, there)
     for name in ("final.safetensors", "config.yaml", "run.json"):
         assert Path("there", name).read_bytes() == (here / name).read_bytes()
     assert rows_of("there/progress.csv")[0].keys() == rows_of(here / "progress.csv")[0].keys()
+
+
+def test_runs_that_join_a_sweep_get_the_defaults_that_it_began_with(tiny):
+    config = tiny | {"total_steps": 1, "evaluation": {"games": 2}}
+    earlier = {"evaluation.opponents": ["random", "greedy"]}  # The default of the first two releases.
+    sweep(config, {"ppo.gamma": [0.9]}, 1, overrides=earlier, out="out", workers=1)
+    result = sweep(config, {"ppo.gamma": [0.9, 0.8]}, 1, out="out", resume=True, workers=1)
+    assert [set(variant.curves) for variant in result.variants] == [{"random", "greedy"}] * 2
 
 
 def test_curves_that_were_measured_at_different_steps_are_lined_up():

@@ -1,14 +1,17 @@
 """A game that is given by name alone takes the options that the checkpoints were trained with."""
 
+import functools
 import json
 from pathlib import Path
 
+import gymnasium
 import pytest
 
 from cabriola.agents import load_agent
 from cabriola.agents.loading import game_for
 from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.agents.networks.modules import build_network
+from cabriola.agents.sb3 import LearnerVecEnv
 from cabriola.agents.shipped import shipped_checkpoint
 from cabriola.envs import load_game
 from cabriola.scripts.opening import open_game
@@ -110,3 +113,10 @@ def test_an_exploit_search_takes_them_unless_it_states_or_began_with_others(narr
     assert margin("b", config=tiny | {"options": {"claim_margin": 1}}) == 1
     assert margin("c", overrides={"options.claim_margin": 1}) == 1
     assert margin("d", load_game(GOATS)) == margin("d") == 1
+
+
+def test_a_learners_environment_takes_the_options_of_its_opponents_checkpoint(narrow):
+    make = functools.partial(gymnasium.make, "cabriola/GoatNGoat-v0", opponent=narrow)
+    assert make().unwrapped.game == LearnerVecEnv(GOATS, 2, opponent=narrow).game == NARROW
+    assert gymnasium.make_vec("cabriola/GoatNGoat-v0", 2, opponent=[narrow]).unwrapped.game == NARROW
+    assert make(claim_margin=1).unwrapped.game == load_game(GOATS)

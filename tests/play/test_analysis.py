@@ -61,13 +61,15 @@ def test_another_seats_move_in_an_unfinished_game_must_be_asked_for(record, cabr
 
 
 def test_the_shipped_network_judges_wherever_it_loads(record, monkeypatch):
-    monkeypatch.setattr("cabriola.agents.loading._load_shipped", lambda name, game, seed: FondOfLastMoves())
+    monkeypatch.setattr(
+        "cabriola.agents.refs.AgentRef._network_agent", lambda ref, game, seed: FondOfLastMoves()
+    )
     assert analyse(record, move=1).agent == "ppo"
 
-    def without_torch(name, game, seed):
+    def without_torch(ref, game, seed):
         raise ImportError
 
-    monkeypatch.setattr("cabriola.agents.loading._load_shipped", without_torch)
+    monkeypatch.setattr("cabriola.agents.refs.AgentRef._network_agent", without_torch)
     assert analyse(record, move=1).agent == default_agent(record.state.game)
 
 

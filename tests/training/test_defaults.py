@@ -10,7 +10,7 @@ from tiny_runs import TINY, files, rows, tiny_file, train_tiny
 from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.envs import load_game, registry
 from cabriola.training import train
-from cabriola.training.config import SECTIONS, TrainConfig, defaults
+from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.loading import load_config, parse_setting
 from cabriola.training.evaluation.match import AgentResult
 from cabriola.training.run import evaluations
@@ -61,7 +61,6 @@ def test_the_strongest_agent_that_fits_picks_the_best_checkpoint(kuhn, monkeypat
     assert (evaluation.opponents, evaluation.best_by) == (["random", "greedy", "ppo-v1"], "last")
     assert load_config(TINY)[0].evaluation.best_by == "mean"
     assert load_config(kuhn)[0].evaluation.opponents == ["random"]
-    monkeypatch.setattr(defaults, "meaning_of_ppo", lambda: "ppo-v0")
     monkeypatch.setattr(type(load_game("goat_n_goat")), "encoding_version", 99)
     assert load_config(SHORT)[0].evaluation.opponents == ["random", "greedy", "expert"]
 
@@ -72,7 +71,7 @@ def test_the_strongest_agent_that_fits_picks_the_best_checkpoint(kuhn, monkeypat
     ids=["hardly any wins", "many wins"],
 )
 def test_wins_rank_checkpoints_once_there_are_enough_of_them(results, best, tmp_path, monkeypatch):
-    against_ppo, evaluate = iter(results), evaluations.evaluate
+    against_ppo, evaluate = iter(results), evaluations.play_match
 
     def scripted(game, table, games, seed):
         result = evaluate(game, ["random", "random"], games, seed)

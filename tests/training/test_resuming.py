@@ -224,7 +224,7 @@ def test_a_changed_opponent_file_is_refused(finished, tmp_path):
 
 def test_a_folder_in_use_is_refused(finished, tmp_path):
     refused(finished, "already holds a run; add --resume", resume=False)
-    refused(tmp_path, "holds other files and no run")
+    refused(tmp_path, "holds other files")
 
 
 def test_two_runs_cannot_share_a_folder(unbroken, tmp_path):
@@ -240,7 +240,7 @@ def test_two_runs_cannot_share_a_folder(unbroken, tmp_path):
         ("resume.safetensors", None, "is missing.*init_from"),
         ("run.json", lambda old: old.replace(b'"version": 1', b'"version": 2', 1), "newer Cabriola"),
         ("run.json", lambda old: old.replace(b'"id": "', b'"id": "x'), "belongs to another run"),
-        ("run.json", lambda old: old[:50], "run.json: line .* is not valid JSON"),
+        ("run.json", lambda old: old[:50], "run.json is not valid JSON .*line"),
         ("progress.csv", lambda old: old.replace(b",", b";"), "progress.csv is not as the run left it"),
         ("progress.csv", lambda old: old.replace(b"time/", b"time-"), "progress.csv is not as the run left"),
     ],

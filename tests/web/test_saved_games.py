@@ -68,7 +68,7 @@ def test_an_agent_that_the_server_does_not_offer_is_not_loaded(monkeypatch):
     write_records(
         path, [GameRecord(read_record(path).state, ["human", "elsewhere/agent.safetensors"])], force=True
     )
-    monkeypatch.setattr("cabriola.scripts.session.load_agent", pytest.fail)
+    monkeypatch.setattr("cabriola.agents.refs.AgentRef.load", pytest.fail)
     visitor = Visitor()
     assert "--resume runs/games/animouv-1.jsonl" in visitor.saved["games"][0]["obstacle"]
     assert "does not offer" in refusal(visitor.post("carry-on", saved=key)) and visitor.view is None
