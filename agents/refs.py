@@ -14,7 +14,7 @@ from cabriola.agents.networks.locations import checkpoint_file, holds_checkpoint
 from cabriola.agents.registry import USER_AGENTS
 from cabriola.agents.scripted import ScriptedAgent
 from cabriola.agents.search import GuidedSearchAgent, IsmctsAgent
-from cabriola.agents.shipped import GENERATIONS, NEWEST, PPO, shipped_checkpoint
+from cabriola.agents.shipped import GENERATIONS, NEWEST, PPO, shipped_checkpoint, with_subfolder
 from cabriola.agents.specs import split_path, split_settings
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
@@ -248,7 +248,7 @@ def _first_key(spec: str) -> str:
 
 
 def _absolute(text: str, folder: Path) -> Path:
-    return Path(os.path.realpath(folder / os.path.expanduser(text)))  # noqa: PTH111
+    return with_subfolder(Path(os.path.realpath(folder / os.path.expanduser(text))))  # noqa: PTH111
 
 
 def _exists(text: str, folder: Path) -> bool:

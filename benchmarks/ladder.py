@@ -18,7 +18,7 @@ from joblib import Parallel, delayed
 from tables import Row, percent
 from timing import TITLES, usable_cores
 
-from cabriola.agents.shipped import GENERATIONS, shipped_checkpoint
+from cabriola.agents.shipped import GENERATIONS, checkpoint_of, shipped_checkpoint
 from cabriola.envs import Game, load_game
 from cabriola.storage.atomic import write_atomically
 from cabriola.training import evaluate
@@ -115,8 +115,7 @@ def match_row(match: Match) -> Row:
 
 
 def read_progress(runs: Path, recipe: str) -> list[dict[str, str]]:
-    shipped = ROOT / "checkpoints" / f"{recipe}.safetensors"
-    if (runs / recipe / "final.safetensors").read_bytes() != shipped.read_bytes():
+    if (runs / recipe / "final.safetensors").read_bytes() != checkpoint_of(recipe).read_bytes():
         raise SystemExit(f"{runs / recipe} is not the run of the shipped checkpoint")
     with (runs / recipe / "progress.csv").open(newline="") as file:
         return list(csv.DictReader(file))
@@ -124,10 +123,10 @@ def read_progress(runs: Path, recipe: str) -> list[dict[str, str]]:
 
 def training_row(recipe: str, progress: list[dict[str, str]]) -> Row:
     return {
-        "Recipe": f"[{recipe}](../configs/{recipe}.yaml)",
+        "Recipe": f"[{recipe}](../{recipes()[recipe].relative_to(ROOT).as_posix()})",
         "Steps": int(progress[-1]["time/total_timesteps"]),
         "Minutes": f"{float(progress[-1]['time/training_seconds']) / 60:.1f}",
-        "Size, kB": (ROOT / "checkpoints" / f"{recipe}.safetensors").stat().st_size // 1000,
+        "Size, kB": checkpoint_of(recipe).stat().st_size // 1000,
     }
 
 

@@ -13,13 +13,13 @@ from ladder import ROOT, SEEDS, from_scratch, game_of, title_of
 from tables import Row, percent
 from timing import usable_cores
 
+from cabriola.agents.shipped import checkpoint_of
 from cabriola.storage.text import folder_name
 from cabriola.training import evaluate, train
 from cabriola.training.run.curves import read_log
 
 FOLDER = ROOT / "build" / "recipe_parts"
-CHECKPOINTS = ROOT / "checkpoints"
-RESPONSE = CHECKPOINTS / "animouv-2p-response-v1.safetensors"
+RESPONSE = checkpoint_of("animouv-2p-response-v1")
 STAGES = [(players, stage) for players in (2, 3, 4) for stage in ("-start", "-main", "")]
 GAMES = 1000
 SHORT: dict[str, dict[str, Any]] = {
@@ -108,7 +108,7 @@ def stage_row(players: int, stage: str) -> Row:
     recipe = f"animouv-{players}p{stage}-v1"
 
     def win_share(opponent: str, lock: bool) -> str:
-        table = [CHECKPOINTS / f"{recipe}.safetensors", *[opponent] * (players - 1)]
+        table = [checkpoint_of(recipe), *[opponent] * (players - 1)]
         own = evaluate(game_of("animouv", players, lock), table, GAMES, SEEDS["animouv"]).agents[0]
         return percent(own.win_share, own.ci95)
 

@@ -1,1 +1,5 @@
-"""The shipped training recipes, one YAML file each."""
+"""The shipped training recipes, one YAML file each.
+
+At the top are the quick ones and those of `ppo`. stages/ has the stages that lead to `ppo`, and v0/ the
+recipes of `ppo-v0`.
+"""

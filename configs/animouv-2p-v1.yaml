@@ -4,7 +4,7 @@ players: 2
 options: {lock_last_moved: true}
 # Best responses gain least against a small `safe_lead` with the lock, and a larger one without it.
 variants: [{lock_last_moved: false, safe_lead: 2}]
-init_from: ../checkpoints/animouv-2p-main-v1.safetensors
+init_from: ../checkpoints/stages/animouv-2p-main-v1.safetensors
 seed: 3
 total_steps: 3_200_000
 reward: lead
@@ -16,7 +16,7 @@ opponents:
   self: 72
   greedy: 17
   expert: 5
-  ../checkpoints/animouv-2p-response-v1.safetensors: 5
+  ../checkpoints/stages/animouv-2p-response-v1.safetensors: 5
   random: 1
 ppo:
   n_steps: 48

@@ -3,7 +3,7 @@ game: animouv
 players: 3
 options: {lock_last_moved: true}
 variants: [{lock_last_moved: false}]
-init_from: ../checkpoints/animouv-3p-main-v1.safetensors
+init_from: ../checkpoints/stages/animouv-3p-main-v1.safetensors
 seed: 2
 total_steps: 3_000_000
 reward: lead
@@ -12,8 +12,8 @@ checkpoint_every: 500_000
 # Among racers, the seat after a poor blocker runs away with the game. This stage learns to outrun it.
 opponents:
   self: 10
-  ../checkpoints/animouv-3p-racer-v1.safetensors: 30
-  ../checkpoints/animouv-3p-sparring-v1.safetensors: 6
+  ../checkpoints/stages/animouv-3p-racer-v1.safetensors: 30
+  ../checkpoints/stages/animouv-3p-sparring-v1.safetensors: 6
   greedy: 46
   expert: 7
   random: 1

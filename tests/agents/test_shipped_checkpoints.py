@@ -1,7 +1,7 @@
 """The checkpoints behind `ppo`, and those that they start from."""
 
-from importlib import resources
-from pathlib import Path
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 from cabriola.agents import load_agent
 from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.agents.registry import USER_AGENTS
+from cabriola.agents.shipped import FOLDER, checkpoint_of
 from cabriola.envs import load_game
 from cabriola.training import evaluate, tournament
 from cabriola.training.config.loading import load_config, recipes
@@ -20,7 +21,7 @@ SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2,
 
 @pytest.mark.parametrize("recipe", [recipe for recipe in recipes() if not recipe.endswith("-quick")])
 def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
-    path = Path(str(resources.files("cabriola.checkpoints")), f"{recipe}.safetensors")
+    path = checkpoint_of(recipe)
     header, config = checkpoint_header(path), load_config(recipe, {})[0]
     assert path.stat().st_size < 3_000_000
     stored = type(config).model_validate(header["config"]).model_dump()
@@ -48,10 +49,42 @@ def test_the_second_generation_beats_the_first(name, players):
 
 @pytest.mark.parametrize(("name", "players"), SHIPPED)
 def test_ppo_is_the_newest_and_each_generation_keeps_its_file(name, players):
-    game, folder = load_game(name, players=players), resources.files("cabriola.checkpoints")
-    for spec, suffix in {"ppo": "-v1", "ppo-v1": "-v1", "ppo-v0": ""}.items():
-        stored = load_file(str(folder / f"{name}-{players}p{suffix}.safetensors"))
+    game, table = load_game(name, players=players), f"{name}-{players}p"
+    for spec, file in {"ppo": f"{table}-v1", "ppo-v1": f"{table}-v1", "ppo-v0": f"v0/{table}"}.items():
+        stored = load_file(FOLDER / f"{file}.safetensors")
         np.testing.assert_equal(load_agent(spec, game).model.weights(), stored)
+
+
+def test_the_folders_and_the_message_show_only_the_quick_recipes_and_the_newest_agents():
+    newest = {f"{name}-{players}p-v1" for name, players in SHIPPED}
+    assert {path.stem for path in FOLDER.glob("*.safetensors")} == newest
+    with pytest.raises(ValueError, match="unknown config file or recipe") as error:
+        load_config("nothing")
+    listed = str(error.value).partition("Choose from: ")[2].split(", ")
+    assert set(listed) == newest | {"animouv-quick", "goat_n_goat-quick"}
+
+
+@pytest.mark.parametrize("recipe", ["animouv-3p", "animouv-3p-main-v1", "animouv-3p-v1"])
+@pytest.mark.parametrize("folder", ["../checkpoints", FOLDER], ids=["a clone's", "installed"])
+def test_a_config_finds_a_shipped_checkpoint_without_its_subfolder(recipe, folder, tmp_path):
+    shutil.copytree(FOLDER, tmp_path / "checkpoints")
+    (copy := tmp_path / "configs" / "mine.yaml").parent.mkdir()
+    text, count = re.subn(r"(\.\./)+checkpoints/\w+/", lambda _: f"{folder}/", recipes()[recipe].read_text())
+    copy.write_text(text)
+    assert count and load_config(copy)[0].stored() == load_config(recipe)[0].stored()
+
+
+def test_a_recipes_path_needs_no_subfolder():
+    path = recipes()["animouv-quick"].with_name("goat_n_goat-2p.yaml")
+    assert load_config(path)[0].stored() == load_config("goat_n_goat-2p")[0].stored()
+
+
+def test_no_other_missing_file_is_looked_for(tmp_path):
+    (tmp_path / "v0").mkdir()
+    shutil.copy(checkpoint_of("animouv-2p"), tmp_path / "v0" / "mine.safetensors")
+    for name in ("mine", "animouv-2p"):
+        with pytest.raises(ValueError, match="there is no checkpoint at"):
+            load_agent(tmp_path / f"{name}.safetensors", "animouv")
 
 
 def test_a_result_says_which_generation_played():

@@ -24,6 +24,7 @@ for name, title in [("animouv", "Animouv"), ("goat_n_goat", "GoatNGoat")]:
     env = gymnasium.make(f"cabriola.agents:cabriola/{title}-v0", opponent="greedy", illegal="raise")
     env.step(env.reset(seed=0)[1]["action_mask"].argmax())
 assert evaluate("goat_n_goat", ["ppo", "random"], games=2).agents[0].win_share == 1
+assert evaluate("goat_n_goat", ["ppo-v0", "random"], games=2).shipped == {"ppo-v0": "ppo-v0"}
 assert sys.modules.get("torch") is None
 print(cabriola.envs.__file__)
 """

@@ -155,7 +155,8 @@ def table_of(shipped):
 
 
 def shipped_outputs(name, saved):
-    return checkpoint_outputs(resources.files("cabriola.checkpoints") / f"{name}.safetensors", saved)
+    (path,) = Path(str(resources.files("cabriola.checkpoints"))).rglob(f"{name}.safetensors")
+    return checkpoint_outputs(path, saved)
 
 
 def checkpoint_outputs(path, saved):

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from cabriola.agents.networks.registry import BUILT_IN_NETWORKS, network_factory
 from cabriola.agents.refs import AgentRef, UnknownAgentError
+from cabriola.agents.shipped import with_subfolder
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
@@ -27,9 +28,10 @@ ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
 _MERGED = {*SECTIONS, "options"} - {"network", "learner"}  # One's options mean nothing to another.
 
 
-def recipes() -> dict[str, Path]:
-    """The shipped configs' files, by name."""
-    return {path.stem: path for path in sorted(Path(str(resources.files("cabriola.configs"))).glob("*.yaml"))}
+def recipes(pattern: str = "**/*.yaml") -> dict[str, Path]:
+    """The shipped configs' files, by name: all of them, or those that match `pattern`."""
+    files = Path(str(resources.files("cabriola.configs"))).glob(pattern)
+    return dict(sorted((path.stem, path) for path in files))
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:
@@ -91,11 +93,11 @@ def naming_the_source(source: ConfigSource, overrides: Mapping[str, Any] | None)
 def _find(source: Any) -> Path:
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"a config is a file, a recipe's name or a mapping, not {brief(source)}")
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+    path = with_subfolder(Path(os.path.expanduser(source)))  # noqa: PTH111 - Path raises for an unknown user
     if path.exists() and not path.is_dir():
         return path
     if os.fspath(source) not in recipes():
-        raise unknown("config file or recipe", os.fspath(source), recipes())
+        raise unknown("config file or recipe", os.fspath(source), recipes("*.yaml"))
     return recipes()[os.fspath(source)]
 
 

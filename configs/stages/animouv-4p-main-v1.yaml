@@ -3,7 +3,7 @@ game: animouv
 players: 4
 options: {lock_last_moved: true}
 variants: [{}, {lock_last_moved: false}]
-init_from: ../checkpoints/animouv-4p-start-v1.safetensors
+init_from: ../../checkpoints/stages/animouv-4p-start-v1.safetensors
 seed: 1
 total_steps: 6_000_000
 reward: lead
@@ -13,7 +13,7 @@ checkpoint_every: 1_000_000
 opponents:
   self: 22
   pool: 8
-  ../checkpoints/animouv-4p-sparring-v1.safetensors: 28
+  ../../checkpoints/stages/animouv-4p-sparring-v1.safetensors: 28
   greedy: 28
   expert: 12
   random: 2

@@ -1,4 +1,4 @@
-# The shipped `ppo` agent for Animouv with two players.
+# The shipped `ppo-v0` agent for Animouv with two players.
 game: animouv
 players: 2
 total_steps: 14_000_000

@@ -1,7 +1,7 @@
-# The shipped `ppo` agent for Goat 'n' Goat with two players.
+# The shipped `ppo-v0` agent for Goat 'n' Goat with three players.
 game: goat_n_goat
-players: 2
-total_steps: 26_000_000
+players: 3
+total_steps: 10_000_000
 threads: 1
 precision: auto
 checkpoint_every: 1_000_000
@@ -12,7 +12,7 @@ pool:
   every: 1_000_000
 ppo:
   num_envs: 512
-  n_steps: 64
+  n_steps: 128
   n_epochs: 1
   learning_rate: 2e-3
   final_learning_rate: 2e-5

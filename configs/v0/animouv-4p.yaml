@@ -1,13 +1,13 @@
-# The shipped `ppo` agent for Animouv with three players.
+# The shipped `ppo-v0` agent for Animouv with four players.
 game: animouv
-players: 3
+players: 4
 # The first stage learns to get past careful blockers. This one learns to outrun a table of fast scorers.
-init_from: ../checkpoints/animouv-3p-start.safetensors
+init_from: ../../checkpoints/v0/animouv-4p-start.safetensors
 seed: 1
-total_steps: 4_500_000
+total_steps: 13_000_000
 reward: lead
 threads: 1
-checkpoint_every: 500_000
+checkpoint_every: 1_000_000
 opponents: {self: 1, expert: 1, greedy: 26}
 same_opponents: 1
 ppo:
@@ -21,4 +21,4 @@ ppo:
 evaluation:
   opponents: [greedy, expert]
   games: 240
-  every: 500_000
+  every: 1_000_000

@@ -1,6 +1,6 @@
-# The checkpoint that animouv-3p-main-v1 starts from.
+# The checkpoint that animouv-4p-main-v1 starts from.
 game: animouv
-players: 3
+players: 4
 options: {lock_last_moved: true}
 variants: [{}, {lock_last_moved: false}]
 total_steps: 2_000_000
@@ -11,7 +11,7 @@ network:
   hidden: [48, 32]
 # In self-play, blocking is learned first, and then no attack pays. So this stage learns to attack.
 opponents:
-  ../checkpoints/animouv-3p-sparring-v1.safetensors: 55
+  ../../checkpoints/stages/animouv-4p-sparring-v1.safetensors: 55
   greedy: 30
   expert: 15
 same_opponents: 0.9

@@ -3,7 +3,7 @@ game: animouv
 players: 2
 options: {lock_last_moved: true}
 variants: [{lock_last_moved: false}]
-init_from: ../checkpoints/animouv-2p-start-v1.safetensors
+init_from: ../../checkpoints/stages/animouv-2p-start-v1.safetensors
 seed: 2
 total_steps: 14_000_000
 reward: lead
@@ -15,7 +15,7 @@ checkpoint_every: 1_000_000
 # Few games against frozen opponents, since a risk that pays against one also pays whoever imitates it.
 opponents:
   self: 72
-  ../checkpoints/animouv-2p-response-v1.safetensors: 4
+  ../../checkpoints/stages/animouv-2p-response-v1.safetensors: 4
   greedy: 7
   expert: 16
   random: 1

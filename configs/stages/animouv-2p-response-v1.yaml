@@ -12,7 +12,7 @@ checkpoint_every: 1_000_000
 network:
   features: v1
   hidden: [64, 32]
-opponents: {../checkpoints/animouv-2p-start-v1.safetensors: 1}
+opponents: {../../checkpoints/stages/animouv-2p-start-v1.safetensors: 1}
 ppo:
   num_envs: 512
   n_steps: 32
@@ -30,6 +30,6 @@ ppo:
   average_steps: 100_000
   move_cutoff: 2e-3
 evaluation:
-  opponents: [../checkpoints/animouv-2p-start-v1.safetensors]
+  opponents: [../../checkpoints/stages/animouv-2p-start-v1.safetensors]
   games: 240
   every: 1_000_000

@@ -1,6 +1,6 @@
-# The shipped `ppo` agent for Goat 'n' Goat with four players.
+# The shipped `ppo-v0` agent for Goat 'n' Goat with five players.
 game: goat_n_goat
-players: 4
+players: 5
 total_steps: 10_000_000
 threads: 1
 precision: auto
