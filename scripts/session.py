@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cabriola.agents.fairness import shown_state
+from cabriola.agents.fairness import seeing_hidden_cards, shown_state
 from cabriola.agents.refs import AgentRef, AgentSpec
 from cabriola.agents.shipped import generations_of
 from cabriola.envs import Game, State
 from cabriola.envs.rng import spread_seed
 from cabriola.storage.text import printable
 from cabriola.training.records import GameRecord
-from cabriola.training.records.commentary import cards_shown, move_line, narrate
+from cabriola.training.records.commentary import cards_shown, move_line, narrate, seat_name
 from cabriola.training.records.lazy_state import lazy_copy
 from cabriola.training.records.record import HUMAN
 
@@ -45,6 +45,10 @@ class GameSession:
             HUMAN if seat in self.people else self._agents[seat].name for seat in range(len(seats))
         ]
         self._shipped = generations_of(self._names, map(self._agents.get, range(len(seats))))
+        labels = [seat_name(seat, self._names) for seat in self._agents]
+        seeing = seeing_hidden_cards(game, labels, self._agents.values())
+        self.opening_notice = f"The hidden cards are shown to {' and '.join(seeing)}." if seeing else ""
+        """What a table must say before the first move, if anything."""
         self._live = state.clone()
         """The state that moves are made on. `record` holds a copy."""
         self._deal_and_record()

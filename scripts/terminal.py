@@ -94,6 +94,8 @@ class _Terminal:
         session = self.session
         _reset_line_editing()
         print(session.title + ". Type `help` for the commands." * bool(session.people))
+        if session.opening_notice:
+            print(session.opening_notice)
         try:
             while not session.over:
                 if session.state.current_player() in session.people:

@@ -132,6 +132,7 @@ class BrowserGame:
             "waiting_for": waiting_for,
             "headline": headline,
             "instruction": instruction,
+            "opening_notice": session.opening_notice,
             "notice": self._notice,
             "announcement": self._announcement,
             "moves": legal_moves(state) if waiting_for == "move" else [],

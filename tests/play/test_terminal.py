@@ -65,6 +65,21 @@ def test_a_whole_game_shows_each_screen_one_seats_cards(name, seats, type_with, 
     assert "The game is over" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("sees", [False, True])
+def test_the_table_says_once_that_an_agent_sees_the_hidden_cards(sees, type_with, capsys):
+    class Mine(Agent):
+        sees_hidden_cards = sees
+
+        def act(self, state):
+            return state.legal_actions()[0]
+
+    lines = iter(["table", "quit"])
+    type_with(lambda _: next(lines))
+    terminal.play("goat_n_goat", [Mine(), "human"], save=FILE, seed=0)
+    said = [line for line in capsys.readouterr().out.splitlines() if "hidden cards" in line]
+    assert said == ["The hidden cards are shown to seat 0 (Mine)."] * sees
+
+
 def test_the_log_names_a_card_only_once_it_is_won():
     session, named = sit("animouv", "human", "greedy"), set()
     options = session.state.game.get_parameters()

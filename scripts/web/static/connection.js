@@ -87,11 +87,15 @@ function catchUp(current, remark) {
   const sameGame = current.game_id === old?.game_id || (old?.saved_as && old.saved_as === current.saved_as);
   const news = sameGame ? "the game had moved on" : "another game is on the table";
   const whereabouts = !sameGame && old?.saved_as ? "The one that you saw is in Saved games." : "";
-  tell(`This tab was out of date, and has caught up: ${news}. ${remark} ${whereabouts}`);
+  const opening = sameGame ? "" : current.opening_notice;
+  tell(`This tab was out of date, and has caught up: ${news}. ${remark} ${whereabouts} ${opening}`);
 }
 
 function accept(next, cause) {
-  if (next?.game_id !== table?.game_id) forgetMessages();
+  if (next?.game_id !== table?.game_id) {
+    forgetMessages();
+    if (next?.opening_notice) tell(next.opening_notice);
+  }
   table = next;
   listeners.onTable(cause);
 }
