@@ -6,6 +6,7 @@ cabriola evaluate goat_n_goat runs/own_loop.safetensors greedy --import examples
 
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -119,5 +120,8 @@ def save(policy: Policy, game: str, path: str) -> None:
 
 if __name__ == "__main__":
     game, path = sys.argv[1:]
+    if Path(path).exists():  # save_checkpoint would refuse it too, but only after the training.
+        print(f"{path} exists; choose another name", file=sys.stderr)
+        sys.exit(2)
     save(train(Config(game)), game, path)
     print(evaluate(game, [path, "random"], games=200))
