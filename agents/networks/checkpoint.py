@@ -170,14 +170,11 @@ def _check_shapes(
     for name in sorted(found.keys() | wanted.keys()):
         has, needs = found.get(name, "absent"), wanted.get(name, "absent")
         if has != needs:
+            problem = f"{brief(name)} is {has}, and should be {needs}"
             # A user may have had a network of this name before we did.
-            theirs = is_built_in(spec) and all(name.startswith("module.") for name in found)
-            raise ValueError(
-                f"{source} has weights that do not fit its network: "
-                f"{brief(name)} is {has}, and should be {needs}"
-                + f". If {spec['name']!r} is your own network, register it, or --import its file"
-                * (theirs and spec["name"] != "mlp")
-            )
+            if is_built_in(spec) and spec["name"] != "mlp" and all(n.startswith("module.") for n in found):
+                problem += f". If {spec['name']!r} is your own network, register it, or --import its file"
+            raise ValueError(f"{source} has weights that do not fit its network: {problem}")
 
 
 def _check_finite(source: object, name: str, finite: Any) -> None:

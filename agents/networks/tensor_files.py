@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -87,37 +86,17 @@ def read_floats(path: Path) -> dict[str, Array]:
 @contextlib.contextmanager
 def _opened(path: Path, framework: str) -> Iterator[Any]:
     with path.open("rb") as file:
-        start = file.read(64)
-    header_bytes = int.from_bytes(start[:_LENGTH_BYTES], "little")
-    if start[_LENGTH_BYTES : _LENGTH_BYTES + 1] != b"{" or header_bytes >= 2**32:
-        raise ValueError(f"{path} {_other_format(path, start)}")
-    if header_bytes > MAX_HEADER_BYTES:
+        header_bytes = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+    if MAX_HEADER_BYTES < header_bytes < path.stat().st_size:
         raise ValueError(f"{path} has a header past the limit of {MAX_HEADER_BYTES:,} bytes")
     try:
         with safetensors.safe_open(path, framework) as file:
             yield file
     except (safetensors.SafetensorError, RuntimeError) as error:
-        raise ValueError(f"{path} is cut short or damaged; copy it again: {brief(str(error))}") from None
-
-
-def _other_format(path: Path, start: bytes) -> str:
-    """What a file that is not safetensors seems to be, judged without loading any of it."""
-    never = "Cabriola never unpickles a file, since that can run code"
-    if start.startswith(b"PK\x03\x04"):
-        try:
-            with zipfile.ZipFile(path) as archive:
-                names = {name.rpartition("/")[2] for name in archive.namelist()}
-        except (zipfile.BadZipFile, ValueError, NotImplementedError):
-            names = set()
-        if "policy.pth" in names:
-            return f"is a Stable-Baselines3 zip, not a Cabriola checkpoint. {never}"
-        if "data.pkl" in names:
-            return f"is a pickle from torch.save, not a safetensors file. {never}"
-        return "is a zip archive, not a safetensors file"
-    if start[:1] == b"\x80" and start[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05") and any(start[2:8]):
-        return f"is a pickle, not a safetensors file. {never}"
-    if start.startswith(b"version ") and b"git-lfs" in start:
-        return "is a Git LFS pointer; `git lfs pull` fetches the file itself"
-    if len(start) <= _LENGTH_BYTES:
-        return f"is {'cut short' if start else 'empty'}; copy or download it again"
-    return "is not a safetensors file"
+        cause = brief(str(error))
+        if path.suffix == ".safetensors":
+            raise ValueError(f"{path} is cut short or damaged ({cause}); copy or download it again") from None
+        raise ValueError(
+            f"{path} is not a safetensors file ({cause}). Cabriola never unpickles a file, "
+            "such as a Stable-Baselines3 zip or one from torch.save, since that can run code"
+        ) from None

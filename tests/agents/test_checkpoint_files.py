@@ -80,16 +80,14 @@ def test_a_saved_network_plays_the_same_and_saves_the_same(name, tmp_path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda good: b"", "is empty"),
+        (lambda good: b"", "is cut short"),
         (lambda good: good.read_bytes()[:5], "is cut short"),
         (lambda good: good.read_bytes()[:100], "is cut short"),
         (lambda good: good.read_bytes()[:-1], "is cut short"),
         (lambda good: good.read_bytes() + b"more", "is cut short or damaged"),
-        (sb3_zip, "is a Stable-Baselines3 zip"),
-        (torch_save, "is a pickle from torch.save"),
-        (lambda good: pickle.dumps({"weights": [1.0]}), "is a pickle"),
-        (lambda good: b"version https://git-lfs.github.com/spec/v1\n", "is a Git LFS pointer"),
-        (lambda good: b"<!doctype html><title>404</title>", "is not a safetensors file"),
+        (torch_save, "is cut short or damaged"),
+        (lambda good: b"version https://git-lfs.github.com/spec/v1\n", "download it again"),
+        (lambda good: b"<!doctype html><title>404</title>", "download it again"),
         (lambda good: safetensors.torch.save({"w": torch.ones(1)}), "from another program"),
         (lambda good: edited(good, format="cabriola-resume-state"), "is not a Cabriola checkpoint"),
         (lambda good: edited(good, version=2), "format version 2, from a newer Cabriola"),
@@ -105,6 +103,16 @@ def test_a_saved_network_plays_the_same_and_saves_the_same(name, tmp_path):
 def test_a_bad_file_is_told_for_what_it_is(good, make, message):
     with pytest.raises(ValueError, match=f"bad.safetensors .*{message}"):
         load_agent(beside(good, make(good)), GAME)
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [("model.zip", sb3_zip), ("model.pt", torch_save), ("model.pkl", lambda good: pickle.dumps([1.0]))],
+)
+def test_a_pickle_is_refused_with_the_reason(good, tmp_path, name, make):
+    (tmp_path / name).write_bytes(make(good))
+    with pytest.raises(ValueError, match=f"{name} is not a safetensors file .* never unpickles"):
+        load_agent(tmp_path / name, GAME)
 
 
 def test_a_huge_file_is_refused_unread(good):
