@@ -76,12 +76,17 @@ def one_of(name: str, value: Any, choices: Sequence[Any]) -> Any:
     return value
 
 
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The one of the `known` names that `name` may be a slip for. A `cutoff` of 1 allows no difference."""
+    return next(iter(difflib.get_close_matches(name[:100], list(known), 1, cutoff)), None)
+
+
 def unknown(kind: str, name: Any, known: Iterable[str]) -> ValueError:
     """The error to raise for a `name` that is not among the `known` ones. It suggests the nearest.
 
     `kind` says what it should have named, such as `"game"`.
     """
     choices = sorted(known)
-    nearest = difflib.get_close_matches(name[:100] if isinstance(name, str) else brief(name), choices, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    meant = nearest(name if isinstance(name, str) else brief(name), choices)
+    hint = f" Did you mean {meant!r}?" if meant else ""
     return ValueError(f"unknown {kind} {brief(name)}.{hint} Choose from: {', '.join(choices) or 'none'}")

@@ -1,12 +1,11 @@
 """What every view of a game shares: how it reads its keywords, and how it is copied."""
 
 import copy
-import difflib
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from cabriola.envs.checks import brief
+from cabriola.envs.checks import brief, nearest
 from cabriola.envs.game import Game
 from cabriola.envs.registry import as_game, game_class
 
@@ -36,10 +35,10 @@ def game_for_view(view: Callable[..., Any], game: Game | str, options: Mapping[s
             continue
         parameters = inspect.signature(view).parameters.values()
         own = [each.name for each in parameters if each.default is not each.empty]
-        nearest = [] if key in _ADVICE else difflib.get_close_matches(key[:100], [*own, *known], n=1)
-        if nearest and nearest[0] in known:
+        meant = None if key in _ADVICE else nearest(key, [*own, *known])
+        if meant in known:
             break  # A misspelt option, which the game reports.
-        advice = f"Did you mean {nearest[0]!r}?" if nearest else _ADVICE.get(key)
+        advice = f"Did you mean {meant!r}?" if meant else _ADVICE.get(key)
         raise ValueError(
             f"{view.__name__} does not support the keyword {brief(key)}. {f'{advice} ' if advice else ''}"
             f"It takes {', '.join(own)}, and for {kind.name}: {', '.join(known)}"

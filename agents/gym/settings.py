@@ -1,9 +1,9 @@
 """The settings of a one-learner view that may change while it runs, as in a curriculum."""
 
-import difflib
 from typing import Any
 
 from cabriola.agents.gym.learner import SETTINGS, LearnerBatch
+from cabriola.envs.checks import nearest
 
 
 class _Setting:
@@ -43,11 +43,10 @@ def refuse_if_ignored(view: Any, name: str) -> None:
     if name in changeable:
         return
     fixed = {"game", "num_envs", "threads", "render_mode", "max_episode_steps", "autoreset_mode", *SETTINGS}
-    nearest = difflib.get_close_matches(name[:100], changeable, n=1, cutoff=0.85)
     if name in fixed or name in view.game.get_parameters():
         raise ValueError(
             f"{name} is fixed when the environment is made, so make a new one. "
             f"What can be set here: {', '.join(changeable) or 'nothing'}"
         )
-    if nearest and not hasattr(view, name):
-        raise ValueError(f"the environment has no setting {name!r}. Did you mean {nearest[0]!r}?")
+    if (meant := nearest(name, changeable, cutoff=0.85)) and not hasattr(view, name):
+        raise ValueError(f"the environment has no setting {name!r}. Did you mean {meant!r}?")

@@ -1,13 +1,12 @@
 """Mistakes in a config, told as its file, the key and what is wrong."""
 
 import contextlib
-import difflib
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic import ValidationError
 
-from cabriola.envs.checks import brief, unknown
+from cabriola.envs.checks import brief, nearest, unknown
 from cabriola.envs.registry import game_class, game_names
 from cabriola.training.config.model import SECTIONS, TrainConfig
 
@@ -60,13 +59,11 @@ def _unknown_key(*path: str) -> str:
     places["network"].append("hidden")
     places["options"] = ["observation", *(k for name in game_names() for k in game_class(name).defaults)]
     wanted = key.rpartition(".")[2][:100].lower()
-    for nearest in difflib.get_close_matches(
-        wanted, {name for names in places.values() for name in names}, 1
-    ):
-        homes = [place for place, names in places.items() if nearest in names]
-        if section in homes:
-            return f"unknown key. Did you mean {nearest!r}?"
+    meant = nearest(wanted, (name for names in places.values() for name in names))
+    homes = [place for place, names in places.items() if meant in names]
+    if section in homes:
+        return f"unknown key. Did you mean {meant!r}?"
+    if meant and (meant == wanted or not nearest(wanted, places[section])):
         where = f"under `{homes[0]}`" if homes[0] else "at the top level"
-        if nearest == wanted or not difflib.get_close_matches(wanted, places[section]):
-            return f"unknown key. Did you mean {nearest!r} {where}?"
+        return f"unknown key. Did you mean {meant!r} {where}?"
     return str(unknown("key", key, places[section]))
