@@ -5,8 +5,8 @@ from typing import Any
 
 from cabriola.envs.registry import game_class, game_names
 from cabriola.training.config import SECTIONS, TrainConfig
-from cabriola.training.config.spelling import NUMBER
 
+NUMBER = r"^[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(_\d+)*([eE][+-]?\d{1,3})?$"
 KINDS = {"integer": "whole number", "string": "text", "array": "list", "object": "mapping"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤"}
 
@@ -40,7 +40,7 @@ def game_options() -> dict[str, Any]:
 def allow_numbers_as_text(node: Any) -> None:
     """Besides quoted numbers, editors' parsers take 1_000_000 for text."""
     if isinstance(node, dict) and node.get("type") in ("integer", "number"):
-        node.update(type=[node["type"], "string"], pattern=f"^{NUMBER.pattern}$")
+        node.update(type=[node["type"], "string"], pattern=NUMBER)
     elif isinstance(node, dict | list):
         for child in node.values() if isinstance(node, dict) else node:
             allow_numbers_as_text(child)

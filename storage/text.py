@@ -3,39 +3,37 @@
 import io
 import re
 import reprlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
-_CODE_PAGES = ["ascii", "cp1252", "latin-1"]
-"""With more of them, Windows-1252 is taken for another. A comment in any other passes as Latin-1."""
+_ENCODINGS = [*_UNICODE, "ascii", "cp1252"]  # With more code pages, Windows-1252 is taken for another.
 _SAMPLE_BYTES = 65_536
-_PAST_ASCII = bytes(range(128, 256))
+_MARKS = re.compile("[\ufeff\x1a]")  # Joining files leaves byte-order marks inside, and on Windows a Ctrl-Z.
 
 
 def decode(content: bytes) -> str:
-    """The text of a whole file."""
-    return content.decode(_encoding_of(content))
+    """The text of a whole file, with `\\n` for every line end."""
+    return _MARKS.sub("", io.TextIOWrapper(io.BytesIO(content), _encoding_of(content), "replace").read())
 
 
-def open_text(path: Path) -> TextIO:
-    """Open a file of any size for reading. Its start decides the encoding, and every line ends in `\\n`."""
-    file = io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES)
-    try:
-        sample = file.peek().rstrip(_PAST_ASCII)  # It must not end inside a character.
-        return io.TextIOWrapper(file, _encoding_of(sample), errors="replace")
-    except BaseException:
-        file.close()
-        raise
+def read_lines(path: Path, longest: int) -> Iterator[str]:
+    """The lines of a file of any size, split past `longest` characters. Its start decides the encoding."""
+    with io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES) as file:
+        sample = file.peek().rstrip(bytes(range(128, 256)))  # It must not end inside a character.
+        with io.TextIOWrapper(file, _encoding_of(sample), "replace") as text:
+            while line := text.readline(longest):
+                yield _MARKS.sub("", line)
 
 
 def _encoding_of(content: bytes) -> str:
     import chardet
 
-    content = content.replace(b"\x1a", b" ")  # Windows may end a file with Ctrl-Z, which looks binary.
-    encoding = chardet.detect(content, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]
+    # To chardet, a Ctrl-Z looks binary.
+    encoding = chardet.detect(content.replace(b"\x1a", b" "), include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise ValueError("this is not a text file")
     return encoding.replace("ascii", "utf-8")  # What follows a sample may need more than ASCII.

@@ -133,6 +133,26 @@ def test_a_config_copied_from_a_page_reads_the_same(suffix, tmp_path):
     assert loaded(written(tmp_path, suffix, f"```{suffix}\n{pasted}\n```\n")) == loaded(CLEAN)
 
 
+def test_a_quoted_seed_keeps_every_digit():
+    assert loaded(CLEAN, {"seed": str(2**63 - 1)}).seed == 2**63 - 1
+
+
+def test_values_may_be_nested_up_to_the_limit(tmp_path):
+    assert read_settings(written(tmp_path, "yaml", "a: " + "[" * 15 + "1" + "]" * 15)).keys() == {"a"}
+
+
+def test_a_safe_lead_needs_its_reward_only_where_the_user_states_it():
+    stored = loaded(CLEAN).filled_in() | {"safe_lead": 1, "variants": [{"safe_lead": 2}]}
+    assert loaded(stored).safe_lead == 1
+    assert loaded(CLEAN | {"safe_lead": 1}, {"reward": "lead"}).safe_lead == 1
+    for source in ("animouv-2p-main-v1", CLEAN | {"reward": "lead", "safe_lead": 0.8}):
+        config = loaded(source, {"reward": "score", "init_from": None, "opponents": "self"})
+        assert loaded(config.model_dump()).safe_lead == 0.8
+    for source in (stored, CLEAN, "animouv-quick"):
+        with pytest.raises(ValueError, match="as overridden: safe_lead: has no effect"):
+            loaded(source, {"safe_lead": 3})
+
+
 def test_short_forms_equal_long_ones():
     short = {"network": "mlp", "opponents": ["self", "greedy"], "ppo": None, "options": None}
     long = {"network": {"name": "mlp"}, "opponents": {"self": 1, "greedy": 1}}
@@ -173,6 +193,12 @@ def test_paths_start_from_the_file_or_for_overrides_from_the_working_directory(t
         ("toml", "seed = 1\nseed = 2", "duplicate key, in 'seed = 2'"),
         ("json", '"seed": 1, "seed": 2', "duplicate key 'seed'"),
         ("yaml", "seed: true", "seed: should be a number"),
+        ("yaml", "ppo: {gamma: true}", "ppo.gamma: should be a number"),
+        ("yaml", "opponents: {self: true}", "opponents: should be a number"),
+        ("yaml", "options: {stall_limit: true}", "stall_limit must be a whole number"),
+        ("yaml", "total_steps: '1e999999999'", "total_steps: should be a number"),
+        ("yaml", "safe_lead: 1", "safe_lead: has no effect with `reward: score`"),
+        ("yaml", "variants: [{safe_lead: 1}]", "variants: safe_lead has no effect with `reward: score`"),
         ("yaml", "seed: 1.5", "seed: should be a valid integer"),
         ("yaml", "total_steps: 1,000", "total_steps: should be a number"),
         ("yaml", "ppo: {learning_rate: .nan}", "ppo.learning_rate: should be a finite number"),

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-from ruamel.yaml.scanner import Scanner
 
 from cabriola.envs.checks import brief
 from cabriola.storage.text import decode
@@ -37,7 +37,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         if len(content) > MAX_BYTES:
             raise ValueError(f"the file is larger than the limit of {MAX_BYTES:,} bytes for a config")
         parse = {".toml": _parse_toml, ".json": _parse_json}.get(path.suffix.lower(), _parse_yaml)
-        values = _parsed(parse, _as_typed(_plain_text(decode(content))))
+        values = _parsed(parse, _as_typed(decode(content)))
         if not isinstance(values, dict):
             found = "nothing" if values is None else brief(values)
             raise ValueError(f"expected keys with values, such as `game: NAME`, but found {found}")
@@ -111,14 +111,6 @@ def _duplicate(*keys: str) -> ValueError:
     return ValueError(f"duplicate key {brief('.'.join(keys))}; keep one of the two")
 
 
-def _plain_text(text: str) -> str:
-    """The text with one kind of line end, and without the marks that editors and systems add."""
-    if "\0" in text:
-        raise ValueError("this is not a text file")
-    text = re.sub("[\x80-\x9f]", "\ufffd", text)  # A comment in Shift-JIS leaves these, which YAML forbids.
-    return re.sub(r"\r\n?", "\n", text).rstrip("\x1a").replace("\ufeff", "")
-
-
 def _as_typed(text: str) -> str:
     """Undo what copying from a page adds: a code fence, and no-break spaces. Line numbers stay."""
     if fenced := re.fullmatch(r"(\n*)```\w*(\n.*\n)```", text.rstrip(), re.DOTALL):
@@ -172,23 +164,17 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-class _Scanner(Scanner):
-    """Refuses deep brackets as it meets them: its time for each token grows with their depth."""
-
-    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
-        if self.flow_level > MAX_DEPTH:
-            raise ValueError(_TOO_DEEP)
-        super().fetch_flow_collection_start(*args, **kwargs)
-
-
 def _parse_yaml(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Scanner, yaml.Constructor = _Scanner, _Constructor
+    yaml.Constructor = _Constructor
+    yaml.max_depth = MAX_DEPTH + 1  # It counts the top level. Each token takes longer the deeper it lies.
     try:
         with warnings.catch_warnings(action="ignore"):
             root = yaml.compose(text)
             _check_nodes(root, (), itertools.count(1))
             return None if root is None else yaml.constructor.construct_document(root)
+    except MaxDepthExceededError:
+        raise ValueError(_TOO_DEEP) from None
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = ", ".join(filter(None, (error.context, error.problem)))

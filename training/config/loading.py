@@ -19,7 +19,15 @@ from cabriola.training.config.defaults import default_network, game_defaults
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
 from cabriola.training.config.learners import user_learner
-from cabriola.training.config.model import POOL, SECTIONS, SELF, TrainConfig, expand_short_form, options_in
+from cabriola.training.config.model import (
+    POOL,
+    SAFE_LEAD,
+    SECTIONS,
+    SELF,
+    TrainConfig,
+    expand_short_form,
+    options_in,
+)
 from cabriola.training.config.moved_runs import after_any_move
 from cabriola.training.config.spelling import as_type_of
 
@@ -55,14 +63,17 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     values = read_settings(path) if path else plain(source)
     values.pop("$schema", None)
     changes = dotted_overrides(overrides)
-    if changes.get("init_from") and _is_ready_made(path, values):
+    ready_made = _is_ready_made(path, values)
+    if changes.get("init_from") and ready_made:
         values.pop("network", None)
+    stated = set() if ready_made or values.get("reward") == "lead" else set(values)
     with naming_the_source(source, overrides):
         for key, value in changes.items():
             _assign(values, key, value)
         config = validated(values)
         game = _load_game(config)
         config = _with_defaults(config, game)
+        _refuse_unused_safe_lead(config, stated, changes)
 
         def find(key: str, spec: str) -> AgentRef:
             if spec in objects or key in config.unstated:
@@ -103,7 +114,22 @@ def _find(source: Any) -> Path:
 
 def _is_ready_made(path: Path | None, values: dict[str, Any]) -> bool:
     """Whether it is a recipe, or a config that Cabriola has filled in. Then the user has stated no key."""
-    return path in recipes().values() or values.keys() >= TrainConfig.model_fields.keys() - {"reward"}
+    always_filled_in = TrainConfig.model_fields.keys() - {"reward", "network"}
+    return path in recipes().values() or values.keys() >= always_filled_in
+
+
+def _refuse_unused_safe_lead(config: TrainConfig, stated: set[str], changes: dict[str, Any]) -> None:
+    """`stated` holds the keys that the user's file gives without `reward: lead`.
+
+    The default value passes there, since a file may be cut down from a filled-in config.
+    """
+    if config.reward == "lead":
+        return
+    problem = f"has no effect with `reward: {config.reward}`; set `reward: lead`, or leave it out"
+    if "safe_lead" in changes or ("safe_lead" in stated and config.safe_lead != SAFE_LEAD):
+        raise BadKeyError("safe_lead", problem)
+    if "variants" in {*stated, *changes} and any("safe_lead" in variant for variant in config.variants):
+        raise BadKeyError("variants", f"safe_lead {problem}")
 
 
 def dotted_overrides(overrides: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from cabriola.envs.checks import MAX_SEED, brief
 from cabriola.envs.jit.threads import MAX_THREADS
 from cabriola.storage.formats import check_version
 from cabriola.training.config.learners import BUILT_IN_LEARNER
-from cabriola.training.config.spelling import as_number, as_type_of
+from cabriola.training.config.spelling import as_type_of
 
 SELF = "self"
 POOL = "pool"
@@ -47,15 +47,11 @@ class Section(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _read_spelling(cls, value: Any, info: ValidationInfo) -> Any:
-        field = cls.model_fields[str(info.field_name)]
-        if _holds(field.annotation, bool):
-            return as_type_of(True, value)
-        if not _holds(field.annotation, int, float):
+    def _read_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+        """Left to itself, pydantic takes `true` for a number, and `"1e6"` for no whole one."""
+        if not _holds_numbers(cls.model_fields[str(info.field_name)].annotation):
             return value
-        if isinstance(value, dict):
-            return {key: _number(item) for key, item in value.items()}
-        return [_number(item) for item in value] if isinstance(value, list) else _number(value)
+        return {key: _number(v) for key, v in value.items()} if isinstance(value, dict) else _number(value)
 
 
 class NetworkConfig(Section):
@@ -213,7 +209,7 @@ class TrainConfig(Section):
     def _check_version_first(cls, values: Any) -> Any:
         """A newer format's keys would otherwise be reported as unknown."""
         if isinstance(values, dict):
-            check_version("the config", as_number(values.get("version", VERSION)), VERSION)
+            check_version("the config", as_type_of(VERSION, values.get("version", VERSION)), VERSION)
         return values
 
     @field_validator("opponents")
@@ -321,12 +317,12 @@ def expand_short_form(key: str, value: Any) -> Any:
     return {} if key == "options" and value is None else value
 
 
-def _holds(annotation: Any, *kinds: type) -> bool:
-    return annotation in kinds or any(_holds(part, *kinds) for part in get_args(annotation))
+def _holds_numbers(annotation: Any) -> bool:
+    return annotation in (int, float) or any(map(_holds_numbers, get_args(annotation)))
 
 
 def _number(value: Any) -> Any:
-    number = as_number(value)
+    number = as_type_of(0, value)
     if isinstance(number, bool | str):
         raise ValueError(f"should be a number, such as 0.25, 3e-4 or 1_000_000, not {brief(value)}")
     return number

@@ -8,7 +8,7 @@ from pathlib import Path
 from cabriola.envs.checks import brief, whole_number
 from cabriola.storage.folders import FilePath, as_path
 from cabriola.storage.overwriting import Objection, OwnFiles, open_output, other_work
-from cabriola.storage.text import open_text
+from cabriola.storage.text import read_lines
 from cabriola.training.records.record import GameRecord, record_from_fields
 
 MAX_GAME_CHARACTERS = 8_000_000
@@ -68,13 +68,9 @@ def _game_texts(path: FilePath) -> Iterator[tuple[int, str]]:
 def _lines(path: FilePath) -> Iterator[str]:
     source = as_path(path)
     try:
-        file = open_text(source)
+        yield from read_lines(source, MAX_GAME_CHARACTERS + 2)
     except (OSError, ValueError) as error:
         raise ValueError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    with file:
-        while line := file.readline(MAX_GAME_CHARACTERS + 2):
-            # Joining files leaves byte-order marks inside, and on Windows a Ctrl-Z at the end.
-            yield line.strip("\ufeff\x1a")
 
 
 def _parse(path: FilePath, line_number: int, text: str) -> GameRecord:
