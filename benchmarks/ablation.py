@@ -12,7 +12,7 @@ import tables
 from tables import Row, percent
 
 from cabriola.training import sweep
-from cabriola.training.experiments.sweep_results import Variant
+from cabriola.training.experiments.variants import Variant
 
 CURVES = Path(__file__).resolve().parents[1] / "docs" / "images" / "ablation.svg"
 GRID = {"network.name": ["move_scorer", "mlp"], "options.observation": ["full", "basic"]}

@@ -14,7 +14,7 @@ from cabriola.training.evaluation.intervals import (
     win_share_interval,
 )
 from cabriola.training.evaluation.ratings import ELO_SCALE, rate_by_returns, rate_by_wins
-from cabriola.training.experiments.sweep_results import summarise_variant
+from cabriola.training.experiments.variants import summarise_variant
 from cabriola.training.run.curves import Evaluation, RunLog
 
 

@@ -14,7 +14,8 @@ from cabriola.training import evaluate, exploit, sweep, tournament
 from cabriola.training.evaluation.standings import Outcomes, summarise
 from cabriola.training.experiments import exploit_results
 from cabriola.training.experiments.exploit_results import Response, measure_response, summarise_responses
-from cabriola.training.experiments.sweep_results import SweepResult, summarise_variant
+from cabriola.training.experiments.sweep_results import SweepResult
+from cabriola.training.experiments.variants import summarise_variant
 from cabriola.training.jobs.job_store import job_store
 from cabriola.training.run.curves import Evaluation, RunLog, read_log
 
@@ -84,7 +85,18 @@ def test_a_tournament_of_two_agrees_with_their_match(kuhn):
 
 def test_the_better_response_is_the_one_that_gets_what_the_game_pays(kuhn):
     responses = [
-        Response(None, Path(), 1, 1, share, (0, 1), 0, 0, paid, (paid - 0.1, paid + 0.1))
+        Response(
+            None,
+            Path(),
+            1,
+            1,
+            0,
+            0,
+            win_share=share,
+            ci95=(0, 1),
+            mean_return=paid,
+            return_ci95=(paid - 0.1, paid + 0.1),
+        )
         for share, paid in [(0.7, 0.1), (0.4, 0.3)]
     ]
     result = summarise_responses(kuhn, Bets(), 2, 0, responses)

@@ -15,7 +15,7 @@ from cabriola.scripts.commands.sweep import _parse_grid
 from cabriola.training import sweep, train
 from cabriola.training.config.loading import load_config
 from cabriola.training.experiments.sweep_jobs import remote_job, write_remote_run
-from cabriola.training.experiments.sweep_results import summarise_variant
+from cabriola.training.experiments.variants import summarise_variant
 from cabriola.training.run.curves import Evaluation, RunLog
 from cabriola.training.run.folder import RunFolder
 

@@ -12,7 +12,7 @@ from cabriola.envs import load_game, registry
 from cabriola.training import train
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.loading import load_config, parse_setting
-from cabriola.training.evaluation.match import AgentResult
+from cabriola.training.evaluation.match_result import AgentResult
 from cabriola.training.run import evaluations
 from cabriola.training.run.folder import RunFolder
 
@@ -77,7 +77,8 @@ def test_wins_rank_checkpoints_once_there_are_enough_of_them(results, best, tmp_
         result = evaluate(game, ["random", "random"], games, seed)
         share, score = next(against_ppo) if table[1].name == "ppo-v1" else (len(rows_so_far) / 10, 0)
         rows_so_far.append(share)
-        result.agents[:] = [AgentResult("", share, (0, 1), points, 0, (0, 1)) for points in (score, 0)]
+        measures = {"win_share": share, "ci95": (0, 1), "mean_return": 0, "return_ci95": (0, 1)}
+        result.agents[:] = [AgentResult("", points, **measures) for points in (score, 0)]
         return result
 
     rows_so_far = []

@@ -1,12 +1,10 @@
 """One agent a seat, over many deals."""
 
 import contextlib
-import dataclasses
 import itertools
 import os
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -30,90 +28,22 @@ from cabriola.training.evaluation.games import (
 )
 from cabriola.training.evaluation.intervals import (
     SHARE_BOUNDS,
-    Interval,
     difference_interval,
-    mean_interval,
     return_bounds,
-    win_share_interval,
 )
 from cabriola.training.evaluation.labels import Agents, parse_agents, shown_names
+from cabriola.training.evaluation.match_result import AgentResult, Difference, MatchResult
+from cabriola.training.evaluation.measures import measure
 from cabriola.training.evaluation.seeding import SeededAgent
 from cabriola.training.evaluation.turns import sole_use_of
 from cabriola.training.records import GameRecord
 from cabriola.training.records.files import open_records
 from cabriola.training.reports.progress import progress_bar
-from cabriola.training.reports.tables import Table, agents_note, as_json, measure_cells, measure_header
 
 MAX_MATCH_GAMES = 10_000_000
 
 _DEALS_AT_ONCE = 256
 _AGENT_SEEDS = 1
-
-
-@dataclasses.dataclass(frozen=True)
-class AgentResult:
-    """One agent's win share, mean score and mean return in a match."""
-
-    name: str
-    win_share: float
-    ci95: Interval
-    mean_score: float
-    mean_return: float
-    return_ci95: Interval
-
-
-@dataclasses.dataclass(frozen=True)
-class Difference:
-    """The first agent's results less the second's, on the same deals."""
-
-    agents: tuple[str, str]
-    win_share: float
-    ci95: Interval
-    mean_return: float
-    return_ci95: Interval
-
-
-@dataclasses.dataclass(frozen=True)
-class MatchResult:
-    """What `evaluate` returns: each agent's results in a match, and the differences between agents."""
-
-    game: str
-    options: dict[str, Any]
-    games: int
-    seed: int
-    agents: list[AgentResult]
-    endings: dict[str, int]
-    """How many games ended in each way."""
-    differences: list[Difference]
-    """One for each pair of `itertools.combinations(agents, 2)`."""
-    pays_own_returns: bool
-    shipped: dict[str, str] = dataclasses.field(default_factory=dict)
-    """By name, the generation behind each agent that uses a shipped checkpoint."""
-    saw_hidden_cards: list[str] = dataclasses.field(default_factory=list)
-    """The agents that were given the true cards."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """The fields as JSON values: what `cabriola evaluate --json` prints."""
-        return as_json(self)
-
-    def __str__(self) -> str:
-        endings = ", ".join(f"{count:,} {ending}" for ending, count in self.endings.items())
-        returns_first = self.pays_own_returns
-        agents = Table(
-            f"{self.games:,} games of {self.game}: {endings}{agents_note(self)}",
-            ["agent", *measure_header(returns_first), "mean score"],
-            [
-                [str(agent.name), *measure_cells(agent, returns_first), f"{agent.mean_score:.2f}"]
-                for agent in self.agents
-            ],
-        )
-        differences = Table(
-            "Differences, on the same deals",
-            ["agent", "minus", *measure_header(returns_first)],
-            [[*map(str, each.agents), *measure_cells(each, returns_first)] for each in self.differences],
-            labels=2,
-        )
-        return f"{agents.text()}\n\n{differences.text()}"
 
 
 def evaluate(
@@ -204,14 +134,8 @@ def play_match(
             show(endings.total())
 
     def agent_result(i: int) -> AgentResult:
-        return AgentResult(
-            name=names[i],
-            win_share=float(shares[:, i].mean()),
-            ci95=win_share_interval(shares[:, i]),
-            mean_score=float(scores[:, i].mean()),
-            mean_return=float(returns[:, i].mean()),
-            return_ci95=mean_interval(returns[:, i], return_bounds(game)),
-        )
+        measures = measure(shares[:, i], returns[:, i], return_bounds(game))
+        return AgentResult(names[i], float(scores[:, i].mean()), **vars(measures))
 
     def difference(i: int, j: int) -> Difference:
         return Difference(

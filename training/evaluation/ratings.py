@@ -1,10 +1,8 @@
 """One number for the strength of each agent, with an interval for the difference between any two."""
 
 import itertools
-import threading
 from typing import NamedTuple
 
-import choix
 import numpy as np
 
 from cabriola.envs.jit import Array
@@ -12,8 +10,8 @@ from cabriola.training.evaluation.intervals import TAILS, Interval, difference_i
 
 ELO_SCALE = 400 / np.log(10)
 
-_FITTING = threading.Lock()
-"""choix changes the warning filters while it works, and they belong to all threads."""
+_TOLERANCE = 1e-4
+_MAX_ITERATIONS = 10_000
 
 
 class Ratings(NamedTuple):
@@ -34,21 +32,20 @@ def rate_by_wins(deal_shares: Array, agents: int, rng: np.random.Generator, draw
     firsts, seconds = np.triu_indices(agents, 1)
     deals, prior = deal_shares.shape[1], 0.5 / (agents - 1)
 
-    def fit(weights: Array, imagined_wins: Array, start: Array | None) -> Array:
-        wins = imagined_wins * (1 - np.eye(agents))
+    def count_wins(weights: Array, prior_wins: Array) -> Array:
+        wins = prior_wins * (1 - np.eye(agents))
         won = deal_shares @ weights
         wins[firsts, seconds] += won
         wins[seconds, firsts] += np.maximum(weights.sum() - won, 0)
-        with _FITTING:
-            return choix.ilsr_pairwise_dense(wins, initial_params=start, max_iter=10_000, tol=1e-4)
+        return wins
 
-    strengths = fit(np.ones(deals), np.full((agents, agents), prior), None)
-    redrawn = np.array(
-        [
-            fit(rng.exponential(size=(deals,)), rng.gamma(prior, size=(agents, agents)), strengths)
-            for _ in range(draws)
-        ]
-    )
+    observed = count_wins(np.ones(deals), np.full((agents, agents), prior))
+    (strengths,) = _fit_bradley_terry(observed[None], np.zeros(agents))
+    drawn = [
+        count_wins(rng.exponential(size=(deals,)), rng.gamma(prior, size=(agents, agents)))
+        for _ in range(draws)
+    ]
+    redrawn = _fit_bradley_terry(np.array(drawn), strengths)
     intervals = np.moveaxis(np.quantile(_differences(redrawn), TAILS, axis=0), 0, -1)
     return Ratings(ELO_SCALE * _differences(strengths), ELO_SCALE * intervals)
 
@@ -63,6 +60,30 @@ def rate_by_returns(deal_returns: Array, bounds: Interval) -> Ratings:
     for first, second in itertools.permutations(range(len(deal_returns)), 2):
         intervals[first, second] = difference_interval(deal_returns[first], deal_returns[second], bounds)
     return Ratings(_differences(deal_returns.mean(axis=1)), intervals)
+
+
+def _fit_bradley_terry(wins: Array, start: Array) -> Array:
+    """The likeliest log-strengths for each matrix `wins[k, winner, loser]`, all fitted together from `start`.
+
+    This is iterative Luce spectral ranking (Maystre and Grossglauser, 2015). Each step takes the stationary
+    distribution of a Markov chain that moves from losers to winners.
+    """
+    strengths, unsettled = np.tile(start, (len(wins), 1)), np.arange(len(wins))
+    diagonal = np.arange(len(start))
+    for iteration in range(_MAX_ITERATIONS):
+        before = strengths[unsettled]
+        weights = np.exp(before)
+        rates = wins[unsettled] / (weights[:, :, None] + weights[:, None, :])
+        rates[:, diagonal, diagonal] = -rates.sum(axis=1)
+        stationary = np.ones_like(before)  # The last agent's stays 1, which fixes the scale.
+        stationary[:, :-1] = np.linalg.solve(rates[:, :-1, :-1], -rates[:, :-1, -1:])[..., 0]
+        after = np.log(stationary)
+        strengths[unsettled] = after = after - after.mean(axis=1, keepdims=True)
+        if iteration > 0:
+            unsettled = unsettled[~(np.abs(after - before).mean(axis=1) <= _TOLERANCE)]
+        if not unsettled.size:
+            return strengths
+    raise RuntimeError(f"the ratings did not converge in {_MAX_ITERATIONS:,} iterations")
 
 
 def _differences(values: Array) -> Array:

@@ -3,56 +3,45 @@
 import dataclasses
 
 from cabriola.training.evaluation.intervals import Interval
+from cabriola.training.evaluation.measures import Measures
 
 
 @dataclasses.dataclass(frozen=True)
-class Share:
+class Share(Measures):
     """What an agent or a seat won in some of the games."""
 
     games: int
-    win_share: float
-    ci95: Interval
-    mean_return: float
-    return_ci95: Interval
 
 
 @dataclasses.dataclass(frozen=True)
-class Standing:
+class Standing(Measures):
+    """An agent's results over all its opponents. Between equals it wins 0.5, for any number of players."""
+
     name: str
     rating: float
     """On the Elo scale, or in a game that pays its own returns, its mean return less the anchor's."""
     rating_ci95: Interval
     games: int
-    win_share: float
-    """Its mean over all opponents. Between equals it is 0.5, for any number of players."""
-    ci95: Interval
     mean_score: float
     nash_weight: float | None
     """Its part in the best mixture of the entrants. `None` for more than two players."""
     nash_win_share: float | None
     """Its win share against that mixture."""
     by_ending: dict[str, Share]
-    mean_return: float
-    """Its mean over all the seats that it held."""
-    return_ci95: Interval
     nash_return: float | None
     """Half its lead in return over the mixture, which in a zero-sum game is its mean return."""
 
 
 @dataclasses.dataclass(frozen=True)
-class Pairing:
-    """The games between two agents. `win_share` and `mean_return` are the first agent's."""
+class Pairing(Measures):
+    """The games between two agents. The measures are the first agent's."""
 
     agents: tuple[str, str]
     games: int
-    win_share: float
-    ci95: Interval
     mean_scores: tuple[float, float]
     alone: tuple[Share, Share] | None
     """What each of the two won alone against a table of the other. `None` for two players."""
     by_ending: dict[str, Share]
-    mean_return: float
-    return_ci95: Interval
     opponent_mean_return: float
     opponent_return_ci95: Interval
     rating_difference: float

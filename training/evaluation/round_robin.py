@@ -164,7 +164,7 @@ def tournament(
             result, shipped=shipped, saw_hidden_cards=seeing_hidden_cards(game, names, loaded)
         )
         if folder is not None:
-            folder.write_files(result.reports())
+            folder.write_files(result.files())
     return result
 
 

@@ -10,7 +10,8 @@ from cabriola.envs import Game
 from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
-from cabriola.training.evaluation.intervals import Interval, mean_interval, return_bounds, win_share_interval
+from cabriola.training.evaluation.intervals import Interval, return_bounds
+from cabriola.training.evaluation.measures import measure
 from cabriola.training.evaluation.nash import nash_mixture
 from cabriola.training.evaluation.pairing import lineups
 from cabriola.training.evaluation.ratings import rate_by_returns, rate_by_wins
@@ -28,11 +29,11 @@ class Outcomes(NamedTuple):
     endings: Array
 
 
-class _Takings(NamedTuple):
+class _Payoffs(NamedTuple):
     """What an agent or a seat got from each game. The axes are the pair, the deal and the lineup."""
 
-    won: Array
-    paid: Array
+    wins: Array
+    returns: Array
     """The sum of the returns of its seats."""
     seats: Array
     """How many seats it held."""
@@ -40,17 +41,11 @@ class _Takings(NamedTuple):
 
     def share(self, bounds: Interval, counted: Array | bool = True) -> Share:
         """The means over the `counted` games, in which a seat's return lies within `bounds`."""
-        games, won, paid, seats = (
-            values.sum(axis=(0, 2), where=counted) for values in (np.ones(self.won.shape), *self[:3])
+        games, wins, returns, seats = (
+            values.sum(axis=(0, 2), where=counted) for values in (np.ones(self.wins.shape), *self[:3])
         )
-        games, won, paid, seats = (by_deal[games > 0] for by_deal in (games, won, paid, seats))
-        return Share(
-            games=int(games.sum()),
-            win_share=float(np.average(won / games, weights=games)),
-            ci95=win_share_interval(won / games, games),
-            mean_return=float(paid.sum() / seats.sum()),
-            return_ci95=mean_interval(paid / seats, bounds, seats),
-        )
+        games, wins, returns, seats = (by_deal[games > 0] for by_deal in (games, wins, returns, seats))
+        return Share(int(games.sum()), **vars(measure(wins, returns, bounds, games, seats)))
 
     def by_ending(self, bounds: Interval) -> dict[str, Share]:
         return {each: self.share(bounds, self.endings == each) for each in np.unique(self.endings).tolist()}
@@ -74,24 +69,24 @@ def summarise(
     shares = win_shares(outcomes.returns)
     # From here on, the last axis is the side: the pair's first or second agent.
     seated = np.eye(2)[lineups(players)]
-    won = np.einsum("pdls,lsa->pdla", shares, seated).clip(0, 1)
-    paid = np.einsum("pdls,lsa->pdla", outcomes.returns, seated)
-    seats = np.broadcast_to(seated.sum(axis=1), won.shape)
+    wins = np.einsum("pdls,lsa->pdla", shares, seated).clip(0, 1)
+    returns = np.einsum("pdls,lsa->pdla", outcomes.returns, seated)
+    seats = np.broadcast_to(seated.sum(axis=1), wins.shape)
     mean_scores = np.einsum("pdls,lsa->pa", outcomes.scores, seated) / seats.sum(axis=(1, 2))
 
-    def takings(some_pairs: Array | list[int], sides: Array | list[int]) -> _Takings:
+    def payoffs(some_pairs: Array | list[int], sides: Array | list[int]) -> _Payoffs:
         own = (some_pairs, slice(None), slice(None), sides)
-        return _Takings(won[own], paid[own], seats[own], endings[some_pairs])
+        return _Payoffs(wins[own], returns[own], seats[own], endings[some_pairs])
 
-    by_agent = [takings(*np.nonzero(pairs == index)) for index in range(len(names))]
+    by_agent = [payoffs(*np.nonzero(pairs == index)) for index in range(len(names))]
     if game.pays_own_returns:
-        deal_returns = [own.paid.sum(axis=(0, 2)) / own.seats.sum(axis=(0, 2)) for own in by_agent]
+        deal_returns = [own.returns.sum(axis=(0, 2)) / own.seats.sum(axis=(0, 2)) for own in by_agent]
         ratings = rate_by_returns(np.array(deal_returns), bounds)
     else:
         rng = np.random.default_rng(spread_seed(seed, 1, _BOOTSTRAP_SEED))
-        ratings = rate_by_wins(won[..., 0].mean(axis=2), len(names), rng)
+        ratings = rate_by_wins(wins[..., 0].mean(axis=2), len(names), rng)
     nash = (
-        _nash_averages(game, won, paid, originals or range(len(names)))
+        _nash_averages(game, wins, returns, originals or range(len(names)))
         if players == 2
         else [(None, None, None)] * len(names)
     )
@@ -111,7 +106,7 @@ def summarise(
         )
 
     def pairing(index: int) -> Pairing:
-        first, second, gap = takings([index], [0]), takings([index], [1]), tuple(pairs[index])
+        first, second, gap = payoffs([index], [0]), payoffs([index], [1]), tuple(pairs[index])
         opponent = second.share(bounds)
         return Pairing(
             agents=(names[gap[0]], names[gap[1]]),
@@ -128,7 +123,7 @@ def summarise(
         )
 
     def seat_share(seat: int) -> Share:
-        own = _Takings(shares[..., seat], outcomes.returns[..., seat], np.ones(endings.shape), endings)
+        own = _Payoffs(shares[..., seat], outcomes.returns[..., seat], np.ones(endings.shape), endings)
         return own.share(bounds)
 
     kinds, counts = np.unique(endings, return_counts=True)
@@ -148,7 +143,7 @@ def summarise(
 
 
 def _nash_averages(
-    game: Game, won: Array, paid: Array, originals: Sequence[int]
+    game: Game, wins: Array, returns: Array, originals: Sequence[int]
 ) -> list[tuple[float | None, ...]]:
     """Each agent's weight in the equilibrium, and its win share and return against it."""
     agents = len(originals)
@@ -158,8 +153,8 @@ def _nash_averages(
         upper[np.triu_indices(agents, 1)] = by_pair
         return upper - upper.T
 
-    share_leads = antisymmetric(won[..., 0].mean(axis=(1, 2)) - 0.5)
-    return_leads = antisymmetric((paid[..., 0] - paid[..., 1]).mean(axis=(1, 2)) / 2)
+    share_leads = antisymmetric(wins[..., 0].mean(axis=(1, 2)) - 0.5)
+    return_leads = antisymmetric((returns[..., 0] - returns[..., 1]).mean(axis=(1, 2)) / 2)
     scale = np.abs(return_leads).max() or 1  # The solvers' tolerances are for numbers near 1.
     mixture = nash_mixture(return_leads / scale if game.pays_own_returns else share_leads, originals)
     columns = np.column_stack([mixture, 0.5 + share_leads @ mixture, return_leads @ mixture])

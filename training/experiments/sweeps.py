@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cabriola.agents.fairness import seeing_hidden_cards
 from cabriola.agents.networks.locations import FINAL, MANIFEST
 from cabriola.agents.shipped import PPO
 from cabriola.envs.checks import MAX_SEED, brief, require_extra, whole_number
@@ -19,7 +20,8 @@ from cabriola.training.config.defaults import with_defaults_of
 from cabriola.training.config.files import plain
 from cabriola.training.config.loading import ConfigSource, dotted_overrides, load_config, naming_the_source
 from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, write_remote_run
-from cabriola.training.experiments.sweep_results import SweepResult, label, summarise_variant
+from cabriola.training.experiments.sweep_results import SweepResult, label
+from cabriola.training.experiments.variants import summarise_variant
 from cabriola.training.jobs.runner import job_runner
 from cabriola.training.jobs.work_folder import WorkFolder
 from cabriola.training.reports.progress import progress_bar
@@ -64,6 +66,7 @@ def sweep(
     run_folders = {each.path: each for own in runs for each in own}
     threads = max(variant.threads * variant.workers for variant in variants)
     devices = {variant.device for variant in variants}
+    saw_hidden_cards = sorted(set().union(*map(_opponents_seeing_hidden_cards, variants)))
 
     with job_runner(workers, ray, threads, devices) as run, folder.claim({}):
         make_job = shared_disk_job if ray is None else remote_job
@@ -88,8 +91,10 @@ def sweep(
             )
             for point, variant, own in zip(points, variants, runs, strict=True)
         ]
-        result = SweepResult(name, shared, summaries, {PPO: folder.generation})
-        folder.write_files(result.reports())
+        result = SweepResult(
+            name, shared, summaries, shipped={PPO: folder.generation}, saw_hidden_cards=saw_hidden_cards
+        )
+        folder.write_files(result.files())
     return result
 
 
@@ -125,6 +130,13 @@ def _checked_variants(
         with naming_the_source(config, own_changes):
             check_before_training(variant)
     return list(variants), names[0]
+
+
+def _opponents_seeing_hidden_cards(variant: TrainConfig) -> list[str]:
+    """Only an agent of the user's own can, so the others are not loaded."""
+    game, refs = variant.load_game(), (variant.agents[spec] for spec in variant.evaluation.opponents or ())
+    own = [ref for ref in refs if not ref.is_built_in]
+    return seeing_hidden_cards(game, map(str, own), [ref.load(game) for ref in own])
 
 
 def _variant_folder(point: dict[str, Any]) -> str:

@@ -29,8 +29,10 @@ td.label { white-space: normal; overflow-wrap: break-word; max-width: 26rem; }
 """
 
 
-def page(title: str, summary: str, sections: Iterable[tuple[Table, str | None]]) -> str:
-    """An HTML page with a `title`, a `summary` and `sections`: each a table, and its SVG plot or `None`."""
+def page(
+    title: str, summary: str, sections: Iterable[tuple[Table, str | None]], conclusion: Iterable[str]
+) -> str:
+    """An HTML page. Each of its `sections` is a table, and its SVG plot or `None`."""
     parts = [
         _HEAD,
         f"<title>{escape(title)}</title>",
@@ -43,4 +45,4 @@ def page(title: str, summary: str, sections: Iterable[tuple[Table, str | None]])
             data = base64.b64encode(svg.encode()).decode()
             parts.append(f'<img alt="A plot of the table below" src="data:image/svg+xml;base64,{data}">')
         parts.append(table.html())
-    return "\n".join([*parts, "</html>\n"])
+    return "\n".join([*parts, *(f"<p>{escape(line)}</p>" for line in conclusion), "</html>\n"])

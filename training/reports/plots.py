@@ -42,10 +42,6 @@ class Plot(NamedTuple):
     svg: str
     pdf: bytes
 
-    def files(self, name: str) -> dict[str, bytes | str]:
-        """The content of NAME.svg and NAME.pdf, by those names."""
-        return {f"{name}.svg": self.svg, f"{name}.pdf": self.pdf}
-
 
 class Panel(NamedTuple):
     title: str
