@@ -5,12 +5,12 @@ import hashlib
 import io
 import os
 import secrets
-import signal
 import sys
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from cabriola.storage.signals import on_termination
 
 if sys.platform != "win32":  # Windows needs no lock: it does not delete a file that is open.
     import fcntl
@@ -18,7 +18,6 @@ if sys.platform != "win32":  # Windows needs no lock: it does not delete a file 
 PARTIAL_FILES = ".cabriola-*.partial"
 """The pattern of what a crash or SIGKILL can leave behind."""
 
-_TERMINATING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _open_drafts: dict["Draft", int] = {}
 """Each with the id of the process that writes it, since a forked child inherits this."""
 
@@ -164,25 +163,9 @@ def writing(path: Path) -> Iterator[None]:
         raise OSError(error.errno, f"cannot write {path}: {error.strerror or error}") from None
 
 
-@contextlib.contextmanager
-def cleanup_on_termination() -> Iterator[None]:
-    """Within the block, SIGTERM and SIGHUP remove every thread's partial files before they end the process.
-
-    By default they end it without running any `finally`. A program's own handler is left in place, and only
-    the main thread may set one.
-    """
-    main = threading.current_thread() is threading.main_thread()
-    numbers = [
-        number for number in _TERMINATING_SIGNALS if main and signal.getsignal(number) == signal.SIG_DFL
-    ]
-    for number in numbers:
-        signal.signal(number, _terminate)
-    try:
-        yield
-    finally:
-        for number in numbers:
-            if signal.getsignal(number) is _terminate:
-                signal.signal(number, signal.SIG_DFL)
+def cleanup_on_termination() -> contextlib.AbstractContextManager[None]:
+    """Within the block, SIGTERM and SIGHUP remove every thread's partial files before they end us."""
+    return on_termination(remove_open_partial_files)
 
 
 def remove_open_partial_files() -> None:
@@ -190,10 +173,3 @@ def remove_open_partial_files() -> None:
     for draft, writer in _open_drafts.copy().items():
         if writer == os.getpid():
             draft.remove()
-
-
-def _terminate(number: int, frame: Any) -> None:
-    remove_open_partial_files()
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
-    os._exit(128 + number)  # The first process of a container outlives its own signal.

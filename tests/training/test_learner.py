@@ -65,12 +65,12 @@ def test_the_update_is_sb3_contribs_when_the_extras_are_off(target_kl, compiled,
     )
     stock.train()
 
-    figures = learner.learn_from(rollout, rng, 4) | {"n_updates": learner.n_updates}
-    assert {f"train/{key}": value for key, value in figures.items()} == pytest.approx(
+    metrics = learner.learn_from(rollout, rng, 4) | {"n_updates": learner.n_updates}
+    assert {f"train/{key}": value for key, value in metrics.items()} == pytest.approx(
         dict(stock.logger.name_to_value), abs=1e-4
     )
     assert isinstance(learner._descent, CompiledDescent) == compiled
-    assert figures["n_updates"] == 1 if target_kl else figures["clip_fraction"] > 0.05
+    assert metrics["n_updates"] == 1 if target_kl else metrics["clip_fraction"] > 0.05
     torch.testing.assert_close(learner.policy.state_dict(), stock.policy.state_dict(), atol=1e-4, rtol=0)
 
 
@@ -83,6 +83,20 @@ def test_the_kernels_take_the_steps_that_torch_takes_with_every_method_on(monkey
             trainer.learner.learn_from(rollout, np.random.default_rng(seed), 2)
         states.append(trainer.learner.state_dict())
     torch.testing.assert_close(*states, atol=2e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("optimizer", "name"), [("adam", "exp_avg"), ("soap", "mean")])
+def test_a_dead_units_moments_do_not_stay_subnormal(optimizer, name):
+    trainer, rollout = collected({"ppo.optimizer": optimizer})
+    learner = trainer.learner
+    learner.learn_from(rollout, np.random.default_rng(0), 2)
+    moments = [tensor for key, tensor in learner.state_dict().items() if key.endswith(name)]
+    for moment in moments:
+        moment.fill_(1e-40)
+    learner.learn_from(rollout, np.random.default_rng(1), 2)
+    sizes = torch.cat([moment.flatten() for moment in moments]).abs()
+    assert sizes[sizes > 0].min() >= torch.finfo().tiny
+    assert (sizes == 0).any()  # Some weights had no gradient.
 
 
 def test_a_layer_that_a_callback_freezes_stays_as_it_is():

@@ -20,9 +20,9 @@ from stable_baselines3.common.logger import (
     TensorBoardOutputFormat,
 )
 from tensorboard.backend.event_processing import event_accumulator, plugin_event_accumulator
+from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_ndarray
 from tiny_runs import AtRollout, points, rows, train_tiny
-from torch.utils.tensorboard import SummaryWriter
 
 from cabriola.training.run.curves import SECONDS, STEPS, read_log
 from cabriola.training.run.logs import CsvLog, open_logger
@@ -112,14 +112,14 @@ def test_a_running_tensorboard_follows_real_runs_that_resume_twice_from_one_save
     assert shown(watcher) == expected
 
 
-def test_a_kill_between_copying_events_and_emptying_their_file_doubles_nothing(tmp_path):
-    run(tmp_path, 0, {10: 1, 20: 2})
-    (first,) = (tmp_path / "tensorboard").iterdir()
-    content = first.read_bytes()
-    run(tmp_path, 10, {})
-    first.write_bytes(content)
+def test_a_resume_keeps_the_points_that_follow_a_callbacks_own_far_step(tmp_path):
+    start = Start(tmp_path, 0)
+    start.logger.output_formats[1].writer.add_scalar("mine", 1, 10**9)
+    start.update(10, 1)
+    start.update(20, 2)
+    start.logger.close()
     run(tmp_path, 10, {30: 3})
-    assert losses_in(tmp_path) == [(10, 1), (30, 3)]
+    assert shown(watch(tmp_path)) == losses_in(tmp_path) == [(10, 1), (30, 3)]
 
 
 def test_an_event_that_fails_its_checksum_is_dropped_and_hides_no_later_one(tmp_path):
@@ -145,21 +145,23 @@ def test_every_kind_of_value_reaches_tensorboard_and_outlasts_a_resume(tmp_path)
     assert {"note/text_summary", "_hparams_/experiment"} <= set(watch(tmp_path).Reload().Tags()["tensors"])
 
 
-def test_a_full_disk_is_reported_to_the_caller_with_the_event_files_name(tmp_path, monkeypatch):
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("is_full_at_first", [True, False])
+def test_a_full_disk_is_reported_to_the_caller_alone_with_the_folders_name(
+    is_full_at_first, tmp_path, monkeypatch
+):
     def full(*arguments):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    threads, start = threading.active_count(), Start(tmp_path, 0)
-    assert threading.active_count() == threads
-    monkeypatch.setattr(Path, "open", full)
-    with pytest.raises(OSError, match=r"cannot write .*tfevents.*: No space left"):
-        start.dump(5, {"mine": 1})
-
-
-def test_a_summary_writer_that_goes_round_our_file_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(SummaryWriter, "add_scalar", lambda *arguments: None)
-    with pytest.raises(ImportError, match="torch has changed SummaryWriter"):
-        Start(tmp_path, 0)
+    earlier = set(threading.enumerate())
+    start = None if is_full_at_first else Start(tmp_path, 0)
+    monkeypatch.setattr(RecordWriter, "write", full)
+    with pytest.raises(OSError, match=r"cannot write .*tensorboard: No space left"):
+        start = start or Start(tmp_path, 0)
+        for step in range(1, 1000):  # The writer's thread may tell of it one write late.
+            start.dump(step, {"mine": 1})
+    for thread in set(threading.enumerate()) - earlier:
+        thread.join()
 
 
 @pytest.mark.parametrize("arguments", [{}, {"step": 3}, {"step": 10**9}])
@@ -202,7 +204,7 @@ class Dumper(BaseCallback):
         return True
 
     def _on_rollout_end(self):
-        self.logger.dump()  # This takes the rollout's own figures along.
+        self.logger.dump()  # This takes the rollout's own metrics along.
 
 
 @pytest.mark.parametrize("every", [5, 50])

@@ -120,9 +120,7 @@ def test_a_full_disk_at_any_write_is_named_and_loses_nothing(unbroken, tmp_path,
     assert total >= 12
     for failing in range(total):
         writes, folder = itertools.count(), tmp_path / str(failing)
-        with pytest.raises(
-            OSError, match=r"cannot write .*\.(json|yaml|csv|safetensors|cabriola): No space left"
-        ):
+        with pytest.raises(OSError, match=r"cannot write .*\.(json|yaml|csv|safetensors): No space left"):
             train_tiny(folder)
         assert not list(folder.rglob("*.partial"))
         train_tiny(folder, resume=True)

@@ -18,7 +18,7 @@ from cabriola.training import evaluate, train
 from cabriola.training.config.loading import load_config
 from cabriola.training.evaluation.games import play_games
 from cabriola.training.run.evaluations import Standing
-from cabriola.training.run.loop import _Run
+from cabriola.training.run.loop import Loop
 from cabriola.training.selfplay.lineup import LEARNER
 from cabriola.training.selfplay.trainer import Trainer
 
@@ -88,7 +88,7 @@ def test_the_glossary_lists_exactly_what_is_logged(tmp_path):
 
 def test_the_best_checkpoint_is_that_of_the_best_evaluation(tmp_path, monkeypatch):
     shares = iter([0.2, 0.9, 0.5])
-    monkeypatch.setattr(_Run, "_evaluate", lambda run: Standing(next(shares)))
+    monkeypatch.setattr(Loop, "_evaluate", lambda run: Standing(next(shares)))
     train_tiny(tmp_path, {"evaluation.every": 400})
     second = sorted((tmp_path / "checkpoints").iterdir())[1]
     assert (tmp_path / "best.safetensors").read_bytes() == second.read_bytes()

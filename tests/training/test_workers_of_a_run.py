@@ -19,7 +19,7 @@ from cabriola.agents import Agent
 from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.training.config import learners
 from cabriola.training.config.loading import load_config
-from cabriola.training.run import launch, loop
+from cabriola.training.distributed.processes import LocalWorkers
 from cabriola.training.run.api import train_in
 from cabriola.training.run.folder import RunFolder
 from cabriola.training.selfplay import Learner, register_learner
@@ -38,13 +38,13 @@ def unbroken(tmp_path_factory):
 @pytest.fixture
 def processes(monkeypatch):
     """The other workers of the latest run."""
-    started, run_training = [], loop.run_training
+    started, wait = [], LocalWorkers.wait_until_ready
 
-    def spy(config, folder, watchers, local):
+    def spy(local):
         started[:] = local.processes
-        run_training(config, folder, watchers, local)
+        wait(local)
 
-    monkeypatch.setattr(loop, "run_training", spy)
+    monkeypatch.setattr(LocalWorkers, "wait_until_ready", spy)
     return started
 
 
@@ -113,7 +113,7 @@ def test_a_learner_that_would_waste_the_other_workers_is_refused(tmp_path):
 
 @pytest.mark.parametrize(("games", "cause"), [(6, "too small to share"), (4096, "memory holds 3 at most")])
 def test_too_many_workers_are_refused_before_any_starts(games, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(launch, "machine_memory", lambda: 2**30)
+    monkeypatch.setattr("cabriola.training.distributed.processes.machine_memory", lambda: 2**30)
     monkeypatch.delattr(subprocess, "Popen")
     with pytest.raises(ValueError, match=cause):
         train_tiny(tmp_path, {"workers": 50, "ppo.num_envs": games})
@@ -126,7 +126,7 @@ def test_a_worker_that_ends_before_it_joins_is_noticed(status, file, tmp_path):
     with subprocess.Popen([sys.executable, "-c", f"raise SystemExit({status})"]) as process:
         process.wait()
     with pytest.raises(ChildProcessError, match=f"worker 1 ended with status {status}"):
-        launch.LocalWorkers(tmp_path, [process]).wait_until_ready()
+        LocalWorkers(tmp_path, [process]).wait_until_ready()
 
 
 def test_a_worker_that_quits_in_mid_run_is_the_one_that_is_named(tmp_path):
@@ -152,6 +152,7 @@ from test_workers_of_a_run import TWO, train_tiny
 
 for run in ("first", "second"):
     train_tiny(f"{sys.argv[1]}/{run}", TWO)
+train_tiny(f"{sys.argv[1]}/first", TWO, resume=True)  # It is finished, so all stop at once.
 """
 
 

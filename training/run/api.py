@@ -15,8 +15,8 @@ from cabriola.training.compiling.helper import compiling_meanwhile
 from cabriola.training.compiling.rehearsals import Rehearsal, blank_network, for_agents
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
+from cabriola.training.distributed.launcher import Launcher
 from cabriola.training.run.folder import RunFolder
-from cabriola.training.run.launch import is_launched_from_outside, local_workers
 
 TRAINING_MODULES = ("torch", "sb3_contrib", "tensorboard")
 
@@ -55,12 +55,17 @@ def train_in(
     folder: RunFolder, *, callback: Any = None, progress: bool = False, log_outputs: Sequence[Any] = ()
 ) -> Path:
     """`train`, for a config that has been loaded and given its folder."""
-    if not is_launched_from_outside(folder.config):  # There, worker 0 checks it once all have met.
-        folder.check()
-    with compiling_meanwhile(_rehearsals(folder.config)), local_workers(folder.config) as workers:
-        from cabriola.training.run.loop import Watchers, run_training
+    with Launcher(folder.config) as launcher:
+        if not launcher.is_follower:
+            folder.check()
+        with compiling_meanwhile(_rehearsals(folder.config)):
+            if launcher.is_follower:
+                launcher.follow(folder.config)
+            else:
+                launcher.start(folder.config)
+                from cabriola.training.run.loop import run_training
 
-        run_training(folder.config, folder, Watchers(callback, log_outputs, progress), workers)
+                run_training(folder, launcher, callback, log_outputs, progress)
     return folder.path / FINAL
 
 

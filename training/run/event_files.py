@@ -1,114 +1,69 @@
-"""A run's TensorBoard files, which a TensorBoard that is already running can follow across resumes.
+"""A run's TensorBoard files, one for each start. A resume takes back the points after its save.
 
-Each start of a run writes a new file: two restart marks, a copy of the events up to the save, and then its
-own. TensorBoard's two loaders both take that for the whole run:
-
-- The Python one (`--load_fast=false`) ignores the first mark, and forgets everything at the second.
-- The default one knows no marks, but forgets a tag's later points when it meets an earlier one.
-
-Neither reads a file twice, so no name is used again. The earlier files are emptied and not removed, because
-the Python loader waits for ever on a file that is gone.
+TensorBoard's Python loader (`--load_fast=false`) forgets them at the mark that `purge_step` writes. Its
+default loader knows no marks, so they are also cut off the earlier files.
 """
 
-import io
+import functools
 import os
+import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from stable_baselines3.common.logger import TensorBoardOutputFormat
-from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.summary.writer.record_writer import RecordWriter
-from torch.utils.tensorboard import FileWriter, SummaryWriter
+from torch.utils.tensorboard import SummaryWriter
 
-from cabriola.storage.atomic import write_atomically, writing
+from cabriola.storage.atomic import writing
 
-_PREFIX, _SUFFIX, _DIGITS = "events.out.tfevents.", ".cabriola", 16
+_PREFIX = "events.out.tfevents."
+_FRAME_BYTES = 16
+"""A record's length and two checksums."""
 
 
 class TensorBoardLog(TensorBoardOutputFormat):
-    """SB3's TensorBoard output, on a new file in `folder` that starts with the run's events up to `steps`."""
+    """SB3's TensorBoard output, for a run that carries on from `steps`. Its errors name the folder."""
 
     def __init__(self, folder: Path, steps: int) -> None:
+        self._folder, self._is_closed, purge_step = folder, False, steps + 1 if steps else 0
+        if any(folder.glob(f"{_PREFIX}{int(time.time())}.*")):
+            time.sleep(1 - time.time() % 1)  # Files are read in order of name, which holds the second.
         with writing(folder):
-            folder.mkdir(exist_ok=True)
-        earlier = sorted(folder.glob(f"{_PREFIX}{'[0-9]' * _DIGITS}{_SUFFIX}"))
-        number = int(earlier[-1].name.removeprefix(_PREFIX).removesuffix(_SUFFIX)) + 1 if earlier else 0
-        path = folder / f"{_PREFIX}{number:0{_DIGITS}d}{_SUFFIX}"
-        self.writer = _SummaryWriter(path)
-        self._is_closed = False
+            for path in folder.glob(f"{_PREFIX}*"):
+                _cut_off(path, purge_step)
+            self.writer = SummaryWriter(str(folder), purge_step=purge_step)
+            # The Python loader ignores a run's first mark, and the first release wrote none.
+            restart = Event(session_log=SessionLog(status=SessionLog.START))
+            self.writer.file_writer.add_event(restart, purge_step)  # type: ignore[attr-defined]
 
-        kept = _events_up_to(steps, earlier) if steps else []
-        started = kept[0].wall_time if kept else time.time()
-        restart = Event(wall_time=started, session_log=SessionLog(status=SessionLog.START))
-        version = Event(wall_time=started, file_version="brain.Event:2")
-        write_atomically(path, _as_records([version, restart, restart, *kept]))
-        for old in earlier:
-            with writing(old):
-                os.truncate(old, 0)
+    def write(self, *args: Any, **kwargs: Any) -> None:
+        with writing(self._folder):
+            super().write(*args, **kwargs)
 
-
-def _events_up_to(steps: int, paths: Iterable[Path]) -> list[Event]:
-    """The loader checks each record's checksum, and leaves a file at one that is cut short or damaged."""
-    kept: list[Event] = []
-    for path in paths:
-        for event in LegacyEventFileLoader(str(path)).Load():  # The others would convert the summaries.
-            if event.session_log.status == SessionLog.START:  # A kill can leave a copy beside its original.
-                kept = [older for older in kept if older.step < event.step]
-            elif event.step <= steps and not event.file_version:
-                kept.append(event)
-    return kept
+    def close(self) -> None:
+        with writing(self._folder):
+            super().close()
 
 
-def _as_records(events: Iterable[Event]) -> bytes:
-    content = io.BytesIO()
-    records = RecordWriter(content)
-    for event in events:
-        records.write(event.SerializeToString())
-    return content.getvalue()
+def _cut_off(path: Path, step: int) -> None:
+    """End a file with its last whole event before `step`. The Python loader would hang on a deleted one."""
+    end = kept = 0
+    for record in RawEventFileLoader(str(path)).Load():
+        end += len(record) + _FRAME_BYTES
+        if Event.FromString(record).step < step:
+            kept = end
+    if kept < path.stat().st_size:
+        os.truncate(path, kept)
 
 
-class _EventFile:
-    """Appends on the caller's thread. TensorBoard's own writer meets a full disk on a thread of its own."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.pending: list[Event] = []
-
-    def add_event(self, event: Event) -> None:
-        self.pending.append(event)
-
-    def flush(self) -> None:
-        events, self.pending = self.pending, []
-        if events:
-            with writing(self._path), self._path.open("ab") as file:
-                file.write(_as_records(events))
-
-    close = flush
-
-    def get_logdir(self) -> str:
-        return str(self._path.parent)
+def _report_thread_error(report: Callable[[Any], object], failure: threading.ExceptHookArgs) -> None:
+    """The writer's thread hands a full disk's error to its caller, and would print a traceback as well."""
+    is_writer = type(failure.thread).__module__.startswith("tensorboard.")
+    if not (is_writer and isinstance(failure.exc_value, OSError)):
+        report(failure)
 
 
-class _FileWriter(FileWriter):
-    def __init__(self, events: _EventFile) -> None:
-        self.event_writer = events
-
-
-class _SummaryWriter(SummaryWriter):
-    """Callbacks reach for a real `SummaryWriter`, and torch has no public way to give one a file."""
-
-    def __init__(self, path: Path) -> None:
-        events = _EventFile(path)
-        self._own_writer = _FileWriter(events)
-        super().__init__(str(path.parent))
-        self.add_scalar("probe", 0)
-        if not events.pending:
-            raise ImportError("this version of torch has changed SummaryWriter; install an earlier one")
-        events.pending.clear()
-
-    def _get_file_writer(self) -> FileWriter:
-        self.file_writer = self._own_writer  # type: ignore[assignment]
-        self.all_writers = {self.log_dir: self._own_writer}  # type: ignore[assignment]
-        return self._own_writer
+threading.excepthook = functools.partial(_report_thread_error, threading.excepthook)

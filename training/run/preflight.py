@@ -10,7 +10,7 @@ from cabriola.training.config import POOL, SELF, TrainConfig
 from cabriola.training.config.defaults import first_agent
 from cabriola.training.config.errors import BadKeyError, naming_the_key
 from cabriola.training.config.learners import user_learner
-from cabriola.training.run.launch import machine_memory
+from cabriola.training.distributed.processes import machine_memory
 from cabriola.training.selfplay.generators import borrowed_generators
 from cabriola.training.selfplay.learner import Learner
 

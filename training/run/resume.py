@@ -20,7 +20,7 @@ _COUNTERS = ("steps", "iteration", "updates")
 
 
 @dataclasses.dataclass
-class Notes:
+class RunStats:
     """The run's own counters, beside the learner's."""
 
     seconds: float = 0.0
@@ -48,23 +48,23 @@ class ResumeState:
     def steps(self) -> int:
         return self.header["steps"]
 
-    def restore(self, trainer: Trainer) -> Notes:
+    def restore(self, trainer: Trainer) -> RunStats:
         """Put the trainer back as it was saved, and return the run's own counters."""
         try:
             trainer.restore(self.tensors, [self.header[name] for name in _COUNTERS])
-            return Notes(**self.header["notes"])
+            return RunStats(**self.header["notes"])
         except (ValueError, KeyError, TypeError, RuntimeError) as error:
             raise ValueError(f"{self.path} does not fit this run: {brief(str(error))}") from None
 
 
-def save_resume_state(path: Path, trainer: Trainer, notes: Notes, run_id: str) -> None:
-    """Write the state of the trainer and the run's `notes`, marked as those of the run with this id."""
+def save_resume_state(path: Path, trainer: Trainer, stats: RunStats, run_id: str) -> None:
+    """Write the state of the trainer and the run's `stats`, marked as those of the run with this id."""
     tensors = {name: tensor.detach().cpu() for name, tensor in trainer.state_dict().items()}
     header = {
         "run": run_id,
         "encoding_version": trainer.agent_network.game.encoding_version,
         **dict(zip(_COUNTERS, trainer.counters, strict=True)),
-        "notes": dataclasses.asdict(notes),
+        "notes": dataclasses.asdict(stats),
     }
     write_tensors(path, _KIND, VERSION, tensors, {**header, "sha256": _checksum(tensors, header)})
 

@@ -3,13 +3,11 @@
 torch does both for any network. For small built-in ones, kernels do the same several times faster.
 """
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
-from torch.optim.adam import adam
 
 from cabriola.agents.networks.architectures import Outputs
 from cabriola.agents.networks.backward import PackedWeights, Tape
@@ -19,8 +17,8 @@ from cabriola.training.selfplay.workers import Workers
 
 _MOST_COMPILED_WEIGHTS = 250_000
 """Past this, torch's own products are the faster."""
-_NEGLIGIBLE = 1e-30
-_MOMENTS = ("exp_avg", "exp_avg_sq")
+_MOMENTS = ("exp_avg", "exp_avg_sq", "mean", "square")
+"""Their names in Adam's state, and in SOAP's."""
 
 
 def step_optimizer(
@@ -36,6 +34,14 @@ def step_optimizer(
     torch.nn.utils.clip_grad_norm_(parameters, max_norm)
     optimizer.step()
     module.zero_grad()
+
+
+def zero_subnormal_moments(optimizer: torch.optim.Optimizer) -> None:
+    """Those of a dead unit would decay into subnormal numbers, which are slow, and stay there."""
+    for state in optimizer.state.values():
+        for name in _MOMENTS:
+            if isinstance(moment := state.get(name), Tensor):
+                moment.masked_fill_(moment.abs() < torch.finfo(torch.float32).tiny, 0)
 
 
 def _shaped_like(tensors: Sequence[Tensor], flat: Tensor) -> list[Tensor]:
@@ -91,12 +97,10 @@ class CompiledDescent:
             and not other_groups
         )
 
-    @contextlib.contextmanager
-    def holding(self, optimizer: torch.optim.Optimizer) -> Iterator["CompiledDescent"]:
-        """Train by `optimizer` for the length of the block."""
+    def begin(self, optimizer: torch.optim.Optimizer) -> None:
+        """Start an update by `optimizer`, from the weights that the network has now."""
         self._optimizer, self._parameters = optimizer, list(self._network.parameters())
         self._pack_weights()
-        yield self
 
     def outputs(self, batch: Minibatch) -> Outputs:
         """The outputs are leaves to autograd. `step` takes their gradients on through the kernels."""
@@ -121,10 +125,8 @@ class CompiledDescent:
             self._weights.pack(flat, self._weights.gradients)
         gradients = torch.from_numpy(self._weights.gradients)
         gradients *= min(max_norm / (float(torch.linalg.vector_norm(gradients)) + 1e-6), 1)
-        self._follow(gradients)
-
-    def _follow(self, gradients: Tensor) -> None:
-        for parameter, part in zip(self._parameters, self._unpacked(gradients), strict=True):
+        clipped = torch.from_numpy(self._weights.unpack(self._weights.gradients))
+        for parameter, part in zip(self._parameters, _shaped_like(self._parameters, clipped), strict=True):
             parameter.grad = part
         self._optimizer.step()
         self._optimizer.zero_grad()
@@ -132,51 +134,3 @@ class CompiledDescent:
 
     def _pack_weights(self) -> None:
         self._weights.pack(parameters_to_vector(self._parameters).detach().numpy(), self._weights.values)
-
-    def _unpacked(self, packed: Tensor) -> list[Tensor]:
-        return _shaped_like(self._parameters, torch.from_numpy(self._weights.unpack(packed.numpy())))
-
-
-class PackedAdam(CompiledDescent):
-    """Adam treats all weights alike, so within `holding` it steps the packed ones, with packed moments."""
-
-    @staticmethod
-    def suits(network: Network, optimizer: torch.optim.Optimizer) -> bool:
-        """Whether the optimiser is also plain Adam."""
-        return (
-            CompiledDescent.suits(network, optimizer)
-            and type(optimizer) is torch.optim.Adam
-            and not any(optimizer.param_groups[0][key] for key in ("weight_decay", "amsgrad", "maximize"))
-        )
-
-    @contextlib.contextmanager
-    def holding(self, optimizer: torch.optim.Optimizer) -> Iterator[CompiledDescent]:
-        """Take the weights and the optimiser's state, and hand them back at the end of the block."""
-        self._parameters, group = list(self._network.parameters()), optimizer.param_groups[0]
-        self._settings = {key: group[key] for key in ("lr", "eps", "weight_decay", "amsgrad", "maximize")}
-        self._settings["beta1"], self._settings["beta2"] = group["betas"]
-        for parameter in self._parameters:
-            if not optimizer.state[parameter]:
-                moments = {name: torch.zeros_like(parameter) for name in _MOMENTS}
-                optimizer.state[parameter] = {"step": torch.zeros(()), **moments}
-        states = [optimizer.state[parameter] for parameter in self._parameters]
-        originals = [[state[name] for state in states] for name in _MOMENTS]
-        self._moments = [
-            torch.from_numpy(self._weights.pack(parameters_to_vector(tensors).numpy()))
-            for tensors in originals
-        ]
-        for moment in self._moments:  # Those of a dead unit would decay into slow subnormal numbers.
-            moment.masked_fill_(moment.abs() < _NEGLIGIBLE, 0)
-        self._pack_weights()
-        self._values, self._step = torch.from_numpy(self._weights.values), states[0]["step"].clone()
-        yield self
-        weights = [parameter.data for parameter in self._parameters]
-        for tensors, packed in zip((weights, *originals), (self._values, *self._moments), strict=True):
-            for tensor, part in zip(tensors, self._unpacked(packed), strict=True):
-                tensor.copy_(part)
-        for state in states:
-            state["step"].copy_(self._step)
-
-    def _follow(self, gradients: Tensor) -> None:
-        first, second = self._moments
-        adam([self._values], [gradients], [first], [second], [], [self._step], fused=True, **self._settings)

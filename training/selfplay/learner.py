@@ -23,7 +23,12 @@ from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
 from cabriola.training.config import TrainConfig
 from cabriola.training.selfplay.algorithm import Algorithm, usable_device
-from cabriola.training.selfplay.gradients import CompiledDescent, PackedAdam, TorchDescent, step_optimizer
+from cabriola.training.selfplay.gradients import (
+    CompiledDescent,
+    TorchDescent,
+    step_optimizer,
+    zero_subnormal_moments,
+)
 from cabriola.training.selfplay.hidden_cards import HiddenCardsHead, PrivilegedCritic
 from cabriola.training.selfplay.rollout import Minibatch, Rollout
 from cabriola.training.selfplay.schedules import Schedule
@@ -44,7 +49,7 @@ class Learner(Algorithm):
         """Take the options under the config's `learner`, as keywords. Modules of your own go in `extras`."""
 
     def update(self, rollout: Rollout) -> dict[str, float]:
-        """Learn from a rollout, and return the figures to log under `train/`."""
+        """Learn from a rollout, and return the metrics to log under `train/`."""
         values = rollout.value
         if "privileged_critic" in self.extras:
             with torch.no_grad():
@@ -58,22 +63,22 @@ class Learner(Algorithm):
             self.n_updates += 1
             history.pop("approx_kl", None)  # That of the last epoch is logged.
             for batch in self.minibatches(rollout, advantages, returns):
-                loss, figures = self.loss(batch, self.evaluate(batch))
+                loss, metrics = self.loss(batch, self.evaluate(batch))
                 history["loss"] = [loss.item()]
-                for name, figure in figures.items():
-                    history[name].append(figure.item() if isinstance(figure, Tensor) else figure)
-                if stopped := self._has_moved_too_far(figures):
+                for name, metric in metrics.items():
+                    history[name].append(metric.item() if isinstance(metric, Tensor) else metric)
+                if stopped := self._has_moved_too_far(metrics):
                     break
                 self.optimise(loss)
             if stopped:
                 break
-        return {name: float(np.mean(figures)) for name, figures in history.items()} | {
+        return {name: float(np.mean(series)) for name, series in history.items()} | {
             "explained_variance": explained_variance(values[rollout.known], returns[rollout.known]),
             "clip_range": self._clip_range(),
         }
 
     def loss(self, batch: Minibatch, outputs: Outputs) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss on a minibatch, given the network's outputs for it, and the figures to log."""
+        """The loss on a minibatch, given the network's outputs for it, and the metrics to log."""
         ppo, clip_range, count = self.config.ppo, self._clip_range(), len(batch.chosen)
         log_probabilities, probabilities = outputs.log_probabilities, outputs.log_probabilities.exp()
         log_ratios = log_probabilities - batch.old_log_probabilities
@@ -89,30 +94,30 @@ class Learner(Algorithm):
         entropy_loss = probabilities.dot(log_probabilities) / count
         value_loss = nn.functional.mse_loss(outputs.values, batch.returns)
         loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
-        figures = {
+        metrics = {
             "policy_gradient_loss": policy_loss,
             "entropy_loss": entropy_loss,
             "value_loss": value_loss,
         }
 
         if ppo.kl_coef:  # Magnetic mirror descent: the reverse KL divergence to the policy that played.
-            figures["kl_loss"] = probabilities.dot(log_ratios) / count
-            loss = loss + ppo.kl_coef * figures["kl_loss"]
+            metrics["kl_loss"] = probabilities.dot(log_ratios) / count
+            loss = loss + ppo.kl_coef * metrics["kl_loss"]
         if ppo.privileged_critic:
             values = self.extras["privileged_critic"](
                 batch.inputs.position, batch.hidden_cards, batch.old_values
             )
-            figures["critic_loss"] = nn.functional.mse_loss(values, batch.returns)
-            loss = loss + self.vf_coef * figures["critic_loss"]
+            metrics["critic_loss"] = nn.functional.mse_loss(values, batch.returns)
+            loss = loss + self.vf_coef * metrics["critic_loss"]
         if ppo.hidden_cards_coef:
             head = self.extras["hidden_cards_head"]
-            figures["hidden_cards_loss"], own_loss = head(outputs, batch.hidden_cards, batch.own_cards)
-            loss = loss + ppo.hidden_cards_coef * (figures["hidden_cards_loss"] + own_loss)
+            metrics["hidden_cards_loss"], own_loss = head(outputs, batch.hidden_cards, batch.own_cards)
+            loss = loss + ppo.hidden_cards_coef * (metrics["hidden_cards_loss"] + own_loss)
 
         with torch.no_grad():
-            figures["approx_kl"] = (ratio - 1 - log_ratio).mean()
-            figures["clip_fraction"] = ((ratio - 1).abs() > clip_range).float().mean()
-        return loss, figures
+            metrics["approx_kl"] = (ratio - 1 - log_ratio).mean()
+            metrics["clip_fraction"] = ((ratio - 1).abs() > clip_range).float().mean()
+        return loss, metrics
 
     # What an update is made of.
 
@@ -196,18 +201,19 @@ class Learner(Algorithm):
         self._refuse_ignored_changes()
         if type(self) is not Learner:  # A subclass may keep it, and the next rollout reuses the arrays.
             rollout = copy.deepcopy(rollout)
-        ppo, figures = self.config.ppo, {"learning_rate": self.lr_schedule(self.progress_remaining)}
+        ppo, metrics = self.config.ppo, {"learning_rate": self.lr_schedule(self.progress_remaining)}
         for optimizer in self._optimizers:
-            update_learning_rate(optimizer, figures["learning_rate"])
+            update_learning_rate(optimizer, metrics["learning_rate"])
+            zero_subnormal_moments(optimizer)
         if ppo.final_ent_coef is not None:
             schedule = Schedule(ppo.ent_coef, ppo.final_ent_coef, ppo.ent_coef_schedule)
-            self.ent_coef = figures["ent_coef"] = schedule(self.progress_remaining)
+            self.ent_coef = metrics["ent_coef"] = schedule(self.progress_remaining)
         self._rng, self._minibatch_count = rng, minibatches
         self.policy.set_training_mode(True)
         with self._quickest_descent() as self._descent:
-            figures |= self.update(rollout) or {}
+            metrics |= self.update(rollout) or {}
         self.policy.set_training_mode(False)
-        return figures
+        return metrics
 
     def _refuse_ignored_changes(self) -> None:
         """A callback may have set what works in a stock PPO, but would do nothing or harm here."""
@@ -226,12 +232,12 @@ class Learner(Algorithm):
         """A subclass always gets torch, since it may do anything with the network and its gradients."""
         network, optimizer, precision = self.network, self._optimizers[0], self.config.precision
         if type(self) is Learner and precision != "bfloat16" and CompiledDescent.suits(network, optimizer):
-            kind = PackedAdam if PackedAdam.suits(network, optimizer) else CompiledDescent
-            if self._compiled is None or type(self._compiled) is not kind:
-                self._compiled = kind(cast(BuiltInNetwork, network), self._workers)
-            # On a busy machine, torch's threads would spin while they wait for each other.
-            with torch_threads(1), self._compiled.holding(optimizer) as descent:
-                yield descent
+            self._compiled = self._compiled or CompiledDescent(cast(BuiltInNetwork, network), self._workers)
+            with torch_threads(
+                1
+            ):  # On a busy machine, its threads would spin while they wait for each other.
+                self._compiled.begin(optimizer)
+                yield self._compiled
         else:
             # Emulated, bfloat16 is several times slower than float32.
             is_native = self.device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
@@ -267,12 +273,12 @@ class Learner(Algorithm):
                 moments[int(index)][name] = moment
             optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(moments)})
 
-    def _has_moved_too_far(self, figures: Mapping[str, Tensor]) -> bool:
+    def _has_moved_too_far(self, metrics: Mapping[str, Tensor]) -> bool:
         if self.target_kl is None:
             return False
-        if "approx_kl" not in figures:
-            raise ValueError("ppo.target_kl needs a loss that gives approx_kl among its figures")
-        approx_kl = figures["approx_kl"].detach().clone()
+        if "approx_kl" not in metrics:
+            raise ValueError("ppo.target_kl needs a loss that gives approx_kl among its metrics")
+        approx_kl = metrics["approx_kl"].detach().clone()
         self._workers.average(approx_kl)
         return bool(approx_kl > 1.5 * self.target_kl)
 

@@ -1,24 +1,24 @@
-"""One iteration of self-play: the collector's rollout, the learner's update, and what lies between them."""
+"""Self-play: collect a rollout, update the network, repeat."""
 
-import contextlib
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor
-from torch.nn.utils import parameters_to_vector
 
 from cabriola.envs import BatchEnv
+from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
 from cabriola.training.config import POOL, TrainConfig
 from cabriola.training.config.defaults import first_agent
 from cabriola.training.config.learners import user_learner
+from cabriola.training.selfplay.averaging import move_average
 from cabriola.training.selfplay.collector import Collector, MoverView, StepLocals
 from cabriola.training.selfplay.generators import seed_generators
 from cabriola.training.selfplay.learner import Learner
-from cabriola.training.selfplay.lineup import LEARNER, Lineup
+from cabriola.training.selfplay.lineup import LEARNER, Lineup, Results
 from cabriola.training.selfplay.pool import SnapshotPool
 from cabriola.training.selfplay.rollout import Rollout
 from cabriola.training.selfplay.state_dicts import prefixed, within
@@ -29,7 +29,7 @@ DEALS, WEIGHTS, ITERATION, EVALUATION, VARIANT = range(101, 106)
 
 
 class Trainer:
-    """One worker's collector and learner.
+    """A learner, its collectors and its pool.
 
     Each iteration draws its randomness afresh from the seed, its own number and the worker's rank, so
     resuming is exact.
@@ -75,6 +75,11 @@ class Trainer:
         """The one whose turn it is."""
         return self.collectors[self.learner.iteration % len(self.collectors)]
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether it has done the config's `total_steps`."""
+        return self.learner.num_timesteps >= self.config.total_steps
+
     def seed_for(self, *purpose: int) -> int:
         """A seed of this run and this worker, for one of the purposes above."""
         rank = [self.workers.rank] if self.workers.rank else []
@@ -83,11 +88,27 @@ class Trainer:
     def iterate(self, callback: BaseCallback) -> bool:
         """One rollout and one update. Return whether the callbacks want more."""
         learner, config = self.learner, self.config
-        before, carry_on = learner.num_timesteps, True
+        before = learner.num_timesteps
         learner.progress_remaining = 1 - before / config.total_steps
         seed = self.seed_for(ITERATION, learner.iteration)
         seed_generators(config, seed, learner.device)
         rng = np.random.default_rng(seed)
+
+        rollout, carry_on = self.collect(callback, rng)
+        self.update(rollout, rng)
+
+        steps = learner.num_timesteps
+        if horizon := min(config.ppo.average_steps, steps):  # Early on, that is the plain mean so far.
+            move_average(self.agent_network, learner.network, min((steps - before) / horizon, 1))
+        if self.pool.models and steps // config.pool.every > before // config.pool.every:
+            self.pool.add_snapshot()
+        learner.iteration += 1
+        return carry_on
+
+    def collect(self, callback: BaseCallback, rng: np.random.Generator) -> tuple[Rollout | None, bool]:
+        """Play a rollout under the eyes of the callbacks. Return it, and whether they want more."""
+        learner, collector = self.learner, self.collector
+        before, carry_on = learner.num_timesteps, True
 
         def on_step(decisions: int, step_locals: StepLocals) -> None:
             nonlocal carry_on
@@ -98,39 +119,37 @@ class Trainer:
                 callback.update_locals(step)
                 carry_on = callback.on_step()
 
-        learner.env = self.collector.env
+        learner.env = collector.env
         callback.on_rollout_start()
-        policy = learner.network.for_play().under(self.collector.batch.game)
-        rollout = self.collector.collect(policy, rng, on_step)
-        steps, minibatches = self._agree_on_sizes(rollout)
-        learner.num_timesteps = before + steps
-        self._take_in_results()
+        rollout = collector.collect(learner.network.for_play().under(collector.batch.game), rng, on_step)
+        learner.num_timesteps = before + self.count_steps(rollout)
+        self._record_results(*self.finished_games())
         callback.on_rollout_end()
+        return rollout, carry_on
 
-        self._follow_worker_0()
+    def update(self, rollout: Rollout | None, rng: np.random.Generator) -> None:
+        """Learn from a rollout, unless it is too short, and log the metrics."""
+        learner = self.learner
+        minibatches = self.count_minibatches(0 if rollout is None else int(rollout.known.sum()))
         if rollout is not None and minibatches:
-            with self._keeping_workers_alike():
-                figures = learner.learn_from(rollout, rng, minibatches)
-            for name, figure in figures.items():
-                learner.logger.record(f"train/{name}", float(figure))
+            for name, value in learner.learn_from(rollout, rng, minibatches).items():
+                learner.logger.record(f"train/{name}", float(value))
             learner.logger.record("train/n_updates", learner.n_updates, exclude="tensorboard")
-        self._average_weights(steps)
-        if self.pool.models and learner.num_timesteps // config.pool.every > before // config.pool.every:
-            self.pool.add_snapshot()
-        learner.iteration += 1
-        return carry_on
 
-    def _agree_on_sizes(self, rollout: Rollout | None) -> tuple[int, int]:
-        """All the workers' steps, and the minibatches in a pass. Each needs two samples for a deviation."""
-        own = (0, 0) if rollout is None else (len(rollout), int(rollout.known.sum()))
-        sizes = self.workers.gather([*own, min(self.learner.batch_size or 0, 2**53)])
-        steps, known, (batch_size, *_) = np.array(sizes, np.int64).T.tolist()
-        return sum(steps), min(-(-sum(known) // batch_size), min(known) // 2)
+    def count_steps(self, rollout: Rollout | None) -> int:
+        """The steps that the run has gained by a rollout."""
+        return 0 if rollout is None else len(rollout)
 
-    def _take_in_results(self) -> None:
-        """Log the games that have ended in every worker, and tell the pool how its snapshots did."""
-        results = np.concatenate(self.workers.gather(np.stack(self.collector.lineup.results(), axis=1)))
-        seats, returns, scores = results.swapaxes(0, 1)
+    def count_minibatches(self, samples: int) -> int:
+        """The minibatches in a pass over so many samples. Each needs two for a standard deviation."""
+        return min(-(-samples // int(self.learner.batch_size or 0)), samples // 2)
+
+    def finished_games(self) -> Results:
+        """The games that ended in the latest rollout, in float64."""
+        return Results(*(column.astype(np.float64) for column in self.collector.lineup.results()))
+
+    def _record_results(self, seats: Array, returns: Array, scores: Array) -> None:
+        """Log finished games, and tell the pool how its snapshots did in them."""
         if (own := seats == LEARNER).any():
             self.learner.logger.record("rollout/mean_return", returns[own].mean())
             self.learner.logger.record("rollout/mean_score", scores[own].mean())
@@ -139,79 +158,38 @@ class Trainer:
             margins = result - result.mean(axis=1, where=own, keepdims=True)
             self.pool.record(seats[snapshots].astype(np.int64), margins[snapshots])
 
-    def _follow_worker_0(self) -> None:
-        """Callbacks run there alone, and may have changed its settings or weights, or frozen some."""
-        if self.workers.count > 1:
-            learner, parameters = self.learner, list(self.learner.network.parameters())
-            settings = self.workers.gather(learner.settings())[0]
-            trained = self.workers.gather([parameter.requires_grad for parameter in parameters])[0]
-            self._copy_from_worker_0(learner.network.state_dict())
-            if self.workers.rank:
-                learner.take_settings(settings.tolist())
-                for parameter, is_trained in zip(parameters, trained, strict=True):
-                    parameter.requires_grad_(bool(is_trained))
-
-    @contextlib.contextmanager
-    def _keeping_workers_alike(self) -> Iterator[None]:
-        """Around an update, of which only the gradients that pass through `optimise` are averaged."""
-        if self.workers.count == 1:
-            yield
-            return
-        learner, network = self.learner, self.learner.network
-        steps, weights = learner.optimiser_steps, parameters_to_vector(network.parameters())
-        yield
-        if learner.optimiser_steps == steps and not weights.equal(parameters_to_vector(network.parameters())):
-            raise ValueError("with several workers, a learner must change the weights through optimise")
-        if buffers := prefixed(
-            network=dict(network.named_buffers()), extras=dict(learner.extras.named_buffers())
-        ):
-            self._copy_from_worker_0(buffers)
-
-    @torch.no_grad()
-    def _copy_from_worker_0(self, tensors: Mapping[str, Tensor]) -> None:
-        first = self.workers.gather_tensors({} if self.workers.rank else tensors)[0]
-        for name, tensor in tensors.items():
-            tensor.copy_(first[name])
-
-    @torch.no_grad()
-    def _average_weights(self, steps: int) -> None:
-        """Early in a run, it is the plain mean of the weights so far."""
-        if horizon := min(self.config.ppo.average_steps, self.learner.num_timesteps):
-            latest = self.learner.network.state_dict()
-            for name, average in self.agent_network.state_dict().items():
-                if average.is_floating_point():  # An infinite buffer must stay as it is.
-                    moved = average.lerp(latest[name], min(steps / horizon, 1))
-                    average.copy_(torch.where(average.isfinite(), moved, latest[name]))
-                else:
-                    average.copy_(latest[name])
-
-    def state_dict(self) -> dict[str, Tensor]:
-        """All that the next iteration depends on, in every worker, but for the `counters`."""
-        state = self.learner.state_dict() | prefixed(pool=self.pool.state_dict())
-        if self.config.ppo.average_steps:
-            state |= prefixed(average=self.agent_network.state_dict())
-        games, *variants = (collector.state_dict() for collector in self.collectors)
-        games |= prefixed(**{f"variant_{index}": each for index, each in enumerate(variants, 1)})
-        own = {name: torch.tensor(array) for name, array in games.items()}
-        first, *others = self.workers.gather_tensors(own)
-        return state | first | prefixed(**{f"worker_{rank}": each for rank, each in enumerate(others, 1)})
+    # For resuming.
 
     @property
     def counters(self) -> tuple[int, int, int]:
         """The steps, iterations and epochs so far."""
         return self.learner.num_timesteps, self.learner.iteration, self.learner.n_updates
 
+    def state_dict(self) -> dict[str, Tensor]:
+        """All that the next iteration depends on, but for the `counters`."""
+        state = self.learner.state_dict() | prefixed(pool=self.pool.state_dict())
+        if self.config.ppo.average_steps:
+            state |= prefixed(average=self.agent_network.state_dict())
+        return state | self.games_state()
+
     def restore(self, state: Mapping[str, Tensor], counters: Sequence[int]) -> None:
-        """Go back to worker 0's `state_dict()` and `counters`. The other workers' arguments don't count."""
-        learner, state = self.learner, self.workers.gather_tensors(state)[0]
-        learner.num_timesteps, learner.iteration, learner.n_updates = map(
-            int, self.workers.gather(counters)[0]
-        )
+        """Go back to a `state_dict()` and its `counters`."""
+        self.learner.num_timesteps, self.learner.iteration, self.learner.n_updates = counters
         self.learner.load_state_dict(state)
         self.pool.load_state_dict(within("pool", state))
         if self.config.ppo.average_steps:
             self.agent_network.load_state_dict(within("average", state))
-        own = within(f"worker_{self.workers.rank}", state) if self.workers.rank else state
+        self.restore_games(state)
+
+    def games_state(self) -> dict[str, Tensor]:
+        """The collectors' part of the state."""
+        games, *variants = (collector.state_dict() for collector in self.collectors)
+        games |= prefixed(**{f"variant_{index}": each for index, each in enumerate(variants, 1)})
+        return {name: torch.tensor(array) for name, array in games.items()}
+
+    def restore_games(self, state: Mapping[str, Tensor]) -> None:
+        """Put the collectors back."""
+        parts = ("batch/", "lineup/", "seats/")
         for index, collector in enumerate(self.collectors):
-            games, parts = within(f"variant_{index}", own) if index else own, ("batch/", "lineup/", "seats/")
+            games = within(f"variant_{index}", state) if index else state
             collector.load_state_dict({name: games[name].numpy() for name in games if name.startswith(parts)})

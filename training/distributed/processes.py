@@ -1,4 +1,4 @@
-"""Starting a run's other workers on this machine. This imports no torch, so they start while it loads."""
+"""The processes of a run's other workers on this machine, and how each one ended."""
 
 import contextlib
 import dataclasses
@@ -11,22 +11,26 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cloudpickle
 
+from cabriola.storage.signals import handling
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.errors import BadKeyError
 from cabriola.training.jobs.own_code import pack_own_code, run_with_own_code
 from cabriola.training.jobs.runner import is_picklable
-from cabriola.training.run.interrupts import LostWorkerError
 
-_MAIN = "import sys; sys.path[:] = sys.argv[3:]; from cabriola.training.run.launch import work; work()"
+_MAIN = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import main; main()"
 """A worker imports from where worker 0 does. PYTHONPATH would also run a `sitecustomize.py` from there."""
 _POLL_SECONDS = 0.02
 _WORKER_BYTES = 300 * 2**20
 """What a process takes before it holds any games, mostly for torch."""
+
+
+class LostWorkerError(ConnectionError):
+    """Another worker has ended, or cannot be reached."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,35 +71,22 @@ def machine_memory() -> int:
     return sys.maxsize
 
 
-def is_launched_from_outside(config: TrainConfig) -> bool:
-    """Whether torchrun, or something that sets the same variables, has started every worker of this run.
-
-    Some schedulers set them for every job. A world of one process starts its workers itself.
-    """
-    size = os.environ.get("WORLD_SIZE", "")
-    has_company = size.isdecimal() and int(size) > 1
-    return config.workers > 1 and has_company and {"RANK", "MASTER_ADDR"} <= os.environ.keys()
-
-
 @contextlib.contextmanager
-def local_workers(config: TrainConfig) -> Iterator[LocalWorkers | None]:
-    """Start the workers that this process has to, if any. None outlives the block, or this process."""
-    for key, total in (("num_envs", config.ppo.num_envs), ("batch_size", config.ppo.batch_size // 2)):
-        if total < config.workers:
-            raise BadKeyError(f"ppo.{key}", f"is too small to share among {config.workers} workers")
-    if config.workers == 1 or is_launched_from_outside(config):
-        yield None
-        return
+def local_workers(config: TrainConfig, work: Callable[[Path, int], None]) -> Iterator[LocalWorkers]:
+    """Run `work(folder, rank)` in a process for each rank from 1. None outlives the block, or this process.
+
+    `work` makes the file `ready-RANK` in that folder once it has loaded.
+    """
     if config.workers > (most := machine_memory() // _WORKER_BYTES):
         raise BadKeyError("workers", f"this machine's memory holds {most} at most")
     for name, ref in config.agents.items():
         if not is_picklable(ref):
             raise ValueError(f"the agent {name} cannot be pickled, so it cannot be sent to other workers")
     with tempfile.TemporaryDirectory(prefix="cabriola-") as scratch, contextlib.ExitStack() as stack:
-        workers = LocalWorkers(Path(scratch), [])
-        job = cloudpickle.dumps(functools.partial(_follow, config, workers.folder))
-        (workers.folder / "job").write_bytes(pickle.dumps((pack_own_code(), job)))
+        workers, own_code = LocalWorkers(Path(scratch), []), pack_own_code()
         for rank in range(1, config.workers):
+            job = cloudpickle.dumps(functools.partial(work, workers.folder, rank))
+            (workers.folder / f"job-{rank}").write_bytes(pickle.dumps((own_code, job)))
             command = [sys.executable, "-c", _MAIN, scratch, str(rank), *map(str, sys.path)]
             # A group of its own keeps Ctrl-C away, since worker 0 decides when all stop.
             process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
@@ -104,13 +95,13 @@ def local_workers(config: TrainConfig) -> Iterator[LocalWorkers | None]:
         yield workers
 
 
-def work() -> None:
+def main() -> None:
     """The main function of a worker that `local_workers` started."""
     folder, rank = Path(sys.argv[1]), int(sys.argv[2])
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_worker_0, daemon=True).start()
     try:
-        run_with_own_code(*pickle.loads((folder / "job").read_bytes()))
+        with handling([signal.SIGINT], signal.SIG_IGN):  # On Windows, Ctrl-C reaches it all the same.
+            run_with_own_code(*pickle.loads((folder / f"job-{rank}").read_bytes()))
     except LostWorkerError:  # Worker 0 says which one.
         (folder / f"bystander-{rank}").touch()
     except Exception as error:
@@ -122,12 +113,3 @@ def work() -> None:
 def _exit_with_worker_0() -> None:
     os.read(sys.stdin.fileno(), 1)  # Nothing is ever written, so this returns when the pipe closes.
     os._exit(0)
-
-
-def _follow(config: TrainConfig, folder: Path) -> None:
-    from cabriola.training.run.team import follow, joined
-
-    rank = int(sys.argv[2])
-    (folder / f"ready-{rank}").touch()
-    with joined(config, folder, rank) as workers:
-        follow(config, workers)

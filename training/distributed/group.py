@@ -1,37 +1,33 @@
-"""A run with several workers. Worker 0 runs the loop and writes the files, and the others follow it."""
+"""What the workers of a run tell each other. Every worker must make the same calls, in the same order."""
 
 import contextlib
-import enum
 import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor, distributed
 
-from cabriola.agents.networks.torch_threads import torch_threads
+from cabriola.envs.jit import Array
 from cabriola.training.config import TrainConfig
-from cabriola.training.run.gloo import group_of_torchrun, local_group
-from cabriola.training.run.interrupts import LostWorkerError, held_signals
-from cabriola.training.selfplay.trainer import Trainer
+from cabriola.training.distributed.gloo import group_of_torchrun, local_group
+from cabriola.training.distributed.processes import LostWorkerError
 from cabriola.training.selfplay.workers import Workers
 
 
-class Order(enum.IntEnum):
-    """What worker 0 is about to do, and the others must do with it."""
-
-    ITERATE, SAVE, RESTORE, STOP = range(4)
-
-
-class DistributedWorkers(Workers):
+class WorkerGroup(Workers):
     """The workers of a Gloo process group. A lost connection raises `LostWorkerError`."""
 
     def __init__(self, group: distributed.ProcessGroupGloo, local_rank: int) -> None:
         self._group, self.local_rank = group, local_rank
         self.rank, self.count = group.rank(), group.size()
+        self.relayed_signal: int | None = None
+        """A signal that some worker had got by the latest `exchange`."""
 
     def leave(self) -> None:
         """End the group's threads, which abort the process if they free a tensor while Python shuts down."""
@@ -41,7 +37,24 @@ class DistributedWorkers(Workers):
         """Every worker adds up all the tensors in one order, so all get the same bits."""
         tensor.copy_(self._all_gather(tensor.cpu().flatten()).mean(dim=0).view(tensor.shape))
 
+    def exchange(self, order: int = 0, own_signal: int | None = None) -> int:
+        """Return worker 0's order, and pass on a signal that has come to this worker."""
+        orders, signals = np.array(self.gather([order, own_signal or 0]), np.int64).T.tolist()
+        self.relayed_signal = max(signals) or None
+        return orders[0]
+
+    def gather(self, numbers: Array | Sequence[float]) -> list[Array]:
+        """Every worker's array of numbers, as float64. Only their first axes may differ."""
+        own = np.asarray(numbers, np.float64)
+        return [np.frombuffer(each).reshape(-1, *own.shape[1:]) for each in self.gather_bytes(own.tobytes())]
+
+    def gather_tensors(self, tensors: Mapping[str, Tensor]) -> list[dict[str, Tensor]]:
+        """Every worker's named tensors, on the CPU."""
+        copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+        return [safetensors.torch.load(each) for each in self.gather_bytes(safetensors.torch.save(copies))]
+
     def gather_bytes(self, content: bytes) -> list[bytes]:
+        """Every worker's bytes, in order of rank."""
         sizes = self._all_gather(torch.tensor([len(content)]))[:, 0].tolist()
         padded = torch.frombuffer(bytearray(content.ljust(max(sizes) + 1, b"\0")), dtype=torch.uint8)
         return [
@@ -58,7 +71,7 @@ class DistributedWorkers(Workers):
 
 
 @contextlib.contextmanager
-def joined(config: TrainConfig, folder: Path | None = None, rank: int = 0) -> Iterator[Workers]:
+def joined(config: TrainConfig, folder: Path | None = None, rank: int = 0) -> Iterator[WorkerGroup]:
     """Join the others: as `rank` through a folder on this machine, or else as torchrun's variables say."""
     if folder is None and int(os.environ["WORLD_SIZE"]) != config.workers:
         raise ValueError(
@@ -66,9 +79,9 @@ def joined(config: TrainConfig, folder: Path | None = None, rank: int = 0) -> It
         )
     with _starting_polite_threads():
         if folder is None:
-            workers = DistributedWorkers(group_of_torchrun(), int(os.environ.get("LOCAL_RANK", 0)))
+            workers = WorkerGroup(group_of_torchrun(), int(os.environ.get("LOCAL_RANK", 0)))
         else:
-            workers = DistributedWorkers(local_group(folder / "store", rank, config.workers), rank)
+            workers = WorkerGroup(local_group(folder / "store", rank, config.workers), rank)
     try:
         shared = {key: value for key, value in config.stored().items() if key not in ("threads", "device")}
         digest = hashlib.sha256(json.dumps(shared, sort_keys=True).encode()).digest()
@@ -77,26 +90,6 @@ def joined(config: TrainConfig, folder: Path | None = None, rank: int = 0) -> It
         yield workers
     finally:
         workers.leave()
-
-
-def give(order: Order, workers: Workers, own_signal: int | None = None) -> tuple[Order, int | None]:
-    """Return worker 0's order, and a signal that has come to any worker."""
-    said = workers.gather([order, own_signal or 0])
-    return Order(int(said[0][0])), max(int(each[1]) for each in said) or None
-
-
-def follow(config: TrainConfig, workers: Workers) -> None:
-    """Do as worker 0 does, without callbacks, evaluations or files, until it stops."""
-    with torch_threads(config.threads), held_signals() as signal_received:
-        trainer = Trainer(config, workers)
-        silent = trainer.learner.attach(None)
-        while (order := give(Order.STOP, workers, signal_received())[0]) != Order.STOP:
-            if order == Order.ITERATE:
-                trainer.iterate(silent)
-            elif order == Order.SAVE:
-                trainer.state_dict()
-            else:
-                trainer.restore({}, (0, 0, 0))
 
 
 @contextlib.contextmanager
