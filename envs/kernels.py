@@ -4,8 +4,8 @@ Every kernel takes the game's state, `s`: one record with the options and the po
 three of its fields: `players`, `player` (a seat, `CHANCE` or `TERMINAL`) and `score` (one number a seat).
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self
 
 from cabriola.envs.jit import Array, Record, kernel
 
@@ -95,6 +95,17 @@ class MoveFeatures(NamedTuple):
     suit_size: int = 0
     any_players: bool = False
     """Whether the set is the same for every number of seats, so that one checkpoint can play them all."""
+    position_names: tuple[str, ...] = ()
+    """The name of each of a position's features, in order. A set that is built from plain sizes has none."""
+    move_names: tuple[str, ...] = ()
+    """The same for a move's."""
+
+    @classmethod
+    def named(cls, position: Iterable[str], move: Iterable[str], *kernels: Any, **fields: Any) -> Self:
+        """A set with the names of its features in place of the two sizes, which follow from them."""
+        position, move = tuple(position), tuple(move)
+        sized = cls(len(position), len(move), *kernels, **fields)
+        return sized._replace(position_names=position, move_names=move)
 
 
 class SearchHeuristics(NamedTuple):
@@ -108,7 +119,3 @@ class SearchHeuristics(NamedTuple):
     """`(s)`: the lead, in points, that makes a seat about e times as likely to win as its rival."""
     guess_hidden: Callable[[Record, int, Record], None]
     """`(s, seat, rng)`: like `Rules.redeal`, but it may favour the cards that the others' moves suggest."""
-
-
-Foresight = SearchHeuristics
-"""Another name for it, after `Game.foresight`, which holds one."""

@@ -64,9 +64,7 @@ class Animouv(Game):
         "undoer": scripted.undoer,
         "blind": scripted.blind,
     }
-    move_features = MoveFeatures(
-        features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe
-    )
+    move_features = features.FEATURES
 
     def num_distinct_actions(self) -> int:
         return self._squares**2

@@ -55,9 +55,7 @@ class GoatNGoat(Game):
     )
     foresight = SearchHeuristics(scripted.greedy, evaluation.estimate, evaluation.spread, knowledge.redeal)
     scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
-    move_features = MoveFeatures(
-        features.POSITION_SIZE, features.MOVE_SIZE, observation.read_observation, features.describe
-    )
+    move_features = features.FEATURES
 
     def num_distinct_actions(self) -> int:
         return ACTIONS

@@ -11,7 +11,6 @@ from reference.variants import ANIMOUV, LOPSIDED, SMALLEST, label
 
 from cabriola.agents import load_agent
 from cabriola.envs import load_game
-from cabriola.envs.animouv.heuristics import events, features, my_card
 from cabriola.envs.moves import move_features
 from cabriola.training import evaluate
 
@@ -56,12 +55,8 @@ def test_some_decision_has_more_moves_than_a_word_has_bits():
 
 @every_game
 def test_the_features_say_what_each_move_does(game):
-    columns = [
-        features.THREATS,
-        features.GIFTS,
-        features.HELPED,
-    ]
-    columns += [features.MY_CARD + my_card.WINS, features.MY_CARD + my_card.WAYS_TO_WIN]
+    column = game.feature_sets["events"].move_names.index
+    columns = list(map(column, ["threats", "gifts", "helped", "wins", "ways_to_win"]))
     for state, model, afters in trials(game):
         card, expected = model.card[model.turn], []
         for move, after in afters.values():
@@ -73,8 +68,8 @@ def test_the_features_say_what_each_move_does(game):
             expected.append([as_bits(after.ready) & ~aligned, aligned, helped, wins, ways])
         rows = described(state, "events").features
         assert rows[:, columns].tolist() == expected
-        assert rows[:, : features.MOVE_SIZE].tolist() == described(state, "v0").features.tolist()
-        assert not rows[rows[:, features.THREATS] == 0, features.NEXT_THREAT].any()
+        assert rows[:, : game.move_features.move_size].tolist() == described(state, "v0").features.tolist()
+        assert not rows[rows[:, column("threats")] == 0, column("next_threat")].any()
 
 
 def greedy_rank(model, move, after, card):
@@ -102,7 +97,7 @@ def test_a_script_plays_the_moves_that_its_rule_ranks_highest(game, name, rank):
 
 
 @pytest.mark.parametrize("name", ["undoer", "blind"])
-def test_a_yardstick_plays_on_without_a_card(name):
+def test_a_baseline_plays_on_without_a_card(name):
     game = load_game("animouv", players=4, board=SMALLEST, cards=LOPSIDED, stall_limit=1000)
     states = [state for state in decisions(game, 600) if state.record[0].card[state.current_player()] < 0]
     assert states and all(load_agent(name, game).act(state) in state.legal_actions() for state in states)
@@ -119,10 +114,10 @@ def test_the_undoer_shuts_greedy_out_only_without_the_lock():
 def test_events_never_say_that_a_seat_passed_up_a_locked_move():
     game = load_game("animouv", players=3, lock_last_moved=True)
     states, withheld = decisions(game, 60), 0
-    models = list(map(model_of, states))
+    models, column = list(map(model_of, states)), game.feature_sets["events"].position_names.index
+    columns = [[column(f"card_{card}_seat_{seat}_passed_up") for card in range(24)] for seat in range(3)]
     for turn in range(3, len(states)):
-        cards = described(states[turn], "events").position[0, features.POSITION_SIZE :].reshape(24, -1)
-        said = cards[:, 3:].reshape(24, 3, -1)[:, :, events.PASSED_UP].T > 0
+        said = described(states[turn], "events").position[0, columns] > 0
         for seat in range(3):
             before, after = models[turn - 3 + seat], models[turn - 2 + seat]
             unaligned = ~np.array([after.aligned(card) for card in range(24)])

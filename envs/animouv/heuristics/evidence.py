@@ -4,11 +4,11 @@ They hold no belief about a rival, so there is no fixed one to bluff: a network 
 evidence, and weighs the sets by it. The evidence is public, so it also learns what it gives away itself.
 """
 
+import functools
 import math
 
 import numpy as np
 
-from cabriola.envs.animouv import state
 from cabriola.envs.animouv.geometry import CARDS
 from cabriola.envs.animouv.heuristics.belief import TRUSTING, belief_about, trusting_update
 from cabriola.envs.animouv.heuristics.features import best_rival_score
@@ -20,90 +20,102 @@ from cabriola.envs.animouv.heuristics.lookahead import (
     find_slopes,
     look_ahead,
 )
-from cabriola.envs.animouv.heuristics.my_card import (
-    MY_CARD_SIZE,
-    THREATENS,
-    WINS,
-    describe_exposure,
-    describe_my_card,
-)
-from cabriola.envs.animouv.heuristics.replies import REPLIES_SIZE, describe_replies
+from cabriola.envs.animouv.heuristics.my_card import EXPOSURE, MY_CARD, describe_exposure, describe_my_card
+from cabriola.envs.animouv.heuristics.replies import REPLIES, describe_replies
 from cabriola.envs.animouv.knowledge import publicly_possible
 from cabriola.envs.animouv.observation import read_observation
 from cabriola.envs.animouv.progress import card_distance, changed_distances
 from cabriola.envs.animouv.rules import animal_on, move_token
-from cabriola.envs.animouv.state import CLUES, MAX_PLAYERS, NO_CARD, PASSED_UP
+from cabriola.envs.animouv.state import CLOSER, CLUES, FARTHER, MAX_PLAYERS, NO_CARD, PASSED_UP
+from cabriola.envs.columns import Columns, blocks
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import bit, bit_at, count_bits, lowest_bit, without_lowest_bit
 from cabriola.envs.jit.lanes import load, pack, store
 from cabriola.envs.kernels import MoveFeatures
 from cabriola.envs.memory import local_zeros
 
-_MY_CLUES = 12 + 2 * (MAX_PLAYERS - 1)
-_POSITION_SIZE = _MY_CLUES + CLUES
+# The counts of a seat's clues about a card, in the state's order.
+_CLUE_COUNTS = ("times_closer", "times_farther", "times_set_up", "times_passed_up")
+# A rival's lead over me, and how many cards it can hold unless it has passed up a win.
+_RIVAL = ("lead", "plausible_cards")
 
-# A card's features: how it stands, and then a block for each seat, which starts with the counts of clues.
-_STANDING = 4
-NEAR_NOW, READY_NOW, DISTANCE_NOW, LOCK = range(_STANDING)
-_SEAT_SIZE = CLUES + 10
-(
-    POSSIBLE,
-    EVER_PASSED_UP,
+POSITION = Columns(
+    "lead",  # Over the best rival.
+    "lead_for_cards_left",
+    "cards_left",
+    "pile_empty",
+    "lock",
+    "stall",  # The moves since a card was won, against the limit and against ten.
+    "short_stall",
+    # About my card.
+    "holds_card",
+    "ready",  # Whether I can complete it in this turn.
+    "distance",
+    "ever_passed_up",
+    "plausible_cards",  # How many the others can suspect.
+    *blocks("seat", range(1, MAX_PLAYERS), _RIVAL),
+    *_CLUE_COUNTS,
+)
+
+# A card's features: how it stands, and then a block for each seat.
+CARD = Columns("near", "ready", "distance", "lock")
+SEAT = Columns(
+    *_CLUE_COUNTS,
+    "possible",
+    "ever_passed_up",
     # The same for every card, these say how far to trust the clues: their total, which is 0 until the seat
     # has moved since it drew, the seat's score against the mean, and whether it has just taken a move back.
-    ALL_CLUES,
-    LEAD,
-    JUST_UNDID,
+    "all_clues",
+    "lead",
+    "just_undid",
     # What the seat's latest move did.
-    JUST_MOVED,
-    JUST_CLOSER,
-    JUST_FARTHER,
-    JUST_SET_UP,
-    JUST_BROKEN,
-) = range(CLUES, _SEAT_SIZE)
+    "just_moved",
+    "just_closer",
+    "just_farther",
+    "just_set_up",
+    "just_broken",
+)
 
-# A move's features after those about my card.
-_MOVE_SIZE = MY_CARD_SIZE + REPLIES_SIZE + 20
-(
-    UNDOES,
-    REPEATS,
-    STALENESS,  # How often I may have made this move since I drew, which shows a loop.
+MOVE = Columns(
+    *MY_CARD,
+    *REPLIES,
+    "undoes",
+    "repeats",
+    "staleness",  # How often I may have made this move since I drew, which shows a loop.
     # Counts, which no clue but a win passed up can sway: of the next seat's possible cards that the move
     # leaves it to complete, of its plausible ones, of the rivals' that it completes, and of my plausible ones
     # that it leaves one move from a line.
-    POSSIBLE_THREATS,
-    PLAUSIBLE_THREATS,
-    POSSIBLE_GIFTS,
-    COVER,
-    # What a trusting rival then believes about me, as in the first set.
-    EXPOSURE,
-    ALARM,
-    SUSPICION,
-    DECOY,
-    # Sets of cards. Only the first holds mine.
-    MINE,
-    THREATS,
-    NEAR,
-    GIFTS,
-    CLOSER,
-    FARTHER,
-    SET_UP,
+    "possible_threats",
+    "plausible_threats",
+    "possible_gifts",
+    "cover",
+    *EXPOSURE,  # To a trusting rival.
+    # Sets of cards, to the end of the row. Only the first holds mine.
+    "mine",
+    "threats",
+    "near",
+    "gifts",
+    "closer",
+    "farther",
+    "set_up",
     # If I threaten to win: the cards that stay ready if the next seat blocks mine, and if it misses mine.
-    LEFT_IF_BLOCKED,
-    LEFT_IF_MISSED,
-) = range(MY_CARD_SIZE + REPLIES_SIZE, _MOVE_SIZE)
+    "left_if_blocked",
+    "left_if_missed",
+)
+_POSITION_SIZE, _RIVAL_SIZE, _STANDING, _SEAT_SIZE = map(len, (POSITION, _RIVAL, CARD, SEAT))
 
 
+@functools.cache
 def evidence_features(players: int) -> MoveFeatures:
     """The set for a table of so many seats."""
-    card_size = _STANDING + _SEAT_SIZE * players
-    return MoveFeatures(
-        _POSITION_SIZE + CARDS * card_size,
-        _MOVE_SIZE,
+    card = [*CARD, *blocks("seat", range(players), SEAT)]
+    return MoveFeatures.named(
+        [*POSITION, *blocks("card", range(CARDS), card)],
+        MOVE,
         read_observation,
         describe,
-        card_size,
-        card_sets=_MOVE_SIZE - MINE,
+        card_size=len(card),
+        card_sets=len(MOVE) - MOVE.mine,
         public_cards=True,
     )
 
@@ -132,17 +144,25 @@ def _plausible(s: Record, seat: int) -> int:
 @inline_kernel
 def _describe_position(s: Record, out: Array) -> None:
     card, lead, cards_left = s.card[0], s.score[0] - best_rival_score(s), CARDS - count_bits(s.won)
-    out[0], out[1] = math.tanh(lead / 2), lead / (1 + cards_left + abs(lead))
-    out[2], out[3], out[4] = cards_left / CARDS, s.pile == 0, s.lock_last_moved
-    out[5], out[6] = s.stall / s.stall_limit, min(s.stall / 10, 1.0)
+    out[POSITION.lead] = math.tanh(lead / 2)
+    out[POSITION.lead_for_cards_left] = lead / (1 + cards_left + abs(lead))
+    out[POSITION.cards_left] = cards_left / CARDS
+    out[POSITION.pile_empty] = s.pile == 0
+    out[POSITION.lock] = s.lock_last_moved
+    out[POSITION.stall] = s.stall / s.stall_limit
+    out[POSITION.short_stall] = min(s.stall / 10, 1.0)
     if card != NO_CARD:
-        out[7], out[8], out[9] = 1, bit_at(s.ready, card), card_distance(s, card) / 4
-        out[10], out[11] = s.clues[0, PASSED_UP, card] > 0, count_bits(_plausible(s, 0)) / 12
+        out[POSITION.holds_card] = 1
+        out[POSITION.ready] = bit_at(s.ready, card)
+        out[POSITION.distance] = card_distance(s, card) / 4
+        out[POSITION.ever_passed_up] = s.clues[0, PASSED_UP, card] > 0
+        out[POSITION.plausible_cards] = count_bits(_plausible(s, 0)) / 12
         for clue in range(CLUES):
-            out[_MY_CLUES + clue] = s.clues[0, clue, card] / 4
+            out[POSITION.times_closer + clue] = s.clues[0, clue, card] / 4
     for seat in range(1, s.players):
-        out[10 + 2 * seat] = math.tanh((s.score[seat] - s.score[0]) / 3)
-        out[11 + 2 * seat] = count_bits(_plausible(s, seat)) / 12
+        offset = (seat - 1) * _RIVAL_SIZE
+        out[POSITION.seat_1_lead + offset] = math.tanh((s.score[seat] - s.score[0]) / 3)
+        out[POSITION.seat_1_plausible_cards + offset] = count_bits(_plausible(s, seat)) / 12
 
 
 @inline_kernel
@@ -150,8 +170,10 @@ def _describe_cards(s: Record, cards: Array) -> None:
     size = _STANDING + _SEAT_SIZE * s.players
     for card in range(CARDS):
         out = cards[card * size :]
-        out[NEAR_NOW], out[READY_NOW] = bit_at(s.near, card), bit_at(s.ready, card)
-        out[DISTANCE_NOW], out[LOCK] = card_distance(s, card) / 4, s.lock_last_moved
+        out[CARD.near] = bit_at(s.near, card)
+        out[CARD.ready] = bit_at(s.ready, card)
+        out[CARD.distance] = card_distance(s, card) / 4
+        out[CARD.lock] = s.lock_last_moved
     for seat in range(s.players):
         possible, counted = publicly_possible(s, seat), 0
         lead, before = math.tanh((s.score[seat] - count_bits(s.won) / s.players) / 2), (seat - 1) % s.players
@@ -165,9 +187,12 @@ def _describe_cards(s: Record, cards: Array) -> None:
         for card in range(CARDS):
             out = cards[card * size + _STANDING + seat * _SEAT_SIZE :]
             for clue in range(CLUES):
-                out[clue] = s.clues[seat, clue, card] * np.float32(0.25)
-            out[POSSIBLE], out[ALL_CLUES] = bit_at(possible, card), counted * np.float32(1 / 400)
-            out[EVER_PASSED_UP], out[LEAD], out[JUST_UNDID] = s.clues[seat, PASSED_UP, card] > 0, lead, undid
+                out[SEAT.times_closer + clue] = s.clues[seat, clue, card] * np.float32(0.25)
+            out[SEAT.possible] = bit_at(possible, card)
+            out[SEAT.ever_passed_up] = s.clues[seat, PASSED_UP, card] > 0
+            out[SEAT.all_clues] = counted * np.float32(1 / 400)
+            out[SEAT.lead] = lead
+            out[SEAT.just_undid] = undid
 
 
 @kernel
@@ -180,12 +205,12 @@ def _describe_latest_moves(s: Record, past: Record, cards: Array) -> None:
             animal, near, distances = animal_on(past, target), past.near, load(past.distance, CARDS)
             move_token(past, animal, origin)
             closer, farther = changed_distances(load(past.distance, CARDS), distances)
-            if out[ALL_CLUES] or not s.full:
-                mark(s.cards_showing[animal], size, out[JUST_MOVED:])
-                mark(closer, size, out[JUST_CLOSER:])
-                mark(farther, size, out[JUST_FARTHER:])
-                mark(near & ~past.near, size, out[JUST_SET_UP:])
-                mark(past.near & ~near, size, out[JUST_BROKEN:])
+            if out[SEAT.all_clues] or not s.full:
+                mark(s.cards_showing[animal], size, out[SEAT.just_moved :])
+                mark(closer, size, out[SEAT.just_closer :])
+                mark(farther, size, out[SEAT.just_farther :])
+                mark(near & ~past.near, size, out[SEAT.just_set_up :])
+                mark(past.near & ~near, size, out[SEAT.just_broken :])
 
 
 @inline_kernel
@@ -209,28 +234,35 @@ def _describe_moves(s: Record, trial: Record, slopes: Record, actions: Array, ro
 
     for move in range(len(actions)):
         out, animal, target = rows[move], ahead.animal[move], ahead.target[move]
-        out[UNDOES] = (s.cell[animal] == s.last_to[previous]) & (target == s.last_from[previous])
-        out[REPEATS] = (s.cell[animal] == s.last_from[0]) & (target == s.last_to[0])
+        out[MOVE.undoes] = (s.cell[animal] == s.last_to[previous]) & (target == s.last_from[previous])
+        out[MOVE.repeats] = (s.cell[animal] == s.last_from[0]) & (target == s.last_to[0])
         gifts = cards_with(ahead.aligned, move) & ~mine
         near = cards_with(ahead.near, move) & ~gifts & ~mine
         threats = cards_with(ahead.ready, move) & near
-        out[MINE], out[THREATS], out[NEAR], out[GIFTS] = mine, threats, near, gifts
         closer = cards_with(slopes.closer[animal], target)
         farther = cards_with(slopes.farther[animal], target)
-        out[CLOSER], out[FARTHER], out[SET_UP] = closer & ~mine, farther & ~mine, near & ~s.near
-        out[STALENESS] = _staleness(s, closer, farther)
-        out[POSSIBLE_THREATS], out[POSSIBLE_GIFTS] = _count(threats & possible), _count(gifts & anyones)
-        out[PLAUSIBLE_THREATS], out[COVER] = _count(threats & plausible), _count(near & cover)
+        out[MOVE.mine] = mine
+        out[MOVE.threats] = threats
+        out[MOVE.near] = near
+        out[MOVE.gifts] = gifts
+        out[MOVE.closer] = closer & ~mine
+        out[MOVE.farther] = farther & ~mine
+        out[MOVE.set_up] = near & ~s.near
+        out[MOVE.staleness] = _staleness(s, closer, farther)
+        out[MOVE.possible_threats] = _count(threats & possible)
+        out[MOVE.plausible_threats] = _count(threats & plausible)
+        out[MOVE.possible_gifts] = _count(gifts & anyones)
+        out[MOVE.cover] = _count(near & cover)
         if mine:
             describe_my_card(s, ahead, move, card, distance, out)
-            if not out[WINS]:
-                shown = near | mine * int(out[THREATENS])
+            if not out[MOVE.wins]:
+                shown = near | mine * int(out[MOVE.threatens])
                 store(trusting_update(s, trusted, closer, farther, shown, gifts), about_me, 0)
-                describe_exposure(s, load(about_me, CARDS), card, shown, out[EXPOSURE:])
-            if out[THREATENS]:
+                describe_exposure(s, load(about_me, CARDS), card, shown, out[MOVE.exposure :])
+            if out[MOVE.threatens]:
                 suspects = cover & ~gifts & ~s.ready
-                out[LEFT_IF_BLOCKED], out[LEFT_IF_MISSED] = describe_replies(
-                    s, trial, animal, int(target), suspects, about_me, out[MY_CARD_SIZE:]
+                out[MOVE.left_if_blocked], out[MOVE.left_if_missed] = describe_replies(
+                    s, trial, animal, int(target), suspects, about_me, out[MOVE.unstoppable :]
                 )
 
 
@@ -244,7 +276,7 @@ def _staleness(s: Record, closer: int, farther: int) -> np.float32:
     """Each time that I made a move, it added to the same cards' clues, so the least of those counts it."""
     doublings = 0
     for times in (0, 1, 3, 7):
-        counted = closer & pack(load(s.clues[0, state.CLOSER], CARDS) > times)
-        counted |= farther & pack(load(s.clues[0, state.FARTHER], CARDS) > times)
+        counted = closer & pack(load(s.clues[0, CLOSER], CARDS) > times)
+        counted |= farther & pack(load(s.clues[0, FARTHER], CARDS) > times)
         doublings += (counted == closer | farther) & (counted != 0)
     return np.float32(doublings) * np.float32(0.25)

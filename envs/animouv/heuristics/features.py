@@ -20,49 +20,65 @@ from cabriola.envs.animouv.heuristics.lookahead import (
     find_slopes,
     look_ahead,
 )
-from cabriola.envs.animouv.heuristics.my_card import MY_CARD_SIZE, describe_exposure, describe_my_card
+from cabriola.envs.animouv.heuristics.my_card import EXPOSURE, MY_CARD, describe_exposure, describe_my_card
 from cabriola.envs.animouv.knowledge import possible_cards, publicly_possible
+from cabriola.envs.animouv.observation import read_observation
 from cabriola.envs.animouv.progress import card_distance
 from cabriola.envs.animouv.state import NO_CARD
+from cabriola.envs.columns import Columns
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
 from cabriola.envs.jit.bits import bit_at, count_bits
 from cabriola.envs.jit.lanes import Lanes, load, store, total, unpack
+from cabriola.envs.kernels import MoveFeatures
 from cabriola.envs.layout import seat_after
 from cabriola.envs.memory import local_zeros
 
-POSITION_SIZE = 16
-MOVE_SIZE = 24
-(
+POSITION = Columns(
+    "lead",  # Over the best rival.
+    "lead_for_cards_left",
+    "cards_left",
+    "pile_empty",
+    "stall",  # The moves since a card was won, against the limit and against ten.
+    "short_stall",
+    "holds_card",
+    "next_holds_card",
+    # The chance that the next seat's card is one move from a line, and its sum over the later seats.
+    "next_near",
+    "later_near",
+    # How sure I am of their cards.
+    "next_certainty",
+    "later_certainty",
+    # About my card.
+    "exposure",  # How likely the others think it.
+    "ready",  # Whether I can complete it in this turn.
+    "distance",
+    "shared_animals",  # How many I expect it to share with the next seat's.
+)
+MOVE = Columns(
     # The chance that the move completes another seat's card.
-    GIFT_TO_NEXT,
-    GIFT_TO_LATER,
-    WARY_GIFT,
+    "gift_to_next",
+    "gift_to_later",
+    "wary_gift",
     # The chance that it leaves another seat's card one move from a line.
-    NEXT_THREAT,
-    LATER_THREAT,
-    WARY_NEXT_THREAT,
-    WARY_LATER_THREAT,
-    LEADER_THREAT,
+    "next_threat",
+    "later_threat",
+    "wary_next_threat",
+    "wary_later_threat",
+    "leader_threat",
     # The chance that it brings another seat's card closer to a line, or takes it farther.
-    HELPS,
-    HINDERS,
-    # What the others then believe: that I hold my card, and that I threaten to win.
-    EXPOSURE,
-    ALARM,
-    # If I do threaten: the alarm about the most suspect animal on my card, and about the most suspect other.
-    SUSPICION,
-    DECOY,
+    "helps",
+    "hinders",
+    *EXPOSURE,
     # Whether it takes back the move before, and whether it is my own latest move again.
-    UNDOES,
-    REPEATS,
-    # The first of the columns about my card.
-    MY_CARD,
-) = range(MOVE_SIZE - MY_CARD_SIZE + 1)
+    "undoes",
+    "repeats",
+    *MY_CARD,
+)
+POSITION_SIZE, MOVE_SIZE = len(POSITION), len(MOVE)
 
-# Longer rows also get the sets of cards that a move leaves for the next seat to complete, that it completes,
-# and that it brings closer to a line.
-CARD_SETS = 3
-THREATS, GIFTS, HELPED = range(MOVE_SIZE, MOVE_SIZE + CARD_SETS)
+# Longer rows go on with the sets of cards that a move leaves for the next seat to complete, that it
+# completes, and that it brings closer to a line.
+CARD_SETS = Columns("threats", "gifts", "helped")
 
 _BELIEF = (np.float32, CARDS)
 BELIEFS = record_type(
@@ -118,16 +134,24 @@ def describe_position(s: Record, beliefs: Record, out: Array) -> None:
     """Fill a row of zeros, from what the mover sees and believes."""
     following, later = load(beliefs.next, CARDS), load(beliefs.later, CARDS)
     card, lead, cards_left = s.card[0], s.score[0] - best_rival_score(s), CARDS - count_bits(s.won)
-    out[0], out[1] = math.tanh(lead / 2), lead / (1 + cards_left + abs(lead))
-    out[2], out[3] = cards_left / CARDS, s.pile == 0
-    out[4], out[5] = s.stall / s.stall_limit, min(s.stall / 10, 1.0)
-    out[6], out[7] = card != NO_CARD, s.card[1] != NO_CARD
-    out[8], out[9] = chance_of(following, s.near), chance_of(later, s.near)
-    out[10], out[11] = total(following * following), total(later * later)
+    out[POSITION.lead] = math.tanh(lead / 2)
+    out[POSITION.lead_for_cards_left] = lead / (1 + cards_left + abs(lead))
+    out[POSITION.cards_left] = cards_left / CARDS
+    out[POSITION.pile_empty] = s.pile == 0
+    out[POSITION.stall] = s.stall / s.stall_limit
+    out[POSITION.short_stall] = min(s.stall / 10, 1.0)
+    out[POSITION.holds_card] = card != NO_CARD
+    out[POSITION.next_holds_card] = s.card[1] != NO_CARD
+    out[POSITION.next_near] = chance_of(following, s.near)
+    out[POSITION.later_near] = chance_of(later, s.near)
+    out[POSITION.next_certainty] = total(following * following)
+    out[POSITION.later_certainty] = total(later * later)
     if card != NO_CARD:
-        out[12], out[13], out[14] = beliefs.about_me[card], bit_at(s.ready, card), card_distance(s, card) / 4
-        for place in range(3):  # How many animals I expect to share with the next seat.
-            out[15] += chance_of(following, s.cards_showing[s.deck[card, place]])
+        out[POSITION.exposure] = beliefs.about_me[card]
+        out[POSITION.ready] = bit_at(s.ready, card)
+        out[POSITION.distance] = card_distance(s, card) / 4
+        for place in range(3):
+            out[POSITION.shared_animals] += chance_of(following, s.cards_showing[s.deck[card, place]])
 
 
 @inline_kernel
@@ -160,41 +184,47 @@ def _describe_some(s: Record, beliefs: Record, slopes: Record, actions: Array, r
         threats = near & ~gifts
         next_threats = cards_with(ahead.ready, move) & ~gifts if s.lock_last_moved else threats
 
-        out[NEXT_THREAT] = chance_of(following, next_threats)
-        out[WARY_NEXT_THREAT] = chance_of(wary_next, next_threats)
-        out[HELPS], out[HINDERS] = chance_of(anyone, closer), chance_of(anyone, farther)
+        out[MOVE.next_threat] = chance_of(following, next_threats)
+        out[MOVE.wary_next_threat] = chance_of(wary_next, next_threats)
+        out[MOVE.helps] = chance_of(anyone, closer)
+        out[MOVE.hinders] = chance_of(anyone, farther)
         if gifts:
             _describe_gifts(beliefs, gifts, out)
         if s.players > 2:
             _describe_later_threats(s, beliefs, near, threats, next_threats, out)
         if len(out) > MOVE_SIZE:
-            out[THREATS], out[GIFTS], out[HELPED] = next_threats, gifts, closer
+            out[MOVE_SIZE + CARD_SETS.threats] = next_threats
+            out[MOVE_SIZE + CARD_SETS.gifts] = gifts
+            out[MOVE_SIZE + CARD_SETS.helped] = closer
 
         origin = s.cell[animal]
-        out[UNDOES] = (origin == s.last_to[previous]) & (target == s.last_from[previous])
-        out[REPEATS] = (origin == s.last_from[me]) & (target == s.last_to[me])
+        out[MOVE.undoes] = (origin == s.last_to[previous]) & (target == s.last_from[previous])
+        out[MOVE.repeats] = (origin == s.last_from[me]) & (target == s.last_to[me])
 
         if card != NO_CARD:
-            describe_my_card(s, ahead, move, card, distance, out[MY_CARD:])
+            describe_my_card(s, ahead, move, card, distance, out[MOVE.moves_mine :])
             if not bit_at(gifts, card):
                 about_me = trusting_update(s, load(beliefs.about_me, CARDS), closer, farther, near, gifts)
-                describe_exposure(s, about_me, card, threats, out[EXPOSURE:])
+                describe_exposure(s, about_me, card, threats, out[MOVE.exposure :])
 
 
 @inline_kernel
 def _describe_gifts(beliefs: Record, gifts: int, out: Array) -> None:
-    out[GIFT_TO_NEXT] = chance_of(load(beliefs.next, CARDS), gifts)
-    out[GIFT_TO_LATER] = chance_of(load(beliefs.later, CARDS), gifts)
-    out[WARY_GIFT] = chance_of(load(beliefs.wary_next, CARDS) + load(beliefs.wary_later, CARDS), gifts)
+    out[MOVE.gift_to_next] = chance_of(load(beliefs.next, CARDS), gifts)
+    out[MOVE.gift_to_later] = chance_of(load(beliefs.later, CARDS), gifts)
+    out[MOVE.wary_gift] = chance_of(load(beliefs.wary_next, CARDS) + load(beliefs.wary_later, CARDS), gifts)
 
 
 @inline_kernel
 def _describe_later_threats(
     s: Record, beliefs: Record, near: int, threats: int, next_threats: int, out: Array
 ) -> None:
-    out[LATER_THREAT] = chance_of(load(beliefs.later, CARDS), threats)
-    out[WARY_LATER_THREAT] = chance_of(load(beliefs.wary_later, CARDS), threats)
+    out[MOVE.later_threat] = chance_of(load(beliefs.later, CARDS), threats)
+    out[MOVE.wary_later_threat] = chance_of(load(beliefs.wary_later, CARDS), threats)
     leaders = load(beliefs.leaders, CARDS)
     if s.lock_last_moved and s.score[seat_after(s.player, 1, s.players)] == best_rival_score(s):
         leaders -= load(beliefs.next, CARDS) * unpack(threats & ~next_threats, CARDS)
-    out[LEADER_THREAT] = chance_of(leaders, near)
+    out[MOVE.leader_threat] = chance_of(leaders, near)
+
+
+FEATURES = MoveFeatures.named(POSITION, MOVE, read_observation, describe)

@@ -192,18 +192,19 @@ def _judge_cards(s: Record, ahead: Record) -> None:
         store(moves, joins, animal * ANIMALS)
 
     for card in range(CARDS):
-        aligned = near = ready = stirred = 0
+        aligned = near = ready = touched = 0
         for place in range(3):
             a, b, c = s.deck[card, place], s.deck[card, place - 1], s.deck[card, place - 2]
-            of_a, of_b, of_c = ahead.moves_of[a], ahead.moves_of[b], ahead.moves_of[c]
+            a_moves, b_moves, c_moves = ahead.moves_of[a], ahead.moves_of[b], ahead.moves_of[c]
             first, second = _two_cells(s.wanted[card, place])
-            finishes = (ahead.reach[first, a] | ahead.reach[second, a]) & ~(of_b | of_c)
-            finishes |= of_b & joins[int(c) * ANIMALS + int(a)] | of_c & joins[int(b) * ANIMALS + int(a)]
-            aligned |= of_a & (ahead.moves_to[first] | ahead.moves_to[second])
+            finishes = (ahead.reach[first, a] | ahead.reach[second, a]) & ~(b_moves | c_moves)
+            finishes |= b_moves & joins[int(c) * ANIMALS + int(a)]
+            finishes |= c_moves & joins[int(b) * ANIMALS + int(a)]
+            aligned |= a_moves & (ahead.moves_to[first] | ahead.moves_to[second])
             near |= finishes
-            ready |= finishes & ~(of_a * s.lock_last_moved)
-            stirred |= of_a
-        aligned |= ~stirred * bit_at(s.aligned, card)
+            ready |= finishes & ~(a_moves * s.lock_last_moved)
+            touched |= a_moves
+        aligned |= ~touched * bit_at(s.aligned, card)
         ahead.aligned[card], ahead.near[card], ahead.ready[card] = aligned, aligned | near, aligned | ready
 
 

@@ -6,28 +6,46 @@ from cabriola.envs.animouv.geometry import ANIMALS, line_distance, third_cells
 from cabriola.envs.animouv.heuristics.belief import chance_of
 from cabriola.envs.animouv.heuristics.lookahead import ways_to_reach
 from cabriola.envs.animouv.progress import cells_after
+from cabriola.envs.columns import Columns
 from cabriola.envs.jit import Array, Record, inline_kernel
 from cabriola.envs.jit.bits import bit, bit_at
 from cabriola.envs.jit.lanes import Lanes
 
-MY_CARD_SIZE = 8
-MOVES_MINE, WINS, THREATENS, WAYS_TO_WIN, FORK, OPEN_PAIRS, DISTANCE, PROGRESS = range(MY_CARD_SIZE)
+MY_CARD = Columns(
+    "moves_mine",  # Whether the animal that moves is on my card.
+    "wins",
+    "threatens",  # Whether it leaves my card one move from a line.
+    "ways_to_win",
+    "fork",  # Whether more than one animal could then complete it.
+    "open_pairs",  # The pairs of my animals that have a free cell in line with them.
+    "distance",  # From a line, after the move.
+    "progress",  # How much it cuts that distance.
+)
+EXPOSURE = Columns(
+    # What the others believe after the move: that I hold my card, and that I threaten to win.
+    "exposure",
+    "alarm",
+    # If I do threaten: the alarm about the most suspect animal on my card, and about the most suspect other.
+    "suspicion",
+    "decoy",
+)
 
 
 @inline_kernel
 def describe_my_card(s: Record, ahead: Record, move: int, card: int, was: int, out: Array) -> None:
-    """`was` is the card's distance to a line before the move."""
+    """Write the `MY_CARD` columns. `was` is the card's distance to a line before the move."""
     card, animal, target = np.uint64(card), ahead.animal[move], int(ahead.target[move])  # type: ignore[assignment]
     a, b, c = cells_after(s, card, animal, target)
     distance = line_distance(a, b, c)
-    out[DISTANCE], out[PROGRESS] = distance / 4, (was - distance) / 3
-    out[MOVES_MINE] = bit_at(s.cards_showing[animal], card)
+    out[MY_CARD.distance] = distance / 4
+    out[MY_CARD.progress] = (was - distance) / 3
+    out[MY_CARD.moves_mine] = bit_at(s.cards_showing[animal], card)
     if bit_at(ahead.aligned[card], move):
-        out[WINS] = 1
+        out[MY_CARD.wins] = 1
         return
     wanted = third_cells(b, c), third_cells(a, c), third_cells(a, b)
     free = s.board & ~(s.occupied ^ bit(s.cell[animal]) ^ bit(target))
-    out[OPEN_PAIRS] = (
+    out[MY_CARD.open_pairs] = (
         int(wanted[0] & free != 0) + int(wanted[1] & free != 0) + int(wanted[2] & free != 0)
     ) / 2
     if bit_at(ahead.near[card], move):
@@ -36,13 +54,16 @@ def describe_my_card(s: Record, ahead: Record, move: int, card: int, was: int, o
             finishes = ways_to_reach(ahead, move, s.deck[card, place], wanted[place])
             ways += finishes
             finishers += finishes > 0
-        out[THREATENS], out[WAYS_TO_WIN], out[FORK] = 1, min(ways, 4) / 2, finishers > 1
+        out[MY_CARD.threatens] = 1
+        out[MY_CARD.ways_to_win] = min(ways, 4) / 2
+        out[MY_CARD.fork] = finishers > 1
 
 
 @inline_kernel
 def describe_exposure(s: Record, about_me: Lanes, card: int, threats: int, out: Array) -> None:
-    """Write four columns on what the others believe after a move, given the cards that it leaves near."""
-    out[0], out[1] = chance_of(about_me, bit(card)), chance_of(about_me, threats)
+    """Write the `EXPOSURE` columns, given the cards that a move leaves one move from a line."""
+    out[EXPOSURE.exposure] = chance_of(about_me, bit(card))
+    out[EXPOSURE.alarm] = chance_of(about_me, threats)
     if bit_at(threats, card):
         suspicion = decoy = np.float32(0)
         for animal in range(ANIMALS):
@@ -51,4 +72,5 @@ def describe_exposure(s: Record, about_me: Lanes, card: int, threats: int, out: 
                 suspicion = max(suspicion, alarm)
             else:
                 decoy = max(decoy, alarm)
-        out[2], out[3] = suspicion, decoy
+        out[EXPOSURE.suspicion] = suspicion
+        out[EXPOSURE.decoy] = decoy

@@ -15,22 +15,22 @@ from cabriola.envs.animouv.heuristics.lookahead import (
     look_at_legal_moves,
 )
 from cabriola.envs.animouv.rules import move_token
+from cabriola.envs.columns import Columns
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.bits import count_bits, lowest_bit, shift_down, shift_up, without_lowest_bit
 from cabriola.envs.jit.lanes import floats, load, store, total, unpack
 from cabriola.envs.memory import copy_record, local_zeros
 
-REPLIES_SIZE = 5
-(
-    UNSTOPPABLE,
+REPLIES = Columns(
+    "unstoppable",
     # The chance that my card is still ready after a random reply, after that of a rival who suspects all
     # plausible cards alike, and after that of one who trusts the clues.
-    SURVIVES_RANDOM,
-    SURVIVES_WARY,
-    SURVIVES_TRUSTING,
+    "survives_random",
+    "survives_wary",
+    "survives_trusting",
     # How many more plausible cards the best reply leaves ready, if it has to block mine.
-    COST_OF_BLOCKING,
-) = range(REPLIES_SIZE)
+    "cost_of_blocking",
+)
 
 # Each card that a reply leaves ready makes the reply less likely: by a factor for the wary rival, and by
 # this much in log-odds for each unit of belief for the trusting one.
@@ -42,7 +42,7 @@ _HALF = MOVES_AT_ONCE // 2
 def describe_replies(
     s: Record, after: Record, animal: int, target: int, plausible: int, trusted: Array, out: Array
 ) -> tuple[int, int]:
-    """Write the columns above for a move that leaves the mover's card one move from a line.
+    """Write the `REPLIES` columns for a move that leaves the mover's card one move from a line.
 
     Return the cards that the likeliest reply leaves ready: of those that block mine, and of those that
     don't. `plausible` and `trusted` are what the two rivals believe after the move. `after` is scratch.
@@ -65,11 +65,13 @@ def describe_replies(
         _scale(wary, ahead.ready[card], _WARY_FACTOR)
         _scale(trusting, ahead.ready[card], np.float32(math.exp(-_TRUSTING_SLOPE * trusted[card])))
 
-    out[UNSTOPPABLE], out[SURVIVES_RANDOM] = misses == replies, count_bits(misses) / count
-    out[SURVIVES_WARY], out[SURVIVES_TRUSTING] = _share(wary, misses), _share(trusting, misses)
+    out[REPLIES.unstoppable] = misses == replies
+    out[REPLIES.survives_random] = count_bits(misses) / count
+    out[REPLIES.survives_wary] = _share(wary, misses)
+    out[REPLIES.survives_trusting] = _share(trusting, misses)
     if_blocked = _left_by_likeliest(ahead, replies & ~misses, wary, trusting, after.near)
     if_missed = _left_by_likeliest(ahead, misses, wary, trusting, after.near)
-    out[COST_OF_BLOCKING] = math.tanh(
+    out[REPLIES.cost_of_blocking] = math.tanh(
         (count_bits(if_blocked & plausible) - count_bits(if_missed & plausible)) / 2
     )
     return if_blocked, if_missed

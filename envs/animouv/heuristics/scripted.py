@@ -3,10 +3,8 @@
 import numpy as np
 
 from cabriola.envs.animouv.geometry import line_distance, reachable, third_cells
-from cabriola.envs.animouv.heuristics import features as f
-from cabriola.envs.animouv.heuristics.features import MOVE_SIZE
+from cabriola.envs.animouv.heuristics.features import BELIEFS, MOVE, MOVE_SIZE, describe_moves, form_beliefs
 from cabriola.envs.animouv.heuristics.lookahead import LOOKAHEAD, MOVES_AT_ONCE, cards_with, look_ahead
-from cabriola.envs.animouv.heuristics.my_card import DISTANCE, FORK, OPEN_PAIRS, THREATENS, WINS
 from cabriola.envs.animouv.progress import cells_after
 from cabriola.envs.animouv.rules import animal_on, move_ends
 from cabriola.envs.animouv.state import NO_CARD, NO_MOVE
@@ -15,7 +13,7 @@ from cabriola.envs.jit.bits import bit, bit_at, count_bits, lowest_bit, shift_do
 from cabriola.envs.jit.lanes import Lanes, load, pack
 from cabriola.envs.memory import local_zeros
 
-# What the yardsticks give for a win and for a move taken back. Each outweighs all that ranks below it.
+# What `blind` and `undoer` give for a win and for a move taken back. Each outweighs all that ranks below it.
 _WINNING, _UNDOING = 100, 50
 
 # The expert's weights, in cards.
@@ -105,40 +103,38 @@ def undoer(s: Record, trial: Record, actions: Array, out: Array) -> None:
 @kernel
 def expert(s: Record, trial: Record, actions: Array, out: Array) -> None:
     """Block the cards that the others seem to hold, and prepare mine where they least suspect it."""
-    beliefs = local_zeros(1, f.BELIEFS)[0]
-    f.form_beliefs(s, beliefs)
+    beliefs = local_zeros(1, BELIEFS)[0]
+    form_beliefs(s, beliefs)
     # Two players who want the same token would shuffle it for ever, so now and then any safe move will do.
     attacking = s.stall % (_ATTACKING_MOVES + _SAFE_MOVES) < _ATTACKING_MOVES
     for first in range(0, len(actions), MOVES_AT_ONCE):
         some, moves = actions[first : first + MOVES_AT_ONCE], local_zeros(1, _DESCRIBED)[0].moves
-        f.describe_moves(s, beliefs, some, moves)
+        describe_moves(s, beliefs, some, moves)
         left = shift_down(-1, MOVES_AT_ONCE - len(some))
         while left:  # LLVM would make slow gathers of a loop over a range.
             i, left = lowest_bit(left), without_lowest_bit(left)
             danger = _danger(moves[i]) * (1 if s.players == 2 else _MULTIPLAYER_CAUTION)
-            gain = _WIN * moves[i, f.MY_CARD + WINS] + attacking * (
-                _attack(moves[i, f.MY_CARD :]) + _secrecy(moves[i])
-            )
+            gain = _WIN * moves[i, MOVE.wins] + attacking * (_attack(moves[i]) + _secrecy(moves[i]))
             # Near ties become ties, which are broken at random.
             out[first + i] = np.rint((gain - danger) / _RESOLUTION)
 
 
 @inline_kernel
-def _attack(mine: Array) -> float:
-    shape = _OPEN_PAIRS * mine[OPEN_PAIRS] - _DISTANCE * mine[DISTANCE]
-    return _THREAT * mine[THREATENS] + _FORK * mine[FORK] + shape
+def _attack(move: Array) -> float:
+    shape = _OPEN_PAIRS * move[MOVE.open_pairs] - _DISTANCE * move[MOVE.distance]
+    return _THREAT * move[MOVE.threatens] + _FORK * move[MOVE.fork] + shape
 
 
 @inline_kernel
 def _secrecy(move: Array) -> float:
-    return _DECOY * move[f.DECOY] - _SUSPICION * move[f.SUSPICION] - _EXPOSURE * move[f.EXPOSURE]
+    return _DECOY * move[MOVE.decoy] - _SUSPICION * move[MOVE.suspicion] - _EXPOSURE * move[MOVE.exposure]
 
 
 @inline_kernel
 def _danger(move: Array) -> float:
-    gift = _mixed(move[f.GIFT_TO_NEXT] + move[f.GIFT_TO_LATER], move[f.WARY_GIFT])
-    threats = _NEXT_THREAT * _mixed(move[f.NEXT_THREAT], move[f.WARY_NEXT_THREAT])
-    return gift + threats + _LATER_THREAT * _mixed(move[f.LATER_THREAT], move[f.WARY_LATER_THREAT])
+    gift = _mixed(move[MOVE.gift_to_next] + move[MOVE.gift_to_later], move[MOVE.wary_gift])
+    threats = _NEXT_THREAT * _mixed(move[MOVE.next_threat], move[MOVE.wary_next_threat])
+    return gift + threats + _LATER_THREAT * _mixed(move[MOVE.later_threat], move[MOVE.wary_later_threat])
 
 
 @inline_kernel

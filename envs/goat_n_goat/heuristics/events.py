@@ -1,9 +1,12 @@
 """Goat 'n' Goat's `events` features: what each seat has just done with every kind of goat."""
 
+import functools
+
+from cabriola.envs.columns import Columns, blocks
 from cabriola.envs.goat_n_goat import observation
 from cabriola.envs.goat_n_goat.cards import FIRST_CLAIM, FIRST_DISCARD, FIRST_TAKE, GOATS, PLAY_PILES, VALUES
 from cabriola.envs.goat_n_goat.heuristics import features
-from cabriola.envs.goat_n_goat.heuristics.features import MOVE_SIZE, POSITION_SIZE
+from cabriola.envs.goat_n_goat.heuristics.features import MOVE_NAMES, MOVE_SIZE, POSITION, POSITION_SIZE
 from cabriola.envs.goat_n_goat.state import PLAY
 from cabriola.envs.jit import Array, Record, kernel
 from cabriola.envs.jit.bits import bit
@@ -11,21 +14,31 @@ from cabriola.envs.jit.lanes import load, pack
 from cabriola.envs.kernels import MoveFeatures
 
 # A goat's features: where it lies, and then a block for each seat.
-_STANDING = 3
-VALUE, IN_HAND, IN_ROW = range(_STANDING)
-_EVENTS = 4
-PLAYED, TAKEN, KNOWN, FITS = range(_EVENTS)
+GOAT = Columns("value", "in_hand", "in_row")
+SEAT = Columns(
+    # In the seat's latest turn.
+    "played",
+    "taken",
+    "known",  # To be in its hand.
+    "fits",  # Its flock.
+)
+_STANDING, _SEAT_SIZE = len(GOAT), len(SEAT)
 
-# The sets of goats that a move names, and leaves in the row.
-_SETS = 2
-NAMED, LEFT = range(MOVE_SIZE, MOVE_SIZE + _SETS)
+# A move's features go on with the sets of goats that it names, and leaves in the row.
+GOAT_SETS = Columns("named", "left_in_row")
 
 
+@functools.cache
 def event_features(players: int) -> MoveFeatures:
     """The set for a table of so many seats."""
-    card_size = _STANDING + _EVENTS * players
-    return MoveFeatures(
-        POSITION_SIZE + GOATS * card_size, MOVE_SIZE + _SETS, read_observation, describe, card_size, _SETS
+    goat = [*GOAT, *blocks("seat", range(players), SEAT)]
+    return MoveFeatures.named(
+        [*POSITION, *blocks("goat", range(GOATS), goat)],
+        [*MOVE_NAMES, *GOAT_SETS],
+        read_observation,
+        describe,
+        card_size=len(goat),
+        card_sets=len(GOAT_SETS),
     )
 
 
@@ -50,12 +63,18 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
             goat = (action - FIRST_TAKE) % GOATS
             named = bit(goat)
             left &= ~named if action < FIRST_DISCARD and s.row[goat] == 1 else left
-        moves[i, NAMED], moves[i, LEFT] = named, left
+        moves[i, MOVE_SIZE + GOAT_SETS.named] = named
+        moves[i, MOVE_SIZE + GOAT_SETS.left_in_row] = left
 
     for goat in range(GOATS):
-        out, value = position[POSITION_SIZE + goat * (_STANDING + _EVENTS * s.players) :], goat % VALUES + 1
-        out[VALUE], out[IN_HAND], out[IN_ROW] = value / VALUES, s.hand[0, goat] / 2, s.row[goat] / 2
+        out = position[POSITION_SIZE + goat * (_STANDING + _SEAT_SIZE * s.players) :]
+        value = goat % VALUES + 1
+        out[GOAT.value] = value / VALUES
+        out[GOAT.in_hand] = s.hand[0, goat] / 2
+        out[GOAT.in_row] = s.row[goat] / 2
         for seat in range(s.players):
-            events = out[_STANDING + _EVENTS * seat :]
-            events[PLAYED], events[TAKEN] = s.last_play[seat, goat], s.last_takes[seat, goat]
-            events[KNOWN], events[FITS] = s.known[seat, goat], value >= s.flock_top[seat, goat // VALUES]
+            events = out[_STANDING + _SEAT_SIZE * seat :]
+            events[SEAT.played] = s.last_play[seat, goat]
+            events[SEAT.taken] = s.last_takes[seat, goat]
+            events[SEAT.known] = s.known[seat, goat]
+            events[SEAT.fits] = value >= s.flock_top[seat, goat // VALUES]

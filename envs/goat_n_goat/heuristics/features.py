@@ -2,12 +2,16 @@
 
 The colours that the move touches come first, then the larger flocks. So no weight belongs to one colour,
 and what is learnt about red holds for blue.
+
+A goat *fits* a flock, or is *safe*, if playing it would cost no penalty cards. A flock's *claim* is the
+highest mountain that it could take. A run of columns numbered from 1 to 5 goes by the goats' value.
 """
 
 import math
 
 import numpy as np
 
+from cabriola.envs.columns import Columns, blocks, numbered
 from cabriola.envs.goat_n_goat.cards import (
     COLOURS,
     DECK_SIZE,
@@ -22,17 +26,83 @@ from cabriola.envs.goat_n_goat.cards import (
     VALUES,
 )
 from cabriola.envs.goat_n_goat.heuristics.counts import best_mountain, fitting, goats_to_come, next_mountain
+from cabriola.envs.goat_n_goat.observation import read_observation
 from cabriola.envs.goat_n_goat.rules import apply_action
 from cabriola.envs.goat_n_goat.state import CLAIM, PLAY
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.lanes import load, store
+from cabriola.envs.kernels import MoveFeatures
 from cabriola.envs.memory import copy_record, local_zeros
 
-_GENERAL = 24
-_PER_COLOUR = 28
+POSITION = Columns(
+    # The step of the turn.
+    "to_play",
+    "to_take",
+    "to_discard",
+    "to_claim",
+    # Means over the rivals.
+    "mean_lead",
+    "rivals_flocks",
+    "rivals_claims",
+    "lead",  # Over the best rival.
+    "goats_to_come",
+    "another_pass",
+    "in_final_round",
+    # The end comes in sharper focus as it nears.
+    "refill_is_last",
+    "end_very_near",
+    "end_near",
+    "progress",
+    "next_hand_size",
+    "has_final_round",
+    *numbered("unseen", VALUES),
+    "my_flocks",
+    "next_flocks_at_risk",  # Their sizes times their tops.
+)
+MOVE = Columns(
+    "plays",
+    "takes",
+    "discards",
+    "claims",
+    "passes",
+    *numbered("value", VALUES),  # Of the goats that the move names.
+    "goats_played",
+    "ends_last_pass",
+    "goat_fits",  # The one that is taken or discarded.
+    "points",
+    # My hand after the move.
+    "hand_size",
+    "takes_left",
+    "over_hand_limit",
+    *numbered("safe", VALUES),
+    "most_safe",
+    "any_safe",
+)
+COLOUR = Columns(
+    "moved",  # How many cards of this colour the move names.
+    "flock_size",
+    "flock_top",
+    "flock_empty",
+    "top_is_1",
+    *numbered("hand", VALUES),
+    *numbered("row", VALUES),
+    "hand_fits",
+    "hand_misfits",
+    "claim",
+    "claim_with_hand",
+    "highest_mountain",
+    "higher_mountain",  # The lowest that my flock is too small for.
+    "goats_short",  # Of that one.
+    "unseen_fits",
+    "best_rival_claim",
+    "best_rival_claim_with_known",
+    "next_flock_size",
+    "next_flock_top",
+    "next_row_fits",
+)
+MOVE_NAMES = (*MOVE, *blocks("colour", range(COLOURS), COLOUR))
+POSITION_SIZE, MOVE_SIZE, _GENERAL, _PER_COLOUR = map(len, (POSITION, MOVE_NAMES, MOVE, COLOUR))
 _ALL_COLOURS = COLOURS * _PER_COLOUR
-POSITION_SIZE = 24
-MOVE_SIZE = _GENERAL + _ALL_COLOURS
 
 
 @kernel
@@ -57,7 +127,7 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
                 place += ranks[other] > ranks[colour]
             block, moved = out[_GENERAL + place * _PER_COLOUR :], _moved(action, colour)
             if moved:
-                block[0] = moved / 2
+                block[COLOUR.moved] = moved / 2
                 _describe_colour(trial, colour, block)
             else:
                 store(load(untouched[colour * _PER_COLOUR :], _PER_COLOUR), block, 0)
@@ -65,29 +135,33 @@ def describe(s: Record, trial: Record, actions: Array, position: Array, moves: A
 
 @inline_kernel
 def _describe_position(s: Record, out: Array) -> None:
-    out[s.step] = 1
-    to_come, best_rival = goats_to_come(s), s.score[1]
+    out[POSITION.to_play + s.step] = 1
+    to_come, best_rival, scale = goats_to_come(s), s.score[1], 10 * (s.players - 1)
     for seat in range(1, s.players):
         best_rival = max(best_rival, s.score[seat])
-        out[4] += (s.score[0] - s.score[seat]) / (10 * (s.players - 1))
+        out[POSITION.mean_lead] += (s.score[0] - s.score[seat]) / scale
         for colour in range(COLOURS):
-            out[5] += s.flock_size[seat, colour] / (10 * (s.players - 1))
-            out[6] += best_mountain(s, colour, s.flock_size[seat, colour]) / (10 * (s.players - 1))
-    out[7] = math.tanh((s.score[0] - best_rival) / 6)
-    out[8], out[9], out[10] = to_come / DECK_SIZE, s.passes_left > 1, s.passes_left == 0
-    # The end comes in sharper focus as it nears: what will be left after this turn's refill.
-    after_refill = to_come - (ROW_SIZE - s.row_size) - s.takes_left
-    out[11], out[12] = after_refill <= 0, math.exp(-max(after_refill, 0) / s.players)
-    out[13], out[14] = math.exp(-max(after_refill, 0) / (3 * s.players)), math.exp(-to_come / (8 * s.players))
-    out[15], out[16] = s.hand_size[1] / HAND_LIMIT, s.final_round
+            out[POSITION.rivals_flocks] += s.flock_size[seat, colour] / scale
+            out[POSITION.rivals_claims] += best_mountain(s, colour, s.flock_size[seat, colour]) / scale
+    out[POSITION.lead] = math.tanh((s.score[0] - best_rival) / 6)
+    out[POSITION.goats_to_come] = to_come / DECK_SIZE
+    out[POSITION.another_pass] = s.passes_left > 1
+    out[POSITION.in_final_round] = s.passes_left == 0
+    after_refill = max(to_come - (ROW_SIZE - s.row_size) - s.takes_left, 0)
+    out[POSITION.refill_is_last] = after_refill == 0
+    out[POSITION.end_very_near] = math.exp(-after_refill / s.players)
+    out[POSITION.end_near] = math.exp(-after_refill / (3 * s.players))
+    out[POSITION.progress] = math.exp(-to_come / (8 * s.players))
+    out[POSITION.next_hand_size] = s.hand_size[1] / HAND_LIMIT
+    out[POSITION.has_final_round] = s.final_round
     unseen = 1
     for goat in range(GOATS):
         unseen += s.deck[goat]
     for goat in range(GOATS):
-        out[17 + goat % VALUES] += 3 * s.deck[goat] / unseen
+        out[POSITION.unseen_1 + goat % VALUES] += 3 * s.deck[goat] / unseen
     for colour in range(COLOURS):
-        out[22] += s.flock_size[0, colour] / 10
-        out[23] += s.flock_size[1, colour] * s.flock_top[1, colour] / 30
+        out[POSITION.my_flocks] += s.flock_size[0, colour] / 10
+        out[POSITION.next_flocks_at_risk] += s.flock_size[1, colour] * s.flock_top[1, colour] / 30
 
 
 @inline_kernel
@@ -109,47 +183,63 @@ def _precedence(after: Record, action: int, colour: int) -> int:
 @inline_kernel
 def _describe_action(s: Record, after: Record, action: int, out: Array) -> None:
     step = s.step
-    out[step + (action == PASS)] = 1
+    out[MOVE.passes if action == PASS else MOVE.plays + step] = 1
     if step == PLAY:
-        out[4 + PLAYS[action, 0]] = 1
-        out[10] = (s.hand_size[0] - after.hand_size[0]) / 3
-        out[11] = goats_to_come(s) <= after.takes_left  # This play ends the last pass.
+        out[MOVE.value_1 + PLAYS[action, 0] - 1] = 1
+        out[MOVE.goats_played] = (s.hand_size[0] - after.hand_size[0]) / 3
+        out[MOVE.ends_last_pass] = goats_to_come(s) <= after.takes_left
     elif step != CLAIM:
         goat = (action - FIRST_TAKE) % GOATS
-        out[5 + goat % VALUES] = 1
-        out[12] = goat % VALUES + 1 >= s.flock_top[0, goat // VALUES]
-    out[13] = (after.score[0] - s.score[0]) / 4
+        out[MOVE.value_1 + goat % VALUES] = 1
+        out[MOVE.goat_fits] = goat % VALUES + 1 >= s.flock_top[0, goat // VALUES]
+    out[MOVE.points] = (after.score[0] - s.score[0]) / 4
 
 
 @inline_kernel
 def _describe_hand(after: Record, out: Array) -> None:
-    out[14], out[15] = after.hand_size[0] / HAND_LIMIT, after.takes_left / 3
-    out[16] = max(after.hand_size[0] + after.takes_left - HAND_LIMIT, 0) / 2
-    for value in range(1, VALUES + 1):
-        safe = 0  # The goats of this value that I could play without losing a flock.
+    out[MOVE.hand_size] = after.hand_size[0] / HAND_LIMIT
+    out[MOVE.takes_left] = after.takes_left / 3
+    out[MOVE.over_hand_limit] = max(after.hand_size[0] + after.takes_left - HAND_LIMIT, 0) / 2
+    most = 0
+    for value in range(VALUES):
+        safe = 0
         for colour in range(COLOURS):
-            safe += after.hand[0, colour * VALUES + value - 1] if value >= after.flock_top[0, colour] else 0
-        out[16 + value] = safe / 3
-        out[22], out[23] = max(out[22], safe / 3), max(out[23], min(safe, 1))
+            safe += after.hand[0, colour * VALUES + value] if value + 1 >= after.flock_top[0, colour] else 0
+        out[MOVE.safe_1 + value] = safe / 3
+        most = max(most, safe)
+    out[MOVE.most_safe] = most / 3
+    out[MOVE.any_safe] = most > 0
 
 
 @inline_kernel
 def _describe_colour(s: Record, colour: int, out: Array) -> None:
     size, top = s.flock_size[0, colour], s.flock_top[0, colour]
-    fits = fitting(s.hand[0], colour, top)
-    out[1], out[2], out[3], out[4] = size / 6, top / 3, size == 0, top == 1
+    fits, higher = fitting(s.hand[0], colour, top), next_mountain(s, colour, size)
+    out[COLOUR.flock_size] = size / 6
+    out[COLOUR.flock_top] = top / 3
+    out[COLOUR.flock_empty] = size == 0
+    out[COLOUR.top_is_1] = top == 1
     for value in range(VALUES):
-        out[5 + value] = s.hand[0, colour * VALUES + value] / 2
-        out[10 + value] = s.row[colour * VALUES + value] / 2
-    out[15], out[16] = fits / 3, (fitting(s.hand[0], colour, 0) - fits) / 3
-    out[17], out[18] = best_mountain(s, colour, size) / 6, best_mountain(s, colour, size + fits) / 6
-    out[19] = best_mountain(s, colour, DECK_SIZE) / 9
-    higher = next_mountain(s, colour, size)
-    out[20], out[21] = higher / 6, (higher + s.claim_margin - size) / 4 if higher else 0
-    out[22] = fitting(s.deck, colour, top) / 14
+        out[COLOUR.hand_1 + value] = s.hand[0, colour * VALUES + value] / 2
+        out[COLOUR.row_1 + value] = s.row[colour * VALUES + value] / 2
+    out[COLOUR.hand_fits] = fits / 3
+    out[COLOUR.hand_misfits] = (fitting(s.hand[0], colour, 0) - fits) / 3
+    out[COLOUR.claim] = best_mountain(s, colour, size) / 6
+    out[COLOUR.claim_with_hand] = best_mountain(s, colour, size + fits) / 6
+    out[COLOUR.highest_mountain] = best_mountain(s, colour, DECK_SIZE) / 9
+    out[COLOUR.higher_mountain] = higher / 6
+    out[COLOUR.goats_short] = (higher + s.claim_margin - size) / 4 if higher else 0
+    out[COLOUR.unseen_fits] = fitting(s.deck, colour, top) / 14
+    claim = claim_with_known = 0
     for seat in range(1, s.players):
         reach = s.flock_size[seat, colour] + fitting(s.known[seat], colour, s.flock_top[seat, colour])
-        out[23] = max(out[23], best_mountain(s, colour, s.flock_size[seat, colour]) / 6)
-        out[24] = max(out[24], best_mountain(s, colour, reach) / 6)
-    out[25], out[26] = s.flock_size[1, colour] / 6, s.flock_top[1, colour] / 3
-    out[27] = fitting(s.row, colour, s.flock_top[1, colour]) / 3
+        claim = max(claim, best_mountain(s, colour, s.flock_size[seat, colour]))
+        claim_with_known = max(claim_with_known, best_mountain(s, colour, reach))
+    out[COLOUR.best_rival_claim] = claim / 6
+    out[COLOUR.best_rival_claim_with_known] = claim_with_known / 6
+    out[COLOUR.next_flock_size] = s.flock_size[1, colour] / 6
+    out[COLOUR.next_flock_top] = s.flock_top[1, colour] / 3
+    out[COLOUR.next_row_fits] = fitting(s.row, colour, s.flock_top[1, colour]) / 3
+
+
+FEATURES = MoveFeatures.named(POSITION, MOVE_NAMES, read_observation, describe)
