@@ -161,8 +161,12 @@ class MoveScorer(Architecture):
         )
         self._gates = _gates(spec.card_size or self._own_size, memory)
         self.stacks = [self._position, self._value, self._bias, self._move]
-        self.stacks += [self._belief] * bool(self._cards) + [self._gates] * bool(memory)
-        self.stacks += [self._suit] * bool(spec.suits)
+        if self._cards:
+            self.stacks.append(self._belief)
+        if memory:
+            self.stacks.append(self._gates)
+        if spec.suits:
+            self.stacks.append(self._suit)
 
     def outputs(self, ops: Primitives, position: Rows, features: Rows, memory: Rows) -> Outputs:
         belief = None
@@ -206,7 +210,9 @@ class Mlp(Architecture):
         )
         self._value = (Layer("module.value", hidden[-1], 1, gain=1, relu=False),)
         self._gates = _gates(size, memory)
-        self.stacks = [self._body, self._logits, self._value] + [self._gates] * bool(memory)
+        self.stacks = [self._body, self._logits, self._value]
+        if memory:
+            self.stacks.append(self._gates)
 
     def outputs(self, ops: Primitives, position: Rows, features: Rows, memory: Rows) -> Outputs:
         latent = ops.dense(self._body, position if memory is None else ops.join(position, memory))

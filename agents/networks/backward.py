@@ -50,47 +50,47 @@ class PackedWeights:
         """The reverse of `pack`."""
         return packed.take(self._places)
 
-    def of_stack(self, stack: Stack) -> tuple[Array, Array]:
+    def for_backward(self, stack: Stack) -> tuple[Array, Array]:
         """A stack's transposed weights and its gradients, while `find_gradients` runs."""
         name = stack[0].name
         return self._transposed[self._transposed_rows[name]], self.gradients[self._rows[name]]
 
-    def find_gradients(self, tape: "Tape", of_results: Iterable[tuple[Array, Array]]) -> None:
+    def find_gradients(self, tape: "Tape", grad_results: Iterable[tuple[Array, Array]]) -> None:
         """Fill `gradients`, from pairs of a result that the tape gave and the gradient of a loss by it."""
         self.values.take(self._transposition, out=self._transposed, mode="clip")
         self.gradients[:] = 0
-        tape.run_backward(of_results)
+        tape.run_backward(grad_results)
         self.gradients *= self._is_weight
 
 
 class Tape(CompiledPrimitives):
-    """Primitives that note each call, so that the gradients can pass back through them."""
+    """Primitives that record each call, so that the gradients can pass back through them."""
 
     def __init__(self, weights: PackedWeights, moves: Moves, threads: int) -> None:
         super().__init__(weights.stacks, moves, threads)
         self._weights = weights
         self._calls: list[tuple[Sequence[Array], Sequence[Array], Callable[..., Sequence[Array]]]] = []
-        self._learned: set[int] = set()
+        self._requires_grad: set[int] = set()
 
-    def run_backward(self, of_results: Iterable[tuple[Array, Array]]) -> None:
+    def run_backward(self, grad_results: Iterable[tuple[Array, Array]]) -> None:
         """Add to the weights' gradients. An array is known by its identity, so the calls keep theirs."""
-        gradients = {id(result): gradient for result, gradient in of_results}
+        gradients = {id(result): gradient for result, gradient in grad_results}
         for arguments, results, backward in reversed(self._calls):
-            given = [
+            grads = [
                 gradients.pop(id(each)) if id(each) in gradients else np.zeros_like(each) for each in results
             ]
-            for argument, gradient in zip(arguments, backward(*given), strict=True):
-                if id(argument) in self._learned:
+            for argument, gradient in zip(arguments, backward(*grads), strict=True):
+                if id(argument) in self._requires_grad:
                     gradient, earlier = gradient.reshape(argument.shape), gradients.get(id(argument))
                     gradients[id(argument)] = gradient if earlier is None else earlier + gradient
         self._calls.clear()
 
-    def _note(
+    def _record(
         self, arguments: Sequence[Array], results: Sequence[Array], backward: Callable[..., Any]
     ) -> None:
         """`backward` takes a gradient for each result, and gives one for each argument."""
         self._calls.append((arguments, results, backward))
-        self._learned.update(map(id, results))
+        self._requires_grad.update(map(id, results))
 
     def dense(self, stack: Stack, rows: Array, plus: Array = NOTHING, hidden: Array | None = None) -> Array:
         packing, flat = self._stacks[stack[0].name][0], np.ascontiguousarray(rows).reshape(-1, rows.shape[-1])
@@ -100,74 +100,75 @@ class Tape(CompiledPrimitives):
         )
         out = super().dense(stack, flat, plus, hidden).reshape(*rows.shape[:-1], -1)
 
-        def backward(of_out: Array) -> Sequence[Array]:
-            of_sums = np.ascontiguousarray(of_out * (out > 0) if stack[-1].relu else of_out)
-            transposed, of_weights = self._weights.of_stack(stack)
-            needs_rows = id(rows) in self._learned
+        def backward(grad_out: Array) -> Sequence[Array]:
+            grad_sums = np.ascontiguousarray(grad_out * (out > 0) if stack[-1].relu else grad_out)
+            transposed, grad_weights = self._weights.for_backward(stack)
+            needs_grad_rows = id(rows) in self._requires_grad
             return packing.backward(
                 transposed,
                 flat,
                 hidden,
-                of_sums.reshape(len(flat), -1),
+                grad_sums.reshape(len(flat), -1),
                 starts,
-                of_weights,
-                needs_rows,
+                grad_weights,
+                needs_grad_rows,
                 self._threads,
             )
 
-        self._note((rows, plus), [out], backward)
+        self._record((rows, plus), [out], backward)
         return out
 
     def join(self, *parts: Array) -> Array:
         out = super().join(*parts)
         ends = np.cumsum([part.size * out.shape[-1] // out.size for part in parts[:-1]])
-        self._note(parts, [out], lambda of_out: np.split(of_out, ends, axis=-1))
+        self._record(parts, [out], lambda grad_out: np.split(grad_out, ends, axis=-1))
         return out
 
     def legal(self, logits: Array) -> Array:
-        def backward(of_out: Array) -> Sequence[Array]:
-            of_logits = np.zeros(logits.shape, _FLOAT)
-            of_logits[self._moves.owner, self._moves.action] = of_out[:, 0]
-            return [of_logits]
+        def backward(grad_out: Array) -> Sequence[Array]:
+            grad_logits = np.zeros(logits.shape, _FLOAT)
+            grad_logits[self._moves.owner, self._moves.action] = grad_out[:, 0]
+            return [grad_logits]
 
-        self._note([logits], [out := super().legal(logits)], backward)
+        self._record([logits], [out := super().legal(logits)], backward)
         return out
 
     def policy(self, scores: Array, values: Array) -> tuple[Array, Array]:
-        def backward(of_log_probabilities: Array, of_values: Array) -> Sequence[Array]:
-            of_scores = np.empty(scores.shape, _FLOAT)
-            given = np.ascontiguousarray(scores), self._moves.starts, np.exp(results[0])
-            of_log_probabilities, of_values = map(np.ascontiguousarray, (of_log_probabilities, of_values))
-            kernels.policy_backward(*given, of_log_probabilities, of_values, of_scores)
-            return of_scores, of_values
+        def backward(grad_log_probabilities: Array, grad_values: Array) -> Sequence[Array]:
+            grad_scores = np.empty(scores.shape, _FLOAT)
+            saved = np.ascontiguousarray(scores), self._moves.starts, np.exp(results[0])
+            grad_log_probabilities = np.ascontiguousarray(grad_log_probabilities)
+            grad_values = np.ascontiguousarray(grad_values)
+            kernels.policy_backward(*saved, grad_log_probabilities, grad_values, grad_scores)
+            return grad_scores, grad_values
 
-        self._note((scores, values), results := super().policy(scores, values), backward)
+        self._record((scores, values), results := super().policy(scores, values), backward)
         return results
 
     def pool(self, blocks: Array) -> Array:
         out = super().pool(blocks)
-        self._note([blocks], [out], lambda of_out: [np.broadcast_to(of_out[:, None], blocks.shape)])
+        self._record([blocks], [out], lambda grad_out: [np.broadcast_to(grad_out[:, None], blocks.shape)])
         return out
 
     def weigh_cards(self, belief: Array, cards: Array, features: Array, sets: int) -> tuple[Array, Array]:
-        means, weighed, given = self._weighed(belief, cards, features, sets)
+        means, weighed, saved = self._weigh_cards_and_save(belief, cards, features, sets)
 
-        def backward(of_means: Array, of_weighed: Array) -> Sequence[Array]:
-            of_logits = np.empty_like(given[0])
-            of_means = np.ascontiguousarray(of_means).reshape(len(means), belief.shape[2], -1)
-            belief_kernels.weigh_cards_backward(*given, of_means, of_weighed, of_logits)
-            return [of_logits.swapaxes(1, 2)]
+        def backward(grad_means: Array, grad_weighed: Array) -> Sequence[Array]:
+            grad_logits = np.empty_like(saved[0])
+            grad_means = np.ascontiguousarray(grad_means).reshape(len(means), belief.shape[2], -1)
+            belief_kernels.weigh_cards_backward(*saved, grad_means, grad_weighed, grad_logits)
+            return [grad_logits.swapaxes(1, 2)]
 
-        self._note([belief], (means, weighed), backward)
+        self._record([belief], (means, weighed), backward)
         return means, weighed
 
     def cell(self, gates: Array, memory: Array, follows: Array | None) -> Array:
-        out, given = self._remembered(gates, memory, follows)
+        out, saved = self._cell_and_save(gates, memory, follows)
 
-        def backward(of_out: Array) -> Sequence[Array]:
-            of_gates = np.empty((2, *out.shape), _FLOAT)
-            kernels.cell_backward(*given, of_out.copy(), of_gates)
-            return [of_gates.reshape(2, -1, gates.shape[-1] // 2).swapaxes(0, 1)]
+        def backward(grad_out: Array) -> Sequence[Array]:
+            grad_gates = np.empty((2, *out.shape), _FLOAT)
+            kernels.cell_backward(*saved, grad_out.copy(), grad_gates)
+            return [grad_gates.reshape(2, -1, gates.shape[-1] // 2).swapaxes(0, 1)]
 
-        self._note([gates], [out], backward)
+        self._record([gates], [out], backward)
         return out

@@ -41,17 +41,17 @@ def _tabulate(belief: Array, table: Array) -> None:
 
 
 @inline_kernel
-def _tabulate_backward(of_table: Array, of_belief: Array) -> None:
-    """It overwrites `of_table`."""
-    for card in range(of_belief.shape[1] - 1, -1, -1):
+def _tabulate_backward(grad_table: Array, grad_belief: Array) -> None:
+    """It overwrites `grad_table`."""
+    for card in range(grad_belief.shape[1] - 1, -1, -1):
         group, earlier = card // CARDS_A_GROUP, 1 << card % CARDS_A_GROUP
-        of_chances = local_zeros(_SEATS, np.float32)
+        grad_chances = local_zeros(_SEATS, np.float32)
         for subset in range(earlier):
-            of_entry = load(of_table[_entry(group, earlier + subset)], _SEATS)
-            _add(of_entry, of_table[_entry(group, subset)])
-            _add(of_entry, of_chances)
-        for seat in range(len(of_belief)):
-            of_belief[seat, card] = of_chances[seat]
+            grad_entry = load(grad_table[_entry(group, earlier + subset)], _SEATS)
+            _add(grad_entry, grad_table[_entry(group, subset)])
+            _add(grad_entry, grad_chances)
+        for seat in range(len(grad_belief)):
+            grad_belief[seat, card] = grad_chances[seat]
 
 
 @inline_kernel
@@ -78,22 +78,22 @@ def weigh_cards(
         for seat in range(seats):
             _normalise_and_average(belief[i, seat], cards[i], means[i, seat])
         for move in range(starts[i], starts[i + 1]):
-            given, out = features[move], weighed[move]
+            row, out = features[move], weighed[move]
             for k in range(np.uint64(plain)):
-                out[k] = given[k]
+                out[k] = row[k]
         for first in range(0, seats, _SEATS):
-            some = belief[i, first : first + _SEATS]
-            _tabulate(some, table)
+            seat_beliefs = belief[i, first : first + _SEATS]
+            _tabulate(seat_beliefs, table)
             for move in range(starts[i], starts[i + 1]):
-                given, out = features[move, plain:], weighed[move, plain + first :]
+                row, out = features[move, plain:], weighed[move, plain + first :]
                 for k in range(sets):
-                    members = int(given[np.uint64(k)])
+                    members = int(row[np.uint64(k)])
                     chance = load(table[_entry(0, _part_in(members, 0))], _SEATS)
                     for group in range(1, _GROUPS):
                         chance += load(table[_entry(group, _part_in(members, group))], _SEATS)
                     store(chance, chances, 0)
                     for seat in range(_SEATS):
-                        if seat < len(some):
+                        if seat < len(seat_beliefs):
                             out[np.uint64(k * seats + seat)] = chances[seat]
 
 
@@ -104,36 +104,40 @@ def weigh_cards_backward(
     features: Array,
     sets: int,
     starts: Array,
-    of_means: Array,
-    of_weighed: Array,
-    of_logits: Array,
+    grad_means: Array,
+    grad_weighed: Array,
+    grad_logits: Array,
 ) -> None:
-    """`of_logits` has the belief's axes."""
+    """`grad_logits` has the belief's axes."""
     seats, plain = belief.shape[1], features.shape[1] - sets
-    of_chances = local_zeros(_SEATS, np.float32)
+    grad_chances = local_zeros(_SEATS, np.float32)
     for i in range(len(cards)):
         for first in range(0, seats, _SEATS):
-            of_table, of_some = local_zeros(1, _TABLE)[0].entries, of_logits[i, first : first + _SEATS]
+            grad_table, grad_seats = local_zeros(1, _TABLE)[0].entries, grad_logits[i, first : first + _SEATS]
             for move in range(starts[i], starts[i + 1]):
-                given, of_row = features[move, plain:], of_weighed[move, plain + first :]
+                row, grad_row = features[move, plain:], grad_weighed[move, plain + first :]
                 for k in range(sets):
-                    members = int(given[np.uint64(k)])
+                    members = int(row[np.uint64(k)])
                     if members:
                         for seat in range(_SEATS):
-                            of_chances[seat] = of_row[np.uint64(k * seats + min(seat, len(of_some) - 1))]
+                            place = np.uint64(k * seats + min(seat, len(grad_seats) - 1))
+                            grad_chances[seat] = grad_row[place]
                         for group in range(_GROUPS):
-                            _add(load(of_chances, _SEATS), of_table[_entry(group, _part_in(members, group))])
-            _tabulate_backward(of_table, of_some)
+                            entry = _entry(group, _part_in(members, group))
+                            _add(load(grad_chances, _SEATS), grad_table[entry])
+            _tabulate_backward(grad_table, grad_seats)
         for seat in range(seats):
-            _normalise_and_average_backward(belief[i, seat], cards[i], of_means[i, seat], of_logits[i, seat])
+            _normalise_and_average_backward(
+                belief[i, seat], cards[i], grad_means[i, seat], grad_logits[i, seat]
+            )
 
 
 @inline_kernel
-def _normalise_and_average_backward(belief: Array, cards: Array, of_mean: Array, out: Array) -> None:
+def _normalise_and_average_backward(belief: Array, cards: Array, grad_mean: Array, out: Array) -> None:
     """`out` holds the belief's gradient by the sets, and gets that of its logits by everything."""
-    for k in range(np.uint64(len(of_mean))):
+    for k in range(np.uint64(len(grad_mean))):
         for card in range(np.uint64(len(belief))):
-            out[card] += of_mean[k] * cards[card, k]
+            out[card] += grad_mean[k] * cards[card, k]
     expected = np.float32(0)
     for card in range(len(belief)):
         expected += belief[card] * out[card]

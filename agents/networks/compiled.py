@@ -15,8 +15,8 @@ from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
 
 _FLOAT = np.dtype(np.float32)
-_Weighing = tuple[Array, Array, Array, int, Array]
-_Five = tuple[Array, Array, Array, Array, Array]
+_SavedWeighing = tuple[Array, Array, Array, int, Array]
+_SavedCell = tuple[Array, Array, Array, Array, Array]
 
 
 class CompiledNetwork(Model):
@@ -96,28 +96,28 @@ class CompiledPrimitives:
         return np.einsum("ijk->ik", blocks)
 
     def weigh_cards(self, belief: Array, cards: Array, features: Array, sets: int) -> tuple[Array, Array]:
-        return self._weighed(belief, cards, features, sets)[:2]
+        return self._weigh_cards_and_save(belief, cards, features, sets)[:2]
 
     def cell(self, gates: Array, memory: Array, follows: Array | None) -> Array:
-        return self._remembered(gates, memory, follows)[0]
+        return self._cell_and_save(gates, memory, follows)[0]
 
     # These two also return the arguments that their backward kernels need again.
 
-    def _weighed(
+    def _weigh_cards_and_save(
         self, logits: Array, cards: Array, features: Array, sets: int
-    ) -> tuple[Array, Array, _Weighing]:
+    ) -> tuple[Array, Array, _SavedWeighing]:
         belief = odds_by_seat(logits)
         means = np.empty((*belief.shape[:2], cards.shape[2]), _FLOAT)
         weighed = np.empty((len(features), features.shape[1] + sets * (belief.shape[1] - 1)), _FLOAT)
-        given = belief, np.ascontiguousarray(cards), features, sets, self._moves.starts
-        belief_kernels.weigh_cards(*given, means, weighed)
-        return means.reshape(len(means), -1), weighed, given
+        saved = belief, np.ascontiguousarray(cards), features, sets, self._moves.starts
+        belief_kernels.weigh_cards(*saved, means, weighed)
+        return means.reshape(len(means), -1), weighed, saved
 
-    def _remembered(self, gates: Array, memory: Array, follows: Array | None) -> tuple[Array, _Five]:
+    def _cell_and_save(self, gates: Array, memory: Array, follows: Array | None) -> tuple[Array, _SavedCell]:
         halves = gates.reshape(-1, 2, gates.shape[-1] // 2).swapaxes(0, 1)
         forgetting, written = np.ascontiguousarray(halves).reshape(2, *memory.shape)
         forgotten, out = 1 / (1 + np.exp(np.minimum(-forgetting, 80))), np.empty_like(memory)
         follows = np.zeros(len(memory), np.bool_) if follows is None else follows
-        given = forgotten, written, memory, follows, out
-        kernels.cell(*given)
-        return out, given
+        saved = forgotten, written, memory, follows, out
+        kernels.cell(*saved)
+        return out, saved

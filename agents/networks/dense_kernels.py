@@ -113,20 +113,20 @@ def _add(lanes: Lanes, out: Array) -> None:
 
 
 @inline_kernel
-def _wide_gradients(layer: Array, rows: Array, of_sums: Array, of_weights: Array) -> None:
+def _wide_gradients(layer: Array, rows: Array, grad_sums: Array, grad_weights: Array) -> None:
     """Add to the gradients of a layer's packed weights, for four inputs at a time."""
     inputs = layer[INPUTS]
     for first in range(0, layer[OUTPUTS], TILE):
-        tile = of_weights[layer[OFFSET] + first // TILE * (inputs + 1) :]
+        tile = grad_weights[layer[OFFSET] + first // TILE * (inputs + 1) :]
         biases = load(tile[0], TILE)
         for row in range(np.uint64(len(rows))):
-            biases += load(of_sums[row, first:], TILE)
+            biases += load(grad_sums[row, first:], TILE)
         store(biases, tile[0], 0)
         for i in range(0, inputs, 4):
             j, k, m = min(i + 1, inputs - 1), min(i + 2, inputs - 1), min(i + 3, inputs - 1)
             a = b = c = d = floats(unpack(0, TILE))
             for row in range(np.uint64(len(rows))):
-                g, x = load(of_sums[row, first:], TILE), rows[row]
+                g, x = load(grad_sums[row, first:], TILE), rows[row]
                 a, b = multiply_add(g, x[np.uint64(i)], a), multiply_add(g, x[np.uint64(j)], b)
                 c, d = multiply_add(g, x[np.uint64(k)], c), multiply_add(g, x[np.uint64(m)], d)
             _add(a, tile[1 + i])
@@ -139,17 +139,17 @@ def _wide_gradients(layer: Array, rows: Array, of_sums: Array, of_weights: Array
 
 
 @inline_kernel
-def _narrow_gradients(layer: Array, rows: Array, of_sums: Array, of_weights: Array) -> None:
+def _narrow_gradients(layer: Array, rows: Array, grad_sums: Array, grad_weights: Array) -> None:
     tiles = layer[INPUTS] // TILE
     for output in range(layer[OUTPUTS]):
-        own, bias = of_weights[layer[OFFSET] + output * (tiles + 1) :], np.float32(0)
+        own, bias = grad_weights[layer[OFFSET] + output * (tiles + 1) :], np.float32(0)
         for row in range(len(rows)):
-            bias += of_sums[row, output]
+            bias += grad_sums[row, output]
         own[0, 0] += bias
         for tile in range(tiles):
             sums = load(own[1 + tile], TILE)
             for row in range(len(rows)):
-                sums = multiply_add(load(rows[row, tile * TILE :], TILE), of_sums[row, output], sums)
+                sums = multiply_add(load(rows[row, tile * TILE :], TILE), grad_sums[row, output], sums)
             store(sums, own[1 + tile], 0)
 
 
@@ -160,46 +160,45 @@ def dense_backward(
     transposed_table: Array,
     rows: Array,
     hidden: Array,
-    gradient: Array,
+    grad_out: Array,
     starts: Array,
     room: Array,
-    of_weights: Array,
-    of_plus: Array,
-    of_rows: Array,
+    grad_weights: Array,
+    grad_plus: Array,
+    grad_rows: Array,
     first: int,
     last: int,
 ) -> None:
     """Take the gradient of the last layer's sums back through the stack, whose other layers have a ReLU.
 
-    It adds to `of_weights` and `of_plus`, and writes `of_rows`. The last two may be empty.
+    It adds to `grad_weights` and `grad_plus`, and writes `grad_rows`. The last two may be empty.
     `room` is two blocks of rows, as wide as any layer.
     """
     owner, position = local_zeros(BLOCK, np.int64), 0
     for start in range(first, last, BLOCK):
         stop = min(start + BLOCK, last)
-        of_sums = room[len(table) & 1, : stop - start]
+        grad_sums = room[len(table) & 1, : stop - start]
         for row in range(stop - start):
-            for output in range(gradient.shape[1]):
-                of_sums[row, output] = gradient[start + row, output]
+            for output in range(grad_out.shape[1]):
+                grad_sums[row, output] = grad_out[start + row, output]
         for index in range(len(table) - 1, -1, -1):
             inputs = (hidden[index - 1] if index else rows)[start:stop]
             if table[index, DOTS]:
-                _narrow_gradients(table[index], inputs, of_sums, of_weights)
+                _narrow_gradients(table[index], inputs, grad_sums, grad_weights)
             else:
-                _wide_gradients(table[index], inputs, of_sums, of_weights)
-            if not index and not len(of_rows):
+                _wide_gradients(table[index], inputs, grad_sums, grad_weights)
+            if not index and not len(grad_rows):
                 break
-            of_inputs = room[index & 1, : stop - start] if index else of_rows[start:stop]
-            _wide_layer(transposed, transposed_table[index], of_sums, of_plus[:0], owner, of_inputs)
+            grad_inputs = room[index & 1, : stop - start] if index else grad_rows[start:stop]
+            _wide_layer(transposed, transposed_table[index], grad_sums, grad_plus[:0], owner, grad_inputs)
             if index:
-                of_sums = of_inputs
+                grad_sums = grad_inputs
                 for row in range(stop - start):
                     for k in range(0, table[index - 1, OUTPUTS], TILE):
-                        store(
-                            load(of_sums[row, k:], TILE) * (load(inputs[row, k:], TILE) > 0), of_sums[row], k
-                        )
-        if len(of_plus):
+                        active = load(inputs[row, k:], TILE) > 0
+                        store(load(grad_sums[row, k:], TILE) * active, grad_sums[row], k)
+        if len(grad_plus):
             position = _write_owners(starts, position, start, owner[: stop - start])
             for row in range(stop - start):
-                for k in range(0, of_plus.shape[1], TILE):
-                    _add(load(of_sums[row, k:], TILE), of_plus[owner[row], k:])
+                for k in range(0, grad_plus.shape[1], TILE):
+                    _add(load(grad_sums[row, k:], TILE), grad_plus[owner[row], k:])

@@ -36,20 +36,20 @@ def policy_backward(
     scores: Array,
     starts: Array,
     probabilities: Array,
-    of_log_probabilities: Array,
-    of_values: Array,
-    of_scores: Array,
+    grad_log_probabilities: Array,
+    grad_values: Array,
+    grad_scores: Array,
 ) -> None:
     """The mean outlook passes no gradient to the probabilities."""
-    for i in range(len(of_values)):
+    for i in range(len(grad_values)):
         summed, highest = np.float32(0), scores[starts[i], 0]
         for move in range(starts[i], starts[i + 1]):
-            summed, highest = summed + of_log_probabilities[move], max(highest, scores[move, 0])
+            summed, highest = summed + grad_log_probabilities[move], max(highest, scores[move, 0])
         for move in range(starts[i], starts[i + 1]):
             counts = scores[move, 0] - highest >= _FLOOR
-            of_scores[move, 0] = counts * (of_log_probabilities[move] - probabilities[move] * summed)
+            grad_scores[move, 0] = counts * (grad_log_probabilities[move] - probabilities[move] * summed)
             if scores.shape[1] > 1:
-                of_scores[move, 1] = probabilities[move] * of_values[i]
+                grad_scores[move, 1] = probabilities[move] * grad_values[i]
 
 
 @inline_kernel
@@ -73,18 +73,17 @@ def cell_backward(
     memory: Array,
     follows: Array,
     out: Array,
-    of_out: Array,
-    of_gates: Array,
+    grad_out: Array,
+    grad_gates: Array,
 ) -> None:
-    """`of_gates` has the forgetting ones, then the writing ones. `of_out` gains what later rows pass back."""
+    """`grad_gates` has the forget gates, then the write gates. `grad_out` gains what later rows pass back."""
     for i in range(len(out) - 1, -1, -1):
         old = out[i - 1] if follows[i] else memory[i]
         for k in range(out.shape[1]):
             share, scale = forgotten[i, k], _write_scale(forgotten[i, k])
             slope = written[i, k] / (scale + scale) - old[k]
-            of_gates[0, i, k], of_gates[1, i, k] = (
-                of_out[i, k] * slope * share * (_ONE - share),
-                of_out[i, k] * scale,
-            )
-        for k in range(out.shape[1] if follows[i] else 0):
-            of_out[i - 1, k] += (_ONE - forgotten[i, k]) * of_out[i, k]
+            grad_gates[0, i, k] = grad_out[i, k] * slope * share * (_ONE - share)
+            grad_gates[1, i, k] = grad_out[i, k] * scale
+        if follows[i]:
+            for k in range(out.shape[1]):
+                grad_out[i - 1, k] += (_ONE - forgotten[i, k]) * grad_out[i, k]

@@ -111,31 +111,29 @@ class Packing:
         transposed: Array,
         rows: Array,
         hidden: Array,
-        gradient: Array,
+        grad_out: Array,
         starts: Array,
-        of_weights: Array,
-        needs_rows: bool,
+        grad_weights: Array,
+        needs_grad_rows: bool,
         threads: int,
     ) -> tuple[Array, Array]:
-        """From the gradient of the last layer's sums, add to the packed `of_weights`, padding and all.
+        """From the gradient of the last layer's sums, add to the packed `grad_weights`, padding and all.
 
         Return the gradients of `rows`, if it is needed, and of the `plus` that `starts` spread.
         """
-        of_plus = np.zeros((max(len(starts) - 1, 0), self._first_width), _FLOAT)
-        of_rows = np.empty((len(rows) * needs_rows, _whole(rows.shape[1])), _FLOAT)
-        tables = self._table, self._transposed_table
+        grad_plus = np.zeros((max(len(starts) - 1, 0), self._first_width), _FLOAT)
+        grad_rows = np.empty((len(rows) if needs_grad_rows else 0, _whole(rows.shape[1])), _FLOAT)
+        inputs = transposed, self._table, self._transposed_table, rows, hidden, grad_out, starts
 
         def share(start: int, stop: int) -> Array:
-            own = np.zeros_like(of_weights) if start else of_weights
+            own = np.zeros_like(grad_weights) if start else grad_weights
             room = np.zeros((2, BLOCK, max(self._hidden_width, _whole(self._outputs))), _FLOAT)
-            kernels.dense_backward(
-                transposed, *tables, rows, hidden, gradient, starts, room, own, of_plus, of_rows, start, stop
-            )
+            kernels.dense_backward(*inputs, room, own, grad_plus, grad_rows, start, stop)
             return own
 
         for other in self._in_shares(share, len(rows), starts, threads)[1:]:
-            of_weights += other
-        return of_rows[:, : rows.shape[1]], of_plus[:, : self._stack[0].outputs]
+            grad_weights += other
+        return grad_rows[:, : rows.shape[1]], grad_plus[:, : self._stack[0].outputs]
 
     def _in_shares(
         self, work: Callable[[int, int], Any], rows: int, starts: Array, threads: int

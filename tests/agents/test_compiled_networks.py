@@ -92,11 +92,11 @@ def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, thr
     outputs = network.outputs(
         inputs, memory if memory is None else network.remember(inputs.position, memory, follows)
     )
-    of_outputs = [torch.randn(output.shape) for output in outputs if output is not None]
+    grad_outputs = [torch.randn(output.shape) for output in outputs if output is not None]
     assert kinked.mean() < 0.2
-    for each in of_outputs:
+    for each in grad_outputs:
         each[kinked[owners(each, moves, count)]] = 0
-    expected = torch.autograd.grad(outputs[: len(of_outputs)], list(network.parameters()), of_outputs)
+    expected = torch.autograd.grad(outputs[: len(grad_outputs)], list(network.parameters()), grad_outputs)
 
     weights, architecture = PackedWeights(network.architecture), network.architecture
     weights.values[:] = weights.pack(parameters_to_vector(network.parameters()).detach().numpy())
@@ -104,7 +104,7 @@ def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, thr
     if memory is not None:
         memory = architecture.remember(tape, moves.position, memory.numpy(), follows)
     results = architecture.outputs(tape, moves.position, moves.features, memory)
-    weights.find_gradients(tape, zip(results, (each.numpy() for each in of_outputs), strict=False))
+    weights.find_gradients(tape, zip(results, (each.numpy() for each in grad_outputs), strict=False))
     flat = torch.from_numpy(weights.unpack(weights.gradients))
     assert np.array_equal(weights.pack(flat.numpy()), weights.gradients)  # The padding must stay zero.
     found = flat.split([each.numel() for each in expected])
@@ -118,16 +118,16 @@ def test_sets_of_cards_are_weighed_for_any_number_of_seats(seats):
     """Our games that have such sets seat at most four, but a user's may seat more."""
     logits, members = torch.randn(1, seats, 17, requires_grad=True), torch.randint(2, (5, 3, 17))
     expected = (members.float() @ logits[0].softmax(dim=1).T).flatten(1)
-    of_weighed = torch.randn(expected.shape)
-    expected.backward(of_weighed)
+    grad_weighed = torch.randn(expected.shape)
+    expected.backward(grad_weighed)
 
     sets, means = (members @ 2 ** torch.arange(17)).float().numpy(), np.zeros((1, seats, 2), np.float32)
     given = logits.detach().exp().numpy(), np.zeros((1, 17, 2), np.float32), sets, 3, np.array([0, 5])
-    weighed, of_logits = np.empty_like(of_weighed.numpy()), np.empty_like(given[0])
+    weighed, grad_logits = np.empty_like(grad_weighed.numpy()), np.empty_like(given[0])
     belief_kernels.weigh_cards(*given, means, weighed)
-    belief_kernels.weigh_cards_backward(*given, means, of_weighed.numpy(), of_logits)
+    belief_kernels.weigh_cards_backward(*given, means, grad_weighed.numpy(), grad_logits)
     assert weighed == pytest.approx(expected.detach().numpy(), abs=1e-5)
-    assert of_logits == pytest.approx(logits.grad.numpy(), abs=1e-5)
+    assert grad_logits == pytest.approx(logits.grad.numpy(), abs=1e-5)
 
 
 @pytest.mark.parametrize(("name", "players", "spec"), NETWORKS)
