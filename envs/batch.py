@@ -1,6 +1,5 @@
 """Many games, stepped by one compiled call."""
 
-import json
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cabriola.envs.action_sets import words_for
+from cabriola.envs.batch_saving import buffers_to_pickle, restore_snapshot, take_snapshot, unpickle_buffers
 from cabriola.envs.checks import (
     MAX_SEED,
     boolean,
@@ -17,29 +17,21 @@ from cabriola.envs.checks import (
     whole_number,
     whole_numbers,
 )
-from cabriola.envs.engine.batch import Buffers, build_batch_kernels, first_illegal, pick_random
+from cabriola.envs.engine.batch import Buffers, build_batch_kernels, first_illegal, pick_random, with_room
 from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array, copied, read_only
 from cabriola.envs.jit.threads import MAX_THREADS, in_parallel
 from cabriola.envs.kernels import MAX_CHANCE_RUN
 from cabriola.envs.rng import STREAM, spread_seed, streams
-from cabriola.envs.saved_state import refuse_unknown_keys
 from cabriola.envs.state import State
 from cabriola.envs.views import IndependentCopies, game_for_view
-from cabriola.storage.formats import check_version
 
 MAX_GAMES = 262_144
-SNAPSHOT_VERSION = 1
 
 _FIRST_HISTORY_LENGTH = 4 * MAX_CHANCE_RUN
 _ACTION_STREAM = 1
 _PICKS_WORTH_A_THREAD = 4096
-_SNAPSHOT_KEYS = ("header", "events", "event_count", "chance_rng", "action_rng")
-_HEADER_KEYS = ("version", "game", "options")
-# The buffers that a pickle holds. The rest follows from the histories, so a game's record is free to change.
-_HISTORIES = ("events", "event_count", "final_events", "final_event_count")
-_STREAMS_AND_RESULTS = ("chance_rng", "action_rng", "reward", "done", "returns", "scores")
 
 
 class Step(NamedTuple):
@@ -163,7 +155,8 @@ class BatchEnv(IndependentCopies):
                 raise ValueError(f"game {culprit} of the batch: {error}") from None
 
         step_share = partial(self._kernels.step, buffers, checked, active, kind)
-        self._make_room(max(in_parallel(step_share, self.num_envs, self.threads)))
+        longest = max(in_parallel(step_share, self.num_envs, self.threads))
+        self._buffers = with_room(buffers, longest)
         return self._hand_out()
 
     def random_actions(self) -> Array:
@@ -205,41 +198,14 @@ class BatchEnv(IndependentCopies):
     def snapshot(self) -> dict[str, Array]:
         """The games in progress and the random streams, as plain arrays."""
         self._check_started()
-        buffers = self._buffers
-        in_history = np.arange(buffers.events.shape[1]) < buffers.event_count[:, None]
-        return {
-            "header": self._snapshot_header(),
-            "events": buffers.events[in_history],
-            "event_count": buffers.event_count.copy(),
-            "chance_rng": buffers.chance_rng["word"].copy(),
-            "action_rng": buffers.action_rng["word"].copy(),
-        }
+        return take_snapshot(self.game, self._buffers)
 
     def restore(self, snapshot: Mapping[str, Array]) -> Step:
         """Go back to a `snapshot()` of a batch of the same game, options and size.
 
         Its games are replayed, which checks it.
         """
-        self._check_header(snapshot.get("header") if isinstance(snapshot, Mapping) else None)
-        refuse_unknown_keys("a snapshot", snapshot, _SNAPSHOT_KEYS)
-
-        def part(name: str, count: int, low: int, high: int) -> Array:
-            return numbers_in_range(f"the snapshot's {name}", snapshot.get(name), count, low, high)
-
-        counts = part("event_count", self.num_envs, 0, 2**31)
-        events = part("events", counts.sum(), -(2**15), 2**15 - 1)
-        words = [part(name, self.num_envs, ~MAX_SEED, MAX_SEED) for name in ("chance_rng", "action_rng")]
-        states = self._replay("snapshot", np.split(events, np.cumsum(counts)[:-1]))
-        for row in np.flatnonzero(states["player"] < 0)[:1]:
-            raise ValueError(f"game {row} of the snapshot is not a game in progress")
-
-        self._make_room(counts.max())
-        buffers = self._buffers
-        buffers.states[:], buffers.event_count[:], buffers.final_event_count[:] = states, counts, 0
-        buffers.events[np.arange(buffers.events.shape[1]) < counts[:, None]] = events
-        buffers.chance_rng["word"], buffers.action_rng["word"] = words
-        buffers.returns[:] = buffers.scores[:] = 0
-        self._kernels.reset(buffers, self._everywhere, False)
+        self._buffers = restore_snapshot(self.game, self._buffers, snapshot)
         self._started = True
         return self._hand_out()
 
@@ -257,37 +223,6 @@ class BatchEnv(IndependentCopies):
 
     def _shown(self, buffer: Array) -> Array:
         return read_only(buffer.copy() if self._copy else buffer)
-
-    def _snapshot_header(self) -> Array:
-        header = {"version": SNAPSHOT_VERSION, "game": self.game.name, "options": self.game.get_parameters()}
-        return np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8).copy()
-
-    def _check_header(self, stored: Any) -> None:
-        try:
-            header = json.loads(stored.tobytes())
-            version, name, options = header["version"], header.get("game"), header.get("options")
-        except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
-            raise ValueError("this is not a snapshot of a batch: it has no readable header") from None
-        check_version("the snapshot", version, SNAPSHOT_VERSION)
-        refuse_unknown_keys("a snapshot's header", header, _HEADER_KEYS)
-        if name != self.game.name:
-            raise ValueError(f"the snapshot is of the game {brief(name)}, not {self.game.name!r}")
-        if not isinstance(options, dict):
-            raise ValueError(f"the snapshot is damaged: its options are {brief(options)}")
-        try:
-            game = type(self.game)(**self.game.with_defaults(options))
-        except ValueError as error:
-            raise ValueError(f"the snapshot's options are wrong: {error}") from None
-        if game != self.game:
-            raise ValueError(f"the snapshot has other options: it is of {game!r}, not {self.game!r}")
-
-    def _replay(self, source: str, histories: Sequence[Array]) -> Array:
-        """The records that the histories lead to. `source` names them in the error for an illegal one."""
-        states = copied(self.game.undealt, len(histories))
-        for row, history in enumerate(histories):
-            if self.game.engine.replay(states[row : row + 1], history.astype(np.int64)) < len(history):
-                raise ValueError(f"game {row} of the {source} is not a legal game")
-        return states
 
     def _seed(self, seed: Any, active: Array) -> None:
         if np.ndim(seed) == 0:
@@ -314,21 +249,12 @@ class BatchEnv(IndependentCopies):
             raise ValueError("final=True asks for a row in which no game has finished yet")
         return self._buffers.final_states if final else self._buffers.states
 
-    def _make_room(self, longest: int) -> None:
-        """Widen the histories, so that the next step fits whatever it brings."""
-        buffers = self._buffers
-        if longest + MAX_CHANCE_RUN >= buffers.events.shape[1]:
-            more = ((0, 0), (0, longest // 2 + MAX_CHANCE_RUN + max(0, longest - buffers.events.shape[1])))
-            self._buffers = buffers._replace(
-                events=np.pad(buffers.events, more), final_events=np.pad(buffers.final_events, more)
-            )
-
     def _check_started(self) -> None:
         if not self._started:
             raise ValueError("the batch has no games yet: call reset() first")
 
     def __getstate__(self) -> tuple[Any, ...]:
-        kept = {name: getattr(self._buffers, name) for name in _HISTORIES + _STREAMS_AND_RESULTS}
+        kept = buffers_to_pickle(self._buffers)
         return self.game, self.num_envs, self.reward, self.threads, kept, self._started, self._copy
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
@@ -336,17 +262,7 @@ class BatchEnv(IndependentCopies):
         if isinstance(kept, Buffers):  # The first release pickled them all.
             kept = kept._asdict()
         BatchEnv.__init__(self, game, num_envs, 0, reward, threads, copy=all(copy))
-        self._buffers = buffers = self._buffers._replace(**{name: kept[name].copy() for name in _HISTORIES})
-        if started:
-            for states, events, counts in (
-                (buffers.states, buffers.events, buffers.event_count),
-                (buffers.final_states, buffers.final_events, buffers.final_event_count),
-            ):
-                histories = [row[:count] for row, count in zip(events, counts, strict=True)]
-                states[:] = self._replay("pickled batch", histories)
-            self._kernels.reset(buffers, self._everywhere, False)
-        for name in _STREAMS_AND_RESULTS:
-            getattr(buffers, name)[...] = kept[name]
+        self._buffers = unpickle_buffers(game, self._buffers, kept, started)
         self._started = started
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

@@ -4,10 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from cabriola.envs.action_sets import is_allowed, random_member, write_mask
 from cabriola.envs.engine.single import Engine
 from cabriola.envs.jit import Array, Record, entry_kernel, inline_kernel, kernel
-from cabriola.envs.kernels import TERMINAL, Rules
+from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL, Rules
 from cabriola.envs.memory import copy_record, fill
 
 
@@ -33,6 +35,17 @@ class Buffers(NamedTuple):
     final_event_count: Array
     returns: Array
     scores: Array
+
+
+def with_room(buffers: Buffers, longest: int) -> Buffers:
+    """`buffers`, with histories wide enough that any step fits after one of `longest` events."""
+    width = buffers.events.shape[1]
+    if longest + MAX_CHANCE_RUN < width:
+        return buffers
+    more = ((0, 0), (0, longest // 2 + MAX_CHANCE_RUN + max(0, longest - width)))
+    return buffers._replace(
+        events=np.pad(buffers.events, more), final_events=np.pad(buffers.final_events, more)
+    )
 
 
 @entry_kernel("batch")
