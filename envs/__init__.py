@@ -11,6 +11,4 @@ from cabriola.storage.moved_modules import forward_modules
 
 __all__ = ["BatchEnv", "Game", "State", "Step", "aec_env", "load_game", "parallel_env", "register_game"]
 
-forward_modules(
-    __name__, {"batch_kernels": "engine.batch", "picture": "drawing.picture", "svg": "drawing.svg"}
-)
+forward_modules(__name__, {"batch_kernels": "engine.batch", "picture": "drawing.picture"})

@@ -12,8 +12,8 @@ from cabriola.envs.jit import Array
 from cabriola.envs.state import State
 
 PANEL_WIDTH = 464
-ONLOOKER = -1
-"""The viewer who has no seat, and sees no secret card."""
+ONLOOKER = -1000
+"""The viewer who has no seat, and sees no secret card. As an index, -1 would show the last seat's cards."""
 _MARGIN = 16
 _HEADING = 64
 _LONGEST_NAME = 13
@@ -52,14 +52,12 @@ class Setting(NamedTuple):
 
 
 class Picture(ABC):
-    """A position as one seat sees it, or with every card shown when `viewer` is `None`.
+    """A position as the seat `viewer` sees it, with every card shown for `None`, or no secret for `ONLOOKER`.
 
     `names` are shown beside the seats' numbers. Only `panels`, `belief` and the words for the mover's choices
     may tell of a secret card: the whole table reads the rest.
     """
 
-    draws_for_onlookers: ClassVar[bool] = False
-    """Whether `viewer` may be `ONLOOKER`. If not, a shared screen is blank between people."""
     point: ClassVar[str] = "point"
     """What the score counts."""
     settings: ClassVar[Sequence[Setting]] = ()

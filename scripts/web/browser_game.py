@@ -152,7 +152,7 @@ class BrowserGame:
         return {
             "version": self.version,
             **advice_view(opinion, agent, state.game, "you"),
-            "belief": picture.belief() if learned is None else picture.belief(learned),
+            "belief": picture.belief(learned),
         }
 
     def _waiting_for(self, viewer: int | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cabriola.envs import State
-from cabriola.envs.drawing.picture import ONLOOKER, picture_class
+from cabriola.envs.drawing.picture import picture_class
 
 
 def position_view(
@@ -14,16 +14,14 @@ def position_view(
 
     `names` label the seats, and `result` is that of a game that is over.
     """
-    kind = picture_class(state.game)
-    blank = viewer == ONLOOKER and not kind.draws_for_onlookers
-    picture = kind(state, 0 if blank else viewer, names)
+    picture = picture_class(state.game)(state, viewer, names)
     return {
         "game": state.game.name,
         "title": state.game.title,
-        "last_move": "" if blank else picture.last_move(),
+        "last_move": picture.last_move(),
         "warning": "" if result else picture.warning(),
         "result": result,
-        "panels": [] if blank else [panel.to_svg() for panel in picture.panels()],
+        "panels": [panel.to_svg() for panel in picture.panels()],
         "rules": list(picture.rules_summary().items()),
     }
 

@@ -543,8 +543,7 @@ def test_the_browser_table(arguments, tmp_path, monkeypatch):
             assert b"Cabriola" in page.read()
 
 
-def test_a_game_gives_its_search_heuristics_as_a_foresight():
-    from cabriola.envs.kernels import Foresight
+def test_the_base_class_of_pictures():
+    from cabriola.envs.picture import Picture
 
-    assert Foresight._fields == ("guide", "estimate", "spread", "guess_hidden")
-    assert isinstance(load_game("animouv").foresight, Foresight)
+    assert issubclass(load_game("animouv").picture, Picture)

@@ -180,12 +180,6 @@ def test_a_covered_tab_gets_nobodys_cards(name):
     assert swaps > 25
 
 
-def test_a_picture_that_cannot_hide_every_card_is_not_drawn_between_people(monkeypatch):
-    monkeypatch.setattr(load_game("animouv").picture, "draws_for_onlookers", False)
-    visitor = Visitor("animouv", ["human", "human"])
-    assert visitor.view["panels"] == [] != visitor.post("uncover").json["panels"]
-
-
 # Tabs that are out of date
 
 

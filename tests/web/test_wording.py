@@ -110,7 +110,8 @@ def test_a_users_game_needs_only_panels(monkeypatch):
     monkeypatch.setitem(registry._GAMES, "kuhnpoker", KuhnPoker)
     monkeypatch.setattr(KuhnPoker, "picture", Plain)
     visitor = Visitor(KuhnPoker(), ["human", "human"])
-    assert visitor.client.get("/api/menu").json[-1]["settings"] == [] == visitor.view["panels"]
+    assert visitor.client.get("/api/menu").json[-1]["settings"] == []
+    assert "Cards: ?, ?" in visitor.view["panels"][0]
     play_until(visitor.lobby, lambda game: game.session.over, lambda state: state.legal_actions()[-1])
     result, key = visitor.view["result"], visitor.view["saved_as"]
     assert result["columns"] == ["Return"] and sorted(row["amounts"] for row in result["rows"]) == [[-2], [2]]

@@ -33,7 +33,6 @@ _SQUARE, _GREY_SQUARE, _FRAME = "#f4ead2", "#cfcabf", "#b9a27c"
 class AnimouvPicture(Picture):
     """A picture of an Animouv table."""
 
-    draws_for_onlookers = True
     point = "card"
     settings = words.SETTINGS
     opponents = words.OPPONENTS

@@ -39,7 +39,6 @@ _PAST = {"play": "played", "take": "took", "discard": "discarded", "claim": "cla
 class GoatPicture(Picture):
     """A picture of a Goat 'n' Goat table."""
 
-    draws_for_onlookers = True
     settings = words.SETTINGS
     opponents = words.OPPONENTS
 
