@@ -67,6 +67,7 @@ class BatchEnv(IndependentCopies):
         options: The game's options.
     """
 
+    _buffers: Buffers
     _current: Step | None
 
     def __init__(
