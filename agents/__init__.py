@@ -8,20 +8,7 @@ from cabriola.agents.networks.registry import register_network
 from cabriola.agents.networks.saving import save_checkpoint
 from cabriola.agents.registry import register_agent
 from cabriola.envs.registry import for_every_game
-from cabriola.storage.moved_modules import forward_modules
 
 __all__ = ["Agent", "FunctionAgent", "load_agent", "register_agent", "register_network", "save_checkpoint"]
 
 for_every_game(register_with_gymnasium)
-forward_modules(
-    __name__,
-    {
-        "gym_env": "gym.env",
-        "gym_vector": "gym.vector",
-        "learner": "gym.learner",
-        "neural": "networks.agent",
-        "sb3_agent": "sb3.agent",
-        "sb3_env": "sb3.env",
-        "sb3_policy": "sb3.policy",
-    },
-)

@@ -7,8 +7,5 @@ from cabriola.envs.game import Game
 from cabriola.envs.parallel import parallel_env
 from cabriola.envs.registry import load_game, register_game
 from cabriola.envs.state import State
-from cabriola.storage.moved_modules import forward_modules
 
 __all__ = ["BatchEnv", "Game", "State", "Step", "aec_env", "load_game", "parallel_env", "register_game"]
-
-forward_modules(__name__, {"batch_kernels": "engine.batch", "picture": "drawing.picture"})

@@ -26,6 +26,7 @@ from cabriola.envs.kernels import MAX_CHANCE_RUN
 from cabriola.envs.rng import STREAM, spread_seed, streams
 from cabriola.envs.state import State
 from cabriola.envs.views import IndependentCopies, game_for_view
+from cabriola.storage import legacy
 
 MAX_GAMES = 262_144
 
@@ -259,10 +260,8 @@ class BatchEnv(IndependentCopies):
         return self.game, self.num_envs, self.reward, self.threads, kept, self._started, self._copy
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        game, num_envs, reward, threads, kept, started, *copy = saved  # The first two releases had no `copy`.
-        if isinstance(kept, Buffers):  # The first release pickled them all.
-            kept = kept._asdict()
-        BatchEnv.__init__(self, game, num_envs, 0, reward, threads, copy=all(copy))
+        game, num_envs, reward, threads, kept, started, copy = legacy.pickled_batch(saved)
+        BatchEnv.__init__(self, game, num_envs, 0, reward, threads, copy=copy)
         self._buffers = unpickle_buffers(game, self._buffers, kept, started)
         self._started = started
 

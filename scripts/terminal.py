@@ -1,7 +1,6 @@
 """Playing at the terminal."""
 
 import contextlib
-import difflib
 import shlex
 import shutil
 import sys
@@ -14,7 +13,7 @@ from rich.text import Text
 from cabriola.agents import Agent, load_agent
 from cabriola.agents.refs import AgentSpec
 from cabriola.envs import Game
-from cabriola.envs.checks import brief
+from cabriola.envs.checks import brief, nearest
 from cabriola.scripts.opening import open_game
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import REDEAL_NOTICE, GameSession
@@ -39,7 +38,6 @@ Type a move, such as {example}, or one of these:
 
 CLEAR_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
 _HINTED_MOVES = 3
-_LONGEST_TYPO = 80
 
 
 def play(
@@ -162,8 +160,8 @@ class _Terminal:
 
     def _nearest(self, text: str) -> str:
         known = {choice.casefold(): choice for choice in (*self._legal_moves(), *self.commands, "quit")}
-        close = difflib.get_close_matches(text[:_LONGEST_TYPO].casefold(), known.keys() - {"help"}, 1, 0.5)
-        return f"`{known[close[0]] if close else 'moves'}`"
+        close = nearest(text.casefold(), known.keys() - {"help"}, 0.5)
+        return f"`{known[close] if close else 'moves'}`"
 
     def _read(self, prompt: str) -> str:
         try:

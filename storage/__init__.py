@@ -1,1 +1,1 @@
-"""What every stored file shares: atomic writes, folders, text, and the check of a format and its version."""
+"""What every stored file shares: atomic writes, locks, text, versions, and opening what is older."""

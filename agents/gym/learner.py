@@ -21,6 +21,7 @@ from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
 from cabriola.envs.views import game_for_view
+from cabriola.storage import legacy
 
 Opponents: TypeAlias = "AgentSpec | Sequence[AgentSpec]"
 
@@ -287,6 +288,4 @@ class LearnerBatch:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        if "_lineups" not in saved:  # The first release had one seat and one lineup for all games.
-            agents, seat = saved["_opponents"], self._checked("seat", vars(self).pop("_seat"))
-            self._set_up(seat, agents if len(agents) > 1 else agents[0], agents)
+        legacy.complete_learner_batch(self)

@@ -16,6 +16,7 @@ from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.checks import brief, require_extra
 from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
+from cabriola.storage import legacy
 
 if TYPE_CHECKING:
     from cabriola.agents.networks.modules import Inputs, Network
@@ -187,5 +188,4 @@ class NetworkAgent(Agent):
         return twin
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """The first release's pickles call the model `network`."""
-        vars(self).update({"model" if name == "network" else name: value for name, value in state.items()})
+        vars(self).update(legacy.pickled_agent(state))

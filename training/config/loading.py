@@ -59,7 +59,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     goes, there may be an `Agent` or an `AgentRef`.
     """
     (source, overrides), objects = replace_objects(source, overrides)
-    path = None if isinstance(source, Mapping) else _find(source)
+    path = None if isinstance(source, Mapping) else find_config(source)
     values = read_settings(path) if path else plain(source)
     values.pop("$schema", None)
     changes = dotted_overrides(overrides)
@@ -101,7 +101,8 @@ def naming_the_source(source: ConfigSource, overrides: Mapping[str, Any] | None)
         raise ValueError(f"{label}: {error}") from None
 
 
-def _find(source: Any) -> Path:
+def find_config(source: Any) -> Path:
+    """The file that `source` names: a path, or a shipped recipe."""
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"a config is a file, a recipe's name or a mapping, not {brief(source)}")
     path = with_subfolder(Path(os.path.expanduser(source)))  # noqa: PTH111 - Path raises for an unknown user

@@ -64,11 +64,6 @@ def return_bounds(game: Game) -> Interval:
     return float(game.min_utility()), float(game.max_utility())
 
 
-def return_of_share(win_share: float, players: int) -> float:
-    """The mean return that goes with a seat's `win_share` among `players`, where only the win is paid."""
-    return (players * win_share - 1) / (players - 1)
-
-
 def margin_of_mean(samples: Array) -> Array:
     """Half the width of Student's interval for the mean of two or more `samples`, along the first axis."""
     count = len(samples)

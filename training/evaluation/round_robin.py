@@ -24,6 +24,7 @@ from cabriola.envs.game import Options
 from cabriola.envs.jit import Array
 from cabriola.envs.registry import as_game
 from cabriola.envs.rng import spread_seed
+from cabriola.storage import legacy
 from cabriola.storage.atomic import open_draft
 from cabriola.storage.folders import LOCK, FilePath, as_path
 from cabriola.storage.overwriting import check_overwrite, other_work
@@ -101,7 +102,7 @@ def tournament(
     shipped, originals = generations_of(names, loaded), [entrant.original for entrant in entrants]
     anchor = _anchor_name(entrants, anchor)
     blocks = _schedule(
-        game, entrants, games, seed, () if _has_version_1(folder) else HELD_OUT, record is not None
+        game, entrants, games, seed, () if _has_first_rules(folder) else HELD_OUT, record is not None
     )
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
@@ -181,12 +182,11 @@ def tournament_game(
     game: Game | str, listed: list[AgentRef], folder: WorkFolder | None, stated: Options
 ) -> Game:
     """The game with the `stated` options. A name gets the others from the checkpoints that are `listed`."""
-    return as_game(game, **stated) if _has_version_1(folder) else game_for(game, listed, **stated)
+    return as_game(game, **stated) if _has_first_rules(folder) else game_for(game, listed, **stated)
 
 
-def _has_version_1(folder: WorkFolder | None) -> bool:
-    """There, a game's name means its defaults, and the deals are those of `BatchEnv`."""
-    return folder is not None and folder.version == 1
+def _has_first_rules(folder: WorkFolder | None) -> bool:
+    return folder is not None and legacy.has_first_tournament_rules(folder.version)
 
 
 def _anchor_name(entrants: list[Entrant], anchor: str | None) -> str:

@@ -9,13 +9,13 @@ import numpy as np
 
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
+from cabriola.storage import legacy
 from cabriola.training.evaluation.intervals import (
     SHARE_BOUNDS,
     Interval,
     margin_of_mean,
     mean_interval,
     return_bounds,
-    return_of_share,
 )
 from cabriola.training.evaluation.measures import Measures
 from cabriola.training.run.curves import Evaluation, RunLog
@@ -88,7 +88,7 @@ def _as_array(curve: list[Evaluation], game: Game, folder: Path) -> Array:
             return evaluation.mean_return
         if game.pays_own_returns:
             raise ValueError(f"the log in {folder} lacks its mean returns; move it away to train it again")
-        return return_of_share(evaluation.win_share, game.num_players())
+        return legacy.return_of_share(evaluation.win_share, game.num_players())
 
     return np.array([(each.steps, each.win_share, each.mean_score, mean_return(each)) for each in curve])
 

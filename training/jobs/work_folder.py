@@ -5,8 +5,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cabriola.agents.shipped import GENERATIONS, NEWEST, PPO, known_generation
+from cabriola.agents.shipped import NEWEST, PPO, known_generation
 from cabriola.envs.registry import game_class
+from cabriola.storage import legacy
 from cabriola.storage.atomic import write_atomically
 from cabriola.storage.folders import FilePath, as_path, contents, locked, remove_partial_files
 from cabriola.storage.formats import check_format, format_name, json_text
@@ -49,10 +50,10 @@ class WorkFolder:
                 f"{path} already holds {self.contents_name}; "
                 "add --resume to carry on, or choose another folder"
             )
-        stored = self._read_settings()
+        stored = legacy.folder_settings(self._read_settings())
         if self._resume:
             self.stored, self.version = stored, stored["version"]
-            self.generation = known_generation(file, stored.get(PPO, GENERATIONS[0]))
+            self.generation = known_generation(file, stored[PPO])
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[None]:
@@ -105,8 +106,7 @@ class WorkFolder:
         return stored
 
     def _differences(self, wanted: dict[str, Any]) -> list[str]:
-        # Older exploit searches have no `agent_details`.
-        stored = {"agent_details": wanted.get("agent_details"), **self.stored, PPO: self.generation}
+        stored = legacy.compared_settings(self.stored, wanted)
         if "game" in wanted and isinstance(stored.get("options"), dict):
             stored["options"] = game_class(wanted["game"]).with_defaults(stored["options"])
         stored, wanted = json.loads(json.dumps([stored, wanted]))  # JSON has no tuples.

@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from cabriola.agents.shipped import GENERATIONS
 from cabriola.envs import Game, State, load_game
 from cabriola.envs.checks import brief, whole_number
+from cabriola.storage import legacy
 from cabriola.storage.formats import check_format, format_name
 from cabriola.training.records.lazy_state import lazy_copy
 
@@ -17,8 +17,6 @@ VERSION = 1
 MAX_NAME_LENGTH = 4096
 HUMAN = "human"
 """The name of a seat that a person played."""
-
-_PPO_OF_RECORDS_THAT_DO_NOT_SAY = GENERATIONS[1]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +57,7 @@ class GameRecord:
     def ppo(self) -> str:
         """The generation that `ppo` means in the names of `agents`."""
         unsaid = (generation for name, generation in self.shipped.items() if generation not in name)
-        return next(unsaid, _PPO_OF_RECORDS_THAT_DO_NOT_SAY)
+        return next(unsaid, legacy.PPO_IN_RECORDS)
 
     def decisions(self) -> Iterator[tuple[State, int]]:
         """Each position in which a seat moved, with its action. Every state is a copy of its own."""

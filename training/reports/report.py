@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
+from cabriola.storage import legacy
 from cabriola.storage.folders import as_path
 from cabriola.storage.formats import json_text
 from cabriola.storage.text import printable
@@ -93,8 +94,7 @@ class Result(abc.ABC):
         return self.report().text()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An older release's pickle lacks these fields."""
-        vars(self).update({"shipped": {}, "saw_hidden_cards": []} | state)
+        vars(self).update(legacy.pickled_result(state))
 
 
 def agents_note(shipped: Mapping[str, str], saw_hidden_cards: Sequence[str]) -> str:

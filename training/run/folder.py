@@ -19,7 +19,6 @@ from cabriola.envs.checks import brief
 from cabriola.envs.registry import game_class
 from cabriola.storage.atomic import write_atomically, writing
 from cabriola.storage.folders import FilePath
-from cabriola.storage.formats import json_text
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.defaults import for_new_run, for_resumed_run
 from cabriola.training.config.errors import validated
@@ -112,13 +111,6 @@ class RunFolder(WorkFolder):
                     place.parent.mkdir(exist_ok=True)
                     final.replace(place)
                 return
-
-    def rename_opponent(self, old: str, new: str) -> None:
-        """If the folder holds a run whose only opponent is stored as `old`, store it as `new`."""
-        if (stored := self.stored_config()) is not None and list(stored.opponents) == [old]:
-            manifest = self._read_settings()
-            manifest["config"]["opponents"] = {new: manifest["config"]["opponents"][old]}
-            write_atomically(self.path / MANIFEST, json_text(manifest))
 
     def has_checkpoints(self) -> bool:
         """Whether the run has written any checkpoint."""

@@ -12,6 +12,7 @@ from cabriola.agents.sb3.base import BatchVecEnv
 from cabriola.agents.seating import ask_agents
 from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
+from cabriola.storage import legacy
 from cabriola.training.config import TrainConfig
 from cabriola.training.selfplay.advantages import seat_transitions
 from cabriola.training.selfplay.lead import lead_rewards
@@ -154,7 +155,6 @@ class Collector:
 
     def load_state_dict(self, state: Mapping[str, Array]) -> None:
         self.batch.restore(within("batch", state))
-        self.lineup.seats[:] = state["lineup/seats"]
-        # Older states lack these.
-        self._lengths[:] = state.get("lineup/lengths", 0)
-        self._memory[:], self._has_moved[:] = state.get("seats/memory", 0), state.get("seats/has_moved", True)
+        state = legacy.collector_state(state)
+        self.lineup.seats[:], self._lengths[:] = state["lineup/seats"], state["lineup/lengths"]
+        self._memory[:], self._has_moved[:] = state["seats/memory"], state["seats/has_moved"]
