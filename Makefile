@@ -11,4 +11,4 @@ quickstart test test-slow lint bench:
 
 # To run only some: make test-integrations ONLY="rllib oldest"
 test-integrations:
-	$(PYTHON) tests/integrations/run.py $(ONLY)
+	$(PYTHON) tests/own_venvs/run.py $(ONLY)

@@ -1,4 +1,5 @@
-"""What the engine is checked against: plain models of the rules, invariants, and a suite for any game.
+"""Slow, simple versions of the games' rules to compare the engine with, and the tests for any game.
 
-The models work in move strings, and share no code with the engine.
+The simple versions name moves by their strings, and share no code with the engine. To test a game of your
+own, subclass `GameSuite` from suite.py.
 """

@@ -78,7 +78,7 @@ def test_sweep(run):
 
 @pytest.mark.parametrize("command", ["tournament goat_n_goat random greedy", "sweep tiny.json"])
 def test_ray(command, cabriola, config, monkeypatch):
-    """tests/integrations has a cluster. Here the flag gets as far as asking for Ray."""
+    """tests/own_venvs has a cluster. Here the flag gets as far as asking for Ray."""
     monkeypatch.setitem(sys.modules, "ray", None)
     status, _, err = cabriola(*command.split(), "--ray", "auto")
     assert status == 2 and "[ray]" in err

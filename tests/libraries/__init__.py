@@ -1,1 +1,0 @@
-"""Cabriola under the real libraries that `make test` installs."""

@@ -1,0 +1,1 @@
+"""Games written as a user would write them, which show that a game needs nothing outside its own files."""
