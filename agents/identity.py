@@ -16,13 +16,15 @@ from cabriola.envs.jit import Array
 
 
 def fingerprint(agent: Agent) -> str:
-    """A digest of the name, class, torch `network` and `temperature` of `agent`. Stored jobs depend on it."""
+    """A digest of the name, class, weights and checkpoint's settings of `agent`. Stored jobs depend on it."""
     digest = hashlib.sha256(ascii([agent.name, type(agent).__qualname__]).encode())
     weights = _weights(agent)
     for array in weights or ():
         digest.update(array.astype(np.float64).tobytes())
-    if (temperature := getattr(agent, "temperature", 1)) != 1 and weights is not None:
-        digest.update(f"temperature {temperature}".encode())
+    for key in NetworkAgent.settings if weights is not None else ():
+        default = getattr(NetworkAgent, key)
+        if (value := getattr(agent, key, default)) != default:
+            digest.update(f"{key} {value}".encode())
     return digest.hexdigest()
 
 

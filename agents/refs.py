@@ -123,10 +123,10 @@ class AgentRef:
         )
 
     def stored(self, pinned: bool = False) -> str:
-        """Its spec as it holds on any machine: a checkpoint is its file's name and its `fingerprint`."""
-        return self.spelt(lambda path: f"{checkpoint_file(path).name}#{self.fingerprint()}", pinned)
+        """Its spec as it holds on any machine: a checkpoint is its file's name and its `file_digest`."""
+        return self.spelt(lambda path: f"{checkpoint_file(path).name}#{self.file_digest()}", pinned)
 
-    def fingerprint(self) -> str:
+    def file_digest(self) -> str:
         """A digest of the checkpoint that it plays or searches with."""
         with (self.guide or self).file().open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
@@ -204,12 +204,12 @@ def _parse_text(spec: str, game: Game, folder: Path) -> AgentRef:
     name, colon, rest = spec.partition(":")
     if rest and name in _SEARCHES and name in agent_names(game):
         return _parse_search(name, colon + rest, game, folder)
-    head, suffix = (spec, "") if _exists(spec, folder) else split_path(spec, NetworkAgent.settings)
-    if suffix and split_path(head, NetworkAgent.settings)[1] and not _exists(head, folder):
+    head, suffix = (spec, "") if _exists(spec, folder) else split_path(spec)
+    if suffix and split_path(head)[1] and not _exists(head, folder):
         raise ValueError(f"{brief(head)} has a {_first_key(head)} already")
     ref = _parse_head(head, game, folder)
     if suffix and not ref.is_checkpoint:
-        raise ValueError(f"only a checkpoint takes a {_first_key(spec)}, not the agent {brief(head)}")
+        raise ValueError(f"the agent {brief(head)} takes no settings, and so no {_first_key(spec)}")
     return dataclasses.replace(
         ref, suffix=suffix, settings=split_settings(head, suffix, NetworkAgent.settings)
     )
@@ -241,7 +241,7 @@ def _parse_search(name: str, suffix: str, game: Game, folder: Path) -> AgentRef:
 
 
 def _first_key(spec: str) -> str:
-    return split_path(spec, NetworkAgent.settings)[1][1:].partition("=")[0].strip()
+    return split_path(spec)[1][1:].partition("=")[0].strip()
 
 
 # pathlib raises for a name that is too long, and for the home of an unknown user.

@@ -14,9 +14,9 @@ Readers: TypeAlias = Mapping[str, Callable[[str], Any]]
 _SEPARATOR = re.compile(r",\s*(?=\w+\s*=)")
 
 
-def split_path(spec: str, keys: Collection[str]) -> tuple[str, str]:
-    """Split `spec` before the colon of its settings, if it has any of `keys`. A path may hold colons too."""
-    found = re.fullmatch(rf"(.+)(:\s*(?:{'|'.join(keys)})\s*=[^:/\\]*)", spec, re.DOTALL)
+def split_path(spec: str) -> tuple[str, str]:
+    """Split `spec` before the colon of its settings, if it has any. A path may hold colons too."""
+    found = re.fullmatch(r"(.+)(:\s*\w+\s*=[^:/\\]*)", spec, re.DOTALL)
     return (found[1], found[2]) if found else (spec, "")
 
 

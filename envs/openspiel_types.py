@@ -53,7 +53,7 @@ def to_parameters(options: Options) -> Options:
 
     def joined(items: list[Any]) -> str:
         # Without the slash, OpenSpiel would read a lone number back as a number.
-        return "/".join(map(spelled, items)) + "/" * (len(items) == 1)
+        return "/".join(map(spelled, items)) + ("/" if len(items) == 1 else "")
 
     return {key: joined(value) if isinstance(value, list) else value for key, value in options.items()}
 

@@ -91,7 +91,7 @@ class _Terminal:
     def run(self) -> None:
         session = self.session
         _reset_line_editing()
-        print(session.title + ". Type `help` for the commands." * bool(session.people))
+        print(f"{session.title}. Type `help` for the commands." if session.people else session.title)
         if session.opening_notice:
             print(session.opening_notice)
         try:

@@ -59,7 +59,9 @@ class Opinion:
         shown = dict(self.ranking[:top])
         if self.played is not None:
             shown[self.played] = self.played_probability or 0.0
-        lines = [f"{p:7.1%}  {move}{'  <- played' * (move == self.played)}" for move, p in shown.items()]
+        lines = [
+            f"{p:7.1%}  {move}{'  <- played' if move == self.played else ''}" for move, p in shown.items()
+        ]
         if rest := [p for move, p in self.ranking if move not in shown]:
             lines.append(f"{sum(rest):7.1%}  {len(rest)} more")
         if self.value is not None:

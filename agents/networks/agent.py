@@ -43,7 +43,7 @@ class NetworkAgent(Agent):
     shipped_as: str | None = None
     """The generation, such as `ppo-v1`, if it was loaded by such a name or as `ppo`."""
     settings: ClassVar[Readers] = {"temperature": _read_temperature}
-    """What may follow a checkpoint in a spec. Each is a keyword of the constructor."""
+    """What may follow a checkpoint in a spec. Each is an attribute here, and a keyword of the constructor."""
 
     def __init__(self, game: Game, model: Model, seed: int | None = 0, temperature: float = 1.0) -> None:
         super().__init__(game, seed)

@@ -55,7 +55,7 @@ def save_checkpoint(
     with torch.random.fork_rng(devices=[]):  # Saving must not move the user's random stream.
         rebuilt = build_network(game, spec)
     bare = not (isinstance(module, Network) or is_built_in(spec))
-    load_weights("the module", rebuilt, module.state_dict(prefix="module." * bare))
+    load_weights("the module", rebuilt, module.state_dict(prefix="module." if bare else ""))
     path.parent.mkdir(parents=True, exist_ok=True)
     with open_output(path, force, _why_not_ours) as file:
         file.write(checkpoint_content(rebuilt, config, steps))

@@ -22,7 +22,7 @@ for rehearsal in pickle.load(sys.stdin.buffer):
 def compile_for(rehearsals: Sequence[Rehearsal]) -> None:
     """Compile what the cache lacks. This process starts at the first rehearsal, and a helper at the last."""
     missing = _not_cached(rehearsals)
-    with _helper(missing[:0:-1]):
+    with _helper(list(reversed(missing[1:]))):
         for rehearsal in missing:
             rehearsal()
 

@@ -20,6 +20,6 @@ def after_any_move(ref: AgentRef, config_file: Path) -> AgentRef:
     ends = [Path(*old.parts[start:]) for start in range(1, len(old.parts))]
     for place in (old, *(folder / end for end in ends for folder in config_file.resolve().parents)):
         with contextlib.suppress(OSError, ValueError):
-            if f"#{ref.at(place).fingerprint()}" in stored:
+            if f"#{ref.at(place).file_digest()}" in stored:
                 return ref.at(place)
     return ref

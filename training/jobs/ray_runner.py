@@ -84,7 +84,8 @@ def _wait_for_one(tasks: list[Any], threads: int, gpus: int) -> Any:
     """Ray would keep a task that fits no node for ever, and say so only in logs that we don't show."""
     import ray
 
-    problem = f"no node of the Ray cluster has the {threads} CPU(s){' and the GPU' * gpus} that a job needs"
+    needs = f"{threads} CPU(s) and the GPU" if gpus else f"{threads} CPU(s)"
+    problem = f"no node of the Ray cluster has the {needs} that a job needs"
     deadline = None
     while not (finished := ray.wait(tasks, timeout=_POLL_SECONDS)[0]):
         if _has_node_for(threads, gpus):

@@ -68,8 +68,8 @@ class WorkFolder:
 
         Among the settings, `options` are those of the game named by `game`.
         """
-        wanted = {**settings, "version": self.version, PPO: self.generation}
         with self.hold():
+            wanted = {**settings, "version": self.version, PPO: self.generation}
             if self._holds_work() and (changed := self._differences(wanted)):
                 raise ValueError(
                     f"{self.path} was begun with other settings, which differ in: {', '.join(changed)}"

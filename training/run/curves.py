@@ -21,7 +21,7 @@ class Evaluation(NamedTuple):
     win_share: float
     mean_score: float
     mean_return: float | None = None
-    """`None` in rows that the first release wrote."""
+    """`None` in rows from release 0.1."""
 
 
 class RunLog(NamedTuple):
@@ -48,7 +48,7 @@ def read_log(run: Path, until: float = math.inf) -> RunLog:
     path = latest_table(run)
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
-            # In the first release, a callback's dump left a row of its own, with no update's metrics.
+            # In tables from release 0.1, a callback's dump is a row of its own, with no update's metrics.
             rows = [row for row in csv.DictReader(file) if row[SECONDS] != "" and int(row[STEPS]) <= until]
         opponents = [key.removeprefix(_WIN_SHARE) for key in rows[-1] if key.startswith(_WIN_SHARE)]
         curves = {

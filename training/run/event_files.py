@@ -35,7 +35,7 @@ class TensorBoardLog(TensorBoardOutputFormat):
             for path in folder.glob(f"{_PREFIX}*"):
                 _cut_off(path, purge_step)
             self.writer = SummaryWriter(str(folder), purge_step=purge_step)
-            # The Python loader ignores a run's first mark, and the first release wrote none.
+            # The Python loader ignores a run's first mark, and files from release 0.1 have none.
             restart = Event(session_log=SessionLog(status=SessionLog.START))
             self.writer.file_writer.add_event(restart, purge_step)  # type: ignore[attr-defined]
 

@@ -75,7 +75,7 @@ class AnimouvPicture(Picture):
         return f"No card was won for {counted(self.s.stall_limit, 'move')} in a row, which ends the game."
 
     def rules_summary(self) -> dict[str, str]:
-        lock = " The animal that has just moved is locked for one turn." * bool(self.s.lock_last_moved)
+        lock = " The animal that has just moved is locked for one turn." if self.s.lock_last_moved else ""
         return {
             "Aim": "Your secret card shows three animals. Get them onto three squares in a line, across, "
             "down or diagonally, in any order. Whoever wins the most cards wins the game.",
@@ -175,7 +175,7 @@ class AnimouvPicture(Picture):
         name, animal = cell_name(cell), self._animals.get(cell)
         if animal is None:
             return svg.at(*_centre(cell), svg.clickable(name, name, (-43, -43, 86, 86, 43)))
-        label = f"{self._names[animal]} on {name}{', locked' * (animal == locked_animal(self.s))}"
+        label = f"{self._names[animal]} on {name}{', locked' if animal == locked_animal(self.s) else ''}"
         remark = "on your card" if self._is_starred(animal) else None
         drawn = _RING if [cell] == self._path[-1:] else self._marked_token(animal)
         return svg.at(
@@ -270,7 +270,7 @@ class AnimouvPicture(Picture):
         possible = int(np.count_nonzero(belief))
         parts = [
             svg.text(0, 16, f"Seat {seat}", 14, bold=True),
-            svg.text(300, 16, f"{possible} possible card{'s' * (possible > 1)}", 13, svg.MUTED, "end"),
+            svg.text(300, 16, f"{possible} possible card{'s' if possible > 1 else ''}", 13, svg.MUTED, "end"),
         ]
         for rank, card in enumerate(np.argsort(-belief, kind="stable")[: min(_LIKELIEST, possible)]):
             bar = svg.rect(122, 13, 132, 10, svg.EDGE, 5) + svg.rect(

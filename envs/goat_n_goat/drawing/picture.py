@@ -97,7 +97,8 @@ class GoatPicture(Picture):
 
     def ending(self) -> str:
         again = " for the second time" if self.s.reshuffled and self._second_deck_was_dealt else ""
-        return f"The deck ran out{again}{', and everybody had one more turn' * int(self.s.final_round)}."
+        final_round = ", and everybody had one more turn" if self.s.final_round else ""
+        return f"The deck ran out{again}{final_round}."
 
     def score_parts(self, seat: int) -> dict[str, int]:
         score, penalties = int(self.s.score[seat]), int(self.s.penalties[seat])

@@ -336,9 +336,10 @@ def _describe_colour(s: Record, colour: int, out: Array) -> None:
         else:
             out[COLOUR.later_claim_after_play] = max(out[COLOUR.later_claim_after_play], claim / 5)
             out[COLOUR.later_claim_with_known] = max(out[COLOUR.later_claim_with_known], reach / 5)
-        if claim:
-            out[COLOUR.claim_contested] = max(out[COLOUR.claim_contested], claim == now)
-            out[COLOUR.play_claim_contested] = max(out[COLOUR.play_claim_contested], claim == soon)
+        if claim and claim == now:
+            out[COLOUR.claim_contested] = 1
+        if claim and claim == soon:
+            out[COLOUR.play_claim_contested] = 1
 
 
 AFTERSTATES = MoveFeatures.named(
