@@ -144,7 +144,9 @@ def test_a_config_finds_the_file_before_a_temperature():
     ("spec", "cause"),
     [
         *((f"ppo:temperature={text}", "from 0 to 1,000") for text in ("", "-1", "nan", "inf", "hot")),
-        ("greedy:temperature=0", "only a checkpoint"),
+        ("greedy:temperature=0", "'greedy' takes no settings"),
+        ("ppo:temprature=0", "unknown ppo setting 'temprature'"),
+        ("runs/a:topk=3", "unknown runs/a setting 'topk'"),
         ("ppo:temperature=1:temperature=2", "a temperature already"),
         ("runs/lost:temperature=0", "no checkpoint at runs/lost$"),
         ("search:temperature=0", "unknown search setting"),

@@ -175,7 +175,7 @@ def test_settings_split_and_join():
         *((f"search:seconds={n}", "seconds must be") for n in ("0", "nan", "1e9")),
         ("search:checkpoint=greedy", "needs a checkpoint"),
         ("search:checkpoint=no/such", "no checkpoint at"),
-        ("greedy:simulations=5", "unknown agent"),
+        ("greedy:simulations=5", "takes no settings"),
     ],
 )
 def test_a_bad_setting_is_refused(spec, message):
