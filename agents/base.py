@@ -71,7 +71,7 @@ class Agent:
         return self._follow(self._history_cache, state, State.clone)
 
     def carry_memory(self, state: State, guess: State, redeal: Callable[[State], State]) -> None:
-        """For the library: cache the memory for `guess`, which is `redeal(state)`.
+        """For the library: cache the memory for `guess`, which the mover cannot tell from `state`.
 
         Guesses differ from one decision to the next, so only the true history finds the previous memory.
         """

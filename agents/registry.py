@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from cabriola.agents.base import Agent
+from cabriola.agents.wrapping import reseed_with_wrapped
 from cabriola.envs import Game
 from cabriola.envs.checks import brief
 
@@ -51,7 +52,7 @@ class _AdaptedFactory:
         values = {"game": game, "seed": seed}
         agent = self.__wrapped__(*map(values.get, self.by_position), **{n: values[n] for n in self.by_name})
         if isinstance(agent, Agent) and "seed" not in self.by_position + self.by_name:
-            agent.reseed(seed)
+            reseed_with_wrapped(agent, seed)
         return agent
 
 

@@ -64,6 +64,11 @@ class ScriptedAgent(Agent):
         """The script that it plays by, whatever its name is."""
         return self._script
 
+    @property
+    def rater(self) -> MoveRater:
+        """The script's kernel."""
+        return _indifferent if self._script == "random" else self.game.scripted[self._script]
+
     def action_probabilities(self, state: State) -> dict[int, float]:
         """Equal probabilities for the best-rated actions in `state`."""
         self.check_state(state)
@@ -78,8 +83,7 @@ class ScriptedAgent(Agent):
 
     def _choose(self, states: Array, games: Array, draws: Array) -> tuple[Array, Array]:
         game = self.game
-        rate = _indifferent if self._script == "random" else game.scripted[self._script]
-        choose = _build_chooser(f"{game.name}.{self._script}", game.engine, rate)
+        choose = _build_chooser(f"{game.name}.{self._script}", game.engine, self.rater)
         best, actions = game.new_scratch(), np.empty(len(games), np.int64)
         ties = choose(
             read_only(states), games, draws, copied(game.undealt), best, np.empty(len(best)), actions

@@ -2,6 +2,7 @@
 
 import dataclasses
 import heapq
+import pickle
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -209,10 +210,10 @@ def _draw_deal(agent: Agent) -> int:
 
 def _policy(agent: Agent, state: State) -> dict[int, float]:
     """An agent with only `act` gives one draw. If that used its `rng`, the shares of several are taken."""
-    before = agent.rng.bit_generator.state
+    before = pickle.dumps(agent.rng)  # It may be another kind of generator.
     policy = agent.action_probabilities(state.clone())
     only_acts = type(agent).action_probabilities is Agent.action_probabilities
-    if not only_acts or agent.rng.bit_generator.state == before:
+    if not only_acts or pickle.dumps(agent.rng) == before:
         return policy
     draws = Counter([*policy, *(agent.act(state.clone()) for _ in range(_DRAWS - 1))])
     return {action: count / _DRAWS for action, count in draws.items()}

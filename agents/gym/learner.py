@@ -11,6 +11,7 @@ from cabriola.agents.base import Agent
 from cabriola.agents.loading import game_for, load_agent
 from cabriola.agents.refs import AgentSpec
 from cabriola.agents.seating import NOBODY, ask_agents
+from cabriola.agents.wrapping import reseed_with_wrapped
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.aec import ILLEGAL_MOVE_RULES, forfeit_rewards
 from cabriola.envs.batch import seed_list
@@ -258,7 +259,7 @@ class LearnerBatch:
         own_seed, *seeds = spread_seed(seed, 1 + len(self._opponents), _SEATS_AND_OPPONENTS).tolist()
         self._rng = np.random.default_rng(own_seed)
         for opponent, its_seed in zip(self._opponents, seeds, strict=True):
-            opponent.reseed(its_seed)
+            reseed_with_wrapped(opponent, its_seed)
 
     def _forfeit(self, rows: Array, actions: Array) -> None:
         if not len(rows):

@@ -1,6 +1,7 @@
 """A user's agent learns nothing of the cards that its seat cannot see, wherever it is called."""
 
 import copy
+import csv
 import itertools
 import random
 
@@ -15,6 +16,7 @@ from cabriola.agents.fairness import shown_batch, shown_state
 from cabriola.agents.openspiel import as_bot
 from cabriola.agents.scripted import ScriptedAgent
 from cabriola.envs import BatchEnv, load_game
+from cabriola.envs.jit import kernel
 from cabriola.scripts.session import GameSession
 from cabriola.training import evaluate, exploit, tournament, train
 from cabriola.training.records import read_records
@@ -190,6 +192,69 @@ def test_remember_is_called_once_a_decision(game):
     assert agent.calls == agent.decisions > 20
 
 
+class Wrapper(Agent):
+    def __init__(self, *inner):
+        self.inner = inner
+
+    def act(self, state):
+        return self.inner[0].act(state)
+
+
+def test_a_wrapped_agent_remembers_once_a_decision_too():
+    agent = Remembering()
+    evaluate("goat_n_goat", [Wrapper(Wrapper(agent)), "greedy"], games=2)
+    assert agent.calls == agent.decisions > 20
+
+
+def test_a_seed_fixes_the_choices_of_a_wrapped_agent():
+    inner = load_agent("random", load_game("goat_n_goat"))
+    wrapper, own_rng = Wrapper(inner), inner.rng
+    inner.owner = wrapper
+    first, again, other = (evaluate("goat_n_goat", [wrapper, "greedy"], 2, seed) for seed in (1, 1, 2))
+    assert first == again and first.agents != other.agents and inner.rng is own_rng
+
+    env = gymnasium.make("cabriola/GoatNGoat-v0", opponent=wrapper)
+    assert played_out(env, env.reset(seed=1)[1]) == played_out(env, env.reset(seed=1)[1])
+
+
+def played_out(env, info, moves=1000):
+    for _ in range(moves):
+        *_, over, _, latest = env.step(info["action_mask"].argmax())
+        info.update(latest)
+        if over:
+            break
+    return env.unwrapped.game_state.history()
+
+
+class RemembersGuesses(Agent):
+    def remember(self, memory, state):
+        return hash((memory or 0, *state.history()))
+
+    def act(self, state):
+        legal = state.legal_actions()
+        return legal[self.memory(state) % len(legal)]
+
+
+def test_a_copy_plays_on_alike_when_a_memory_holds_guessed_cards():
+    env = gymnasium.make("cabriola/GoatNGoat-v0", opponent=RemembersGuesses())
+    played_out(env, info := env.reset(seed=3)[1], moves=8)
+    twin = copy.deepcopy((env, info))
+    assert played_out(env, info) == played_out(*twin)
+
+
+@kernel
+def own_script(s, trial, actions, out):
+    out[: len(actions)] = 0
+
+
+def test_a_users_script_gets_no_hidden_cards(monkeypatch):
+    batch, twin = twin_batches("goat_n_goat")
+    monkeypatch.setitem(batch.game.scripted, "own", own_script)
+    agent, games = ScriptedAgent(batch.game, "own"), np.arange(6)
+    first, second = (shown_batch(agent, each, games) for each in (batch, twin))
+    assert (first.records == second.records).all() and (batch.records != twin.records).any()
+
+
 def test_the_guess_seldom_changes_in_a_long_game_so_a_wrapped_agent_keeps_its_cache():
     *_, end = states = list(map(copy.copy, positions(load_game("animouv", stall_limit=10_000), 0, limit=600)))
     guesses = [shown_state(Curious(), state, 7).events for state in states if state.current_player() == 0]
@@ -207,6 +272,8 @@ def test_results_mark_an_agent_that_sees_hidden_cards(tmp_path):
     ):
         assert result.to_dict()["saw_hidden_cards"] == [marked]
         assert f"{marked} saw the hidden cards" in str(result)
+        for table in (text for name, text in result.files().items() if name.endswith(".csv")):
+            assert {row["saw_hidden_cards"] for row in csv.DictReader(table.splitlines())} == {marked}
     assert "hidden cards" not in str(evaluate("goat_n_goat", [Curious(), "greedy"], games=2))
 
 

@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -129,6 +130,19 @@ def test_one_draw_of_a_sampling_agent_is_not_its_policy(record):
     shares = [share for _, share in analyse(record, Coin(), move=1).opinions[0].ranking]
     assert shares == pytest.approx([0.5, 0.5], abs=0.3) and sum(shares) == pytest.approx(1)
     assert analyse(record, Steady(), move=1).opinions[0].ranking[0][1] == len(calls) == 1
+
+
+def test_an_agent_may_keep_another_kind_of_generator(record):
+    class Plain(Agent):
+        rng = random.Random(0)
+
+        def __init__(self):
+            self.game = None
+
+        def act(self, state):
+            return self.rng.choice(state.legal_actions())
+
+    assert len(analyse(record, Plain(), move=1).ranking) > 1
 
 
 def test_an_illegal_policy_is_refused(record):

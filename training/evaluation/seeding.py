@@ -4,34 +4,39 @@ import numpy as np
 
 from cabriola.agents import Agent
 from cabriola.agents.fairness import shown_batch
+from cabriola.agents.wrapping import reseed_with_wrapped, with_wrapped
 from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
 
 
 class SeededAgent(Agent):
-    """Plays as `agent` does after `agent.reseed(seed)`, and leaves `agent.rng` as it was.
+    """Plays as `agent` does once it is reseeded with `seed`, and leaves its generators as they were.
 
-    The generator is lent for each call. So one object in several seats draws from one stream a seat, as
+    The generators are lent for each call. So one object in several seats draws from one stream a seat, as
     separate agents do, and an object that is also a training opponent goes on from where it was.
     """
 
     def __init__(self, agent: Agent, seed: int) -> None:
         self.agent, self.game, self.name = agent, agent.game, agent.name
-        before = agent.rng
-        agent.reseed(seed)
+        self._parts = with_wrapped(agent)
+        before = [part.rng for part in self._parts]
+        reseed_with_wrapped(agent, seed)
         # An agent that keeps another kind of generator there, such as `random.Random`, plays on with it.
-        self.rng = agent.rng if isinstance(agent.rng, type(before)) else before
-        self._swap_in(before)
+        self._rngs = [
+            new if isinstance(new, type(old)) else old
+            for old, new in zip(before, self._swap_in(before), strict=True)
+        ]
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
-        before, games = self._swap_in(self.rng), batch.check_games(games)
+        games, before = batch.check_games(games), self._swap_in(self._rngs)
         try:
             return self.agent.act_batch(shown_batch(self.agent, batch, games), games)
         finally:
-            self.rng = self._swap_in(before)
+            self._rngs = self._swap_in(before)
 
-    def _swap_in(self, rng: np.random.Generator) -> np.random.Generator:
-        """Give the agent a generator, and return the one that it had. It may be a frozen dataclass."""
-        had = self.agent.rng
-        object.__setattr__(self.agent, "rng", rng)
+    def _swap_in(self, rngs: list[np.random.Generator]) -> list[np.random.Generator]:
+        """Give each part a generator, and return those that they had. One may be a frozen dataclass."""
+        had = [part.rng for part in self._parts]
+        for part, rng in zip(self._parts, rngs, strict=True):
+            object.__setattr__(part, "rng", rng)
         return had

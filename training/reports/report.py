@@ -12,6 +12,7 @@ from cabriola.storage import legacy
 from cabriola.storage.folders import as_path
 from cabriola.storage.formats import json_text
 from cabriola.storage.text import printable
+from cabriola.training.reports.columns import Column
 from cabriola.training.reports.page import page
 from cabriola.training.reports.saving import RESULTS, save_reports
 from cabriola.training.reports.tables import Table
@@ -88,7 +89,12 @@ class Result(abc.ABC):
 
     def files(self) -> dict[str, bytes | str]:
         """The content of each file that `save` writes, by its name."""
-        return {RESULTS: json_text(self.to_dict()), **self.report().files()}
+        report = self.report()
+        if seeing := ", ".join(self.saw_hidden_cards):
+            mark = Column("saw_hidden_cards", value=lambda _: seeing, shown=False)
+            marked = [dataclasses.replace(table, columns=[*table.columns, mark]) for table in report.tables]
+            report = dataclasses.replace(report, tables=marked)
+        return {RESULTS: json_text(self.to_dict()), **report.files()}
 
     def __str__(self) -> str:
         return self.report().text()

@@ -7,6 +7,7 @@ import numpy as np
 from stable_baselines3.common.logger import Logger
 
 from cabriola.agents import Agent
+from cabriola.agents.fairness import seeing_hidden_cards
 from cabriola.envs import Game
 from cabriola.training.config import TrainConfig
 from cabriola.training.evaluation.match import play_match
@@ -32,8 +33,10 @@ class Evaluations:
         refs = [config.agents[spec] for spec in config.evaluation.opponents or []]
         self.names = _distinct([ref.spelt(_short_path) for ref in refs])
         """What the logs call the opponents."""
-        self._titles = [ref.spelt(_short_path, pinned=True) for ref in refs]
         self._opponents = [ref.load(game) for ref in refs]
+        titles = [ref.spelt(_short_path, pinned=True) for ref in refs]
+        seeing = seeing_hidden_cards(game, titles, self._opponents)
+        self._titles = [f"{title} (sees hidden cards)" if title in seeing else title for title in titles]
         self.summary = ""
         """The latest results that count for `best`, for the progress bar."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from cabriola.agents import Agent
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.seating import NOBODY
+from cabriola.agents.wrapping import reseed_with_wrapped
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
 from cabriola.training.config import POOL, SELF, TrainConfig
@@ -54,7 +55,7 @@ class Lineup:
         for snapshot, model in zip(self._snapshots, pool.models, strict=True):
             snapshot.model = model.under(self._game)
         for agent in self.agents:
-            agent.reseed(int(rng.integers(2**62)))
+            reseed_with_wrapped(agent, int(rng.integers(2**62)))
         indices = {SELF: LEARNER} | {spec: len(pool.models) + i for i, spec in enumerate(self._fixed)}
         if pool.models:  # One snapshot a rollout keeps the number of networks in play small.
             indices[POOL] = pool.choose(rng)
