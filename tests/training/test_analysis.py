@@ -142,7 +142,7 @@ def test_an_agent_may_keep_another_kind_of_generator(record):
         def act(self, state):
             return self.rng.choice(state.legal_actions())
 
-    assert len(analyse(record, Plain(), move=1).ranking) > 1
+    assert len(analyse(record, Plain(), move=1).opinions[0].ranking) > 1
 
 
 def test_an_illegal_policy_is_refused(record):
