@@ -38,7 +38,7 @@ from cabriola.training.selfplay.workers import Workers
 
 
 class Learner(Algorithm):
-    """Turns rollouts into updates. A subclass overrides `loss` or `update`, and `setup` if it has options."""
+    """Turns rollouts into updates. A subclass overrides `update`, `loss` or one of its terms, and `setup`."""
 
     needs_hidden_cards = False
     """Set it for rollouts and minibatches that have `hidden_cards`."""
@@ -79,20 +79,10 @@ class Learner(Algorithm):
 
     def loss(self, batch: Minibatch, outputs: Outputs) -> tuple[Tensor, dict[str, Tensor]]:
         """The loss on a minibatch, given the network's outputs for it, and the metrics to log."""
-        ppo, clip_range, count = self.config.ppo, self._clip_range(), len(batch.chosen)
-        log_probabilities, probabilities = outputs.log_probabilities, outputs.log_probabilities.exp()
-        log_ratios = log_probabilities - batch.old_log_probabilities
-
-        log_ratio = log_ratios.index_select(0, batch.chosen)
-        ratio = log_ratio.exp()
-        advantages = batch.advantages
-        if self.normalize_advantage:
-            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        policy_loss = -torch.min(
-            advantages * ratio, advantages * ratio.clamp(1 - clip_range, 1 + clip_range)
-        ).mean()
-        entropy_loss = probabilities.dot(log_probabilities) / count
-        value_loss = nn.functional.mse_loss(outputs.values, batch.returns)
+        ppo = self.config.ppo
+        # The order fixes how gradients are summed, and so the last bits of a seed's weights.
+        entropy_loss = self.entropy_term(batch, outputs)
+        policy_loss, value_loss = self.policy_term(batch, outputs), self.value_term(batch, outputs)
         loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
         metrics = {
             "policy_gradient_loss": policy_loss,
@@ -101,7 +91,8 @@ class Learner(Algorithm):
         }
 
         if ppo.kl_coef:  # Magnetic mirror descent: the reverse KL divergence to the policy that played.
-            metrics["kl_loss"] = probabilities.dot(log_ratios) / count
+            log_ratios = outputs.log_probabilities - batch.old_log_probabilities
+            metrics["kl_loss"] = outputs.log_probabilities.exp().dot(log_ratios) / len(batch.chosen)
             loss = loss + ppo.kl_coef * metrics["kl_loss"]
         if ppo.privileged_critic:
             values = self.extras["privileged_critic"](
@@ -115,9 +106,26 @@ class Learner(Algorithm):
             loss = loss + ppo.hidden_cards_coef * (metrics["hidden_cards_loss"] + own_loss)
 
         with torch.no_grad():
-            metrics["approx_kl"] = (ratio - 1 - log_ratio).mean()
-            metrics["clip_fraction"] = ((ratio - 1).abs() > clip_range).float().mean()
+            log_ratio = _log_ratio(batch, outputs)
+            change = log_ratio.exp() - 1
+            metrics["approx_kl"] = (change - log_ratio).mean()
+            metrics["clip_fraction"] = (change.abs() > self._clip_range()).float().mean()
         return loss, metrics
+
+    def policy_term(self, batch: Minibatch, outputs: Outputs) -> Tensor:
+        """The policy's part of `loss`: PPO's clipped objective, negated."""
+        ratio, advantages, clip_range = _log_ratio(batch, outputs).exp(), batch.advantages, self._clip_range()
+        if self.normalize_advantage:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        return -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip_range, 1 + clip_range)).mean()
+
+    def value_term(self, batch: Minibatch, outputs: Outputs) -> Tensor:
+        """The part of `loss` that `vf_coef` weighs: the values' mean squared error."""
+        return nn.functional.mse_loss(outputs.values, batch.returns)
+
+    def entropy_term(self, batch: Minibatch, outputs: Outputs) -> Tensor:
+        """The part of `loss` that `ent_coef` weighs: the policy's mean entropy, negated."""
+        return outputs.log_probabilities.exp().dot(outputs.log_probabilities) / len(batch.chosen)
 
     # What an update is made of.
 
@@ -290,6 +298,11 @@ class Learner(Algorithm):
 
     def _floats(self, array: Any) -> Tensor:
         return self._tensor(np.asarray(array, np.float32))
+
+
+def _log_ratio(batch: Minibatch, outputs: Outputs) -> Tensor:
+    """For each move that was played, the log of its probability now over its probability then."""
+    return (outputs.log_probabilities - batch.old_log_probabilities).index_select(0, batch.chosen)
 
 
 _OPTIMIZERS = ("optimizer", "extras_optimizer")

@@ -20,8 +20,9 @@ from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.agents.sb3 import LearnerVecEnv, LegalMovePolicy, SB3Agent
 from cabriola.envs import BatchEnv, load_game
 from cabriola.envs.definition import GameDefinition
+from cabriola.training.config import learners
 from cabriola.training.config.loading import load_config
-from cabriola.training.selfplay import algorithm
+from cabriola.training.selfplay import Learner, algorithm
 from cabriola.training.selfplay.gradients import CompiledDescent, TorchDescent
 from cabriola.training.selfplay.schedules import Schedule
 from cabriola.training.selfplay.trainer import Trainer
@@ -303,3 +304,23 @@ def test_a_users_logger_gets_every_row(tmp_path):
     assert seen == [(row["time/total_timesteps"], row["train/loss"]) for row in rows(tmp_path)]
     with pytest.raises(ValueError, match="log_outputs"):
         train_tiny(tmp_path / "refused", log_outputs=[print])
+
+
+@pytest.mark.parametrize(
+    ("term", "metric"),
+    [("policy_term", "policy_gradient_loss"), ("value_term", "value_loss"), ("entropy_term", "entropy_loss")],
+)
+def test_a_learner_replaces_one_term_and_keeps_the_rest(term, metric, monkeypatch):
+    own = type("Own", (Learner,), {term: lambda self, batch, outputs: 0 * outputs.values.sum() + 7})
+    monkeypatch.setitem(learners.USER_LEARNERS, "own", own)
+    found = {}
+    for name, changes in {"stock": {}, "own": {"learner": "own"}}.items():
+        trainer, rollout = collected({"ppo.n_epochs": 1, "precision": "float32", **changes})
+        found[name] = trainer.learner.learn_from(rollout, np.random.default_rng(0), 1)
+    weight = {
+        "policy_term": 1,
+        "value_term": trainer.learner.vf_coef,
+        "entropy_term": trainer.learner.ent_coef,
+    }[term]
+    loss = found["stock"]["loss"] + weight * (7 - found["stock"][metric])
+    assert found["own"] == pytest.approx(found["stock"] | {metric: 7, "loss": loss}, abs=1e-4)
