@@ -17,6 +17,14 @@ def sweep(
         typer.Option(metavar="KEY=A,B,...", help="A config key and the values to try. May be repeated."),
     ] = None,
     seeds: Annotated[int, typer.Option(help="Runs of each variant, from the config's seed up.")] = 5,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--label",
+            metavar="TEXT",
+            help="What results call the first variant. Repeat it for the next ones.",
+        ),
+    ] = None,
     settings: Settings = None,
     out: Annotated[Path | None, typer.Option(help="Their folder.  [default: runs/sweep-NAME]")] = None,
     resume: Resume = False,
@@ -32,6 +40,7 @@ def sweep(
             config,
             _parse_grid(grid or []),
             seeds,
+            labels=labels or [],
             overrides=parse_settings(settings),
             out=out,
             resume=resume,

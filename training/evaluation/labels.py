@@ -27,17 +27,22 @@ def parse_agents(agents: Agents, game: Game | str, labels: Sequence[str] = ()) -
     else:
         specs, given = list(agents), {index: label for index, label in enumerate(labels) if label}
     for label in given.values():
-        if label is not None and not (isinstance(label, str) and 0 < len(label) <= MAX_LABEL_LENGTH):
-            raise ValueError(f"a label is text of 1 to {MAX_LABEL_LENGTH} characters, not {brief(label)}")
+        check_label(label)
     refs = (AgentRef.parse(spec, as_game(game)) for spec in specs)
     return [ref.called(given.get(index, ref.label)) for index, ref in enumerate(refs)]
 
 
-def shown_names(labels: Iterable[str | None], own_names: Iterable[str]) -> list[str]:
-    """Each agent's label, or its own name if it has none. A label that stands for two agents is refused."""
+def check_label(label: object) -> None:
+    """Refuse all but `None` and a short text."""
+    if label is not None and not (isinstance(label, str) and 0 < len(label) <= MAX_LABEL_LENGTH):
+        raise ValueError(f"a label is text of 1 to {MAX_LABEL_LENGTH} characters, not {brief(label)}")
+
+
+def shown_names(labels: Iterable[str | None], own_names: Iterable[str], kind: str = "agents") -> list[str]:
+    """Each one's label, or its own name if it has none. A label that stands for two is refused."""
     labels = list(labels)
     names = [label or own for label, own in zip(labels, own_names, strict=True)]
     for label in labels:
         if label is not None and names.count(label) > 1:
-            raise ValueError(f"two agents are called {brief(label)}; give each a label of its own")
+            raise ValueError(f"two {kind} are called {brief(label)}; give each a label of its own")
     return names

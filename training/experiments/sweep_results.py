@@ -43,18 +43,24 @@ class SweepResult(Result):
             MEAN_SCORE,
             IntervalColumn("mean_score", ".2f", value=lambda row: row.mean_score_ci95),
         ]
-        columns = [
+        has_labels = any(variant.label for variant in self.variants)
+        names = [
+            *([Column("label")] if has_labels else []),
             *map(_setting_column, keys),
             Column("opponent", heading="against"),
+        ]
+        columns = [
+            *names,
             Column("seeds", "d", text=_seeds_text),
             *(column.only_where(lambda row: row.opponent) for column in point_columns),
         ]
-        final_rows, curve_rows = [], []
+        final_rows, curve_rows, difference_rows = [], [], []
         for variant in self.variants:
             own = [_row(variant, opponent, point) for opponent, point in variant.final.items()]
             final_rows += own or [_row(variant, None, None)]
             for opponent, curve in variant.curves.items():
                 curve_rows += [_row(variant, opponent, point) for point in curve]
+            difference_rows += [_row(variant, *entry) for entry in (variant.differences or {}).items()]
         order = (*keys, *_CSV_ORDER)
         final = Table(
             f"Final checkpoints, as means over the seeds{agents_note({}, self.saw_hidden_cards)}",
@@ -66,17 +72,30 @@ class SweepResult(Result):
             csv_file="results.csv",
             csv_order=order,
         )
+        differences = Table(
+            f"Differences from {_name(self.variants[0])}, seed by seed",
+            [*names, *point_columns],
+            difference_rows,
+            "Where an interval holds 0, these seeds do not tell the two variants apart.",
+            csv_file="differences.csv",
+            shown=bool(difference_rows),
+        )
+        curves = Table("", columns, curve_rows, csv_file="curves.csv", csv_order=order, shown=False)
         return Report(
             f"Sweep of {self.config}",
-            [final, Table("", columns, curve_rows, csv_file="curves.csv", csv_order=order, shown=False)],
+            [final, differences, curves],
             lambda: _figures(self.variants, by_returns) if curve_rows else {},
             settings=f"Every variant has {label(self.overrides)}." if self.overrides else "",
         )
 
 
 def label(settings: Mapping[str, Any]) -> str:
-    """What tables and legends call the variant with these `settings`."""
+    """The variant with these `settings`, in words."""
     return ", ".join(f"{key}={_text(value)}" for key, value in settings.items()) or "base"
+
+
+def _name(variant: Variant) -> str:
+    return variant.label or label(variant.settings)
 
 
 def _text(value: Any) -> str:
@@ -98,7 +117,9 @@ def _seeds_text(row: SimpleNamespace) -> str:
 def _row(variant: Variant, opponent: str | None, point: Point | None) -> SimpleNamespace:
     """A variant whose runs all diverged has no `opponent` and no `point`."""
     fields = vars(point) if point else {}
-    return SimpleNamespace(settings=variant.settings, opponent=opponent, **fields, **_cost(variant.runs))
+    return SimpleNamespace(
+        label=variant.label, settings=variant.settings, opponent=opponent, **fields, **_cost(variant.runs)
+    )
 
 
 def _cost(runs: Sequence[Run]) -> dict[str, Any]:
@@ -120,7 +141,7 @@ def _figures(variants: Sequence[Variant], by_returns: bool) -> dict[str, "Plot"]
             return [point.steps, mean, *(band or (mean, mean))]
 
         curves = {
-            label(variant.settings): np.transpose(list(map(column, variant.curves[opponent])))
+            _name(variant): np.transpose(list(map(column, variant.curves[opponent])))
             for variant in variants
             if opponent in variant.curves
         }
@@ -129,7 +150,7 @@ def _figures(variants: Sequence[Variant], by_returns: bool) -> dict[str, "Plot"]
 
     measures = ("mean_return", "win_share") if by_returns else ("win_share", "mean_score")
     opponents = dict.fromkeys(name for variant in variants for name in variant.curves)
-    labels = [label(variant.settings) for variant in variants]
+    labels = list(map(_name, variants))
     figures = {
         "curves": curves_plot(labels, [[panel(name, each) for each in measures] for name in opponents])
     }

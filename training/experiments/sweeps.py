@@ -1,5 +1,6 @@
 """`sweep`: one training run for each combination of some config values, and each of several seeds."""
 
+import dataclasses
 import functools
 import hashlib
 import itertools
@@ -19,9 +20,10 @@ from cabriola.training.config import TrainConfig
 from cabriola.training.config.defaults import with_defaults_of
 from cabriola.training.config.files import plain
 from cabriola.training.config.loading import ConfigSource, dotted_overrides, load_config, naming_the_source
+from cabriola.training.evaluation.labels import check_label, shown_names
 from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, write_remote_run
 from cabriola.training.experiments.sweep_results import SweepResult, label
-from cabriola.training.experiments.variants import summarise_variant
+from cabriola.training.experiments.variants import Variant, summarise_variant, with_differences
 from cabriola.training.jobs.runner import job_runner
 from cabriola.training.jobs.work_folder import WorkFolder
 from cabriola.training.reports.progress import progress_bar
@@ -37,6 +39,7 @@ def sweep(
     grid: Mapping[str, Sequence[Any]] | None = None,
     seeds: int = 5,
     *,
+    labels: Sequence[str] = (),
     overrides: Mapping[str, Any] | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
@@ -46,6 +49,7 @@ def sweep(
 ) -> SweepResult:
     """Train every variant in `grid`, which maps dotted keys to values, from the config's seed and the next.
 
+    `labels` name the variants in order, where the grid's last key changes fastest. An empty one skips one.
     Each run has one thread, unless `overrides` or `grid` say otherwise. `out` gets a folder for each run,
     the table and the curves. With `resume`, finished runs are kept, and the grid and `seeds` may have grown.
     `config` and `overrides` are as for `train`. The runs go to `workers` processes, by default as many as
@@ -53,6 +57,7 @@ def sweep(
     """
     seeds = whole_number("seeds", seeds, 1, MAX_RUNS)
     points = _points(grid, seeds)
+    variant_labels = _checked_labels(labels, points)
     shared = dotted_overrides(overrides)
     require_extra("train", *TRAINING_MODULES)
     changes = [{"threads": 1, **shared, **point} for point in points]
@@ -79,18 +84,15 @@ def sweep(
                 if outcome.diverged:
                     diverged.add(path)
                 show(done)
-        summaries = [
-            summarise_variant(
-                point,
-                variant.load_game(),
-                variant.evaluation.games,
-                {
-                    each.config.seed: (each.path, None if each.path in diverged else read_log(each.path))
-                    for each in own
-                },
-            )
-            for point, variant, own in zip(points, variants, runs, strict=True)
-        ]
+        summaries: list[Variant] = []
+        for point, variant, own, its_label in zip(points, variants, runs, variant_labels, strict=True):
+            game, games = variant.load_game(), variant.evaluation.games
+            logs = {
+                each.config.seed: (each.path, None if each.path in diverged else read_log(each.path))
+                for each in own
+            }
+            summary = dataclasses.replace(summarise_variant(point, game, games, logs), label=its_label)
+            summaries.append(with_differences(summary, summaries[0], game, games) if summaries else summary)
         result = SweepResult(
             name, shared, summaries, shipped={PPO: folder.generation}, saw_hidden_cards=saw_hidden_cards
         )
@@ -110,6 +112,18 @@ def _points(grid: Any, seeds: int) -> list[dict[str, Any]]:
     if (count := seeds * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise ValueError(f"the sweep has {brief(count)} runs, past the limit of {MAX_RUNS:,}")
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _checked_labels(labels: Any, points: list[dict[str, Any]]) -> list[str | None]:
+    if isinstance(labels, str) or not isinstance(labels, Sequence):
+        raise ValueError(f"labels must be a list of texts, not {brief(labels)}")
+    if len(labels) > len(points):
+        raise ValueError(f"there are {len(labels):,} labels for {len(points):,} variants")
+    given = [None if text == "" else text for text in labels] + [None] * (len(points) - len(labels))
+    for text in given:
+        check_label(text)
+    shown_names(given, map(label, points), "variants")
+    return given
 
 
 def _checked_variants(

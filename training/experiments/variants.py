@@ -57,6 +57,9 @@ class Variant:
     curves: dict[str, list[Point]]
     """Those two are by opponent."""
     pays_own_returns: bool
+    label: str | None = None
+    differences: dict[str, Point] | None = None
+    """By opponent, its final results less the first variant's. The first has `None`."""
 
 
 def summarise_variant(
@@ -73,11 +76,28 @@ def summarise_variant(
         runs.append(Run(seed, folder, log is None, log.seconds if log else None, *finals))
         for name, curve in curves.items():
             by_opponent.setdefault(name, []).append(curve)
-    deals = -(-games // game.num_players())
-    means = {name: _mean_curve(curves, deals, return_bounds(game)) for name, curves in by_opponent.items()}
+    means = {name: _mean_curve(curves, game, games) for name, curves in by_opponent.items()}
     return Variant(
         settings, runs, {name: curve[-1] for name, curve in means.items()}, means, game.pays_own_returns
     )
+
+
+def with_differences(variant: Variant, first: Variant, game: Game, games: int) -> Variant:
+    """`variant` with its differences from `first`, seed by seed, since a seed's runs meet the same deals."""
+    differences, width = {}, float(np.ptp(return_bounds(game)))
+    for name, final in variant.final.items():
+        gaps = [
+            np.subtract(_final_results(own, name), _final_results(other, name))
+            for own, other in zip(variant.runs, first.runs, strict=True)
+            if name in own.win_shares and name in other.win_shares
+        ]
+        if gaps:
+            differences[name] = _point(final.steps, np.transpose(gaps), game, games, (-1, 1), (-width, width))
+    return dataclasses.replace(variant, differences=differences)
+
+
+def _final_results(run: Run, opponent: str) -> list[float]:
+    return [run.win_shares[opponent], run.mean_scores[opponent], run.mean_returns[opponent]]
 
 
 def _as_array(curve: list[Evaluation], game: Game, folder: Path) -> Array:
@@ -93,21 +113,28 @@ def _as_array(curve: list[Evaluation], game: Game, folder: Path) -> Array:
     return np.array([(each.steps, each.win_share, each.mean_score, mean_return(each)) for each in curve])
 
 
-def _mean_curve(curves: list[Array], deals: int, bounds: Interval) -> list[Point]:
+def _mean_curve(curves: list[Array], game: Game, games: int) -> list[Point]:
     """Runs with fixed opponents are evaluated at slightly different steps, so all take the first run's."""
     steps = curves[0][:, 0]
     samples = np.array(
         [[np.interp(steps, curve[:, 0], column) for column in curve.T[1:]] for curve in curves]
     )
     samples[..., -1] = [curve[-1, 1:] for curve in curves]
+    return [
+        _point(at, results, game, games, SHARE_BOUNDS, return_bounds(game))
+        for at, results in zip(steps, samples.T, strict=True)
+    ]
 
-    def point(at: float, shares: Array, scores: Array, returns: Array) -> Point:
-        measures: dict[str, Any] = {}
-        measures["win_share"], measures["ci95"] = _mean_over_seeds(shares, deals, SHARE_BOUNDS)
-        measures["mean_return"], measures["return_ci95"] = _mean_over_seeds(returns, deals, bounds)
-        return Point(int(at), *_mean_over_seeds(scores, deals, None), **measures)
 
-    return [point(at, *metrics) for at, metrics in zip(steps, samples.T, strict=True)]
+def _point(
+    steps: float, results: Array, game: Game, games: int, shares_within: Interval, returns_within: Interval
+) -> Point:
+    """`results` has the seeds' win shares, mean scores and mean returns, in three rows."""
+    (shares, scores, returns), deals = results, -(-games // game.num_players())
+    measures: dict[str, Any] = {}
+    measures["win_share"], measures["ci95"] = _mean_over_seeds(shares, deals, shares_within)
+    measures["mean_return"], measures["return_ci95"] = _mean_over_seeds(returns, deals, returns_within)
+    return Point(int(steps), *_mean_over_seeds(scores, deals, None), **measures)
 
 
 def _mean_over_seeds(values: Array, deals: int, bounds: Interval | None) -> tuple[float, Interval | None]:

@@ -15,7 +15,8 @@ from cabriola.scripts.commands.sweep import _parse_grid
 from cabriola.training import sweep, train
 from cabriola.training.config.loading import load_config
 from cabriola.training.experiments.sweep_jobs import remote_job, write_remote_run
-from cabriola.training.experiments.variants import summarise_variant
+from cabriola.training.experiments.sweep_results import SweepResult
+from cabriola.training.experiments.variants import summarise_variant, with_differences
 from cabriola.training.run.curves import Evaluation, RunLog
 from cabriola.training.run.folder import RunFolder
 
@@ -37,7 +38,7 @@ def test_a_sweep_is_its_plain_runs_and_can_grow(tiny, cabriola):
     first = {path: path.stat().st_mtime_ns for path in Path("runs").glob("*/*/seed_0/*")}
     assert "add --resume" in cabriola(*arguments, "--seeds", 2)[2]
     assert "ppo.gamma was" in cabriola(*arguments, "--resume", "--set", "ppo.gamma=0.5")[2]
-    result = json.loads(cabriola(*arguments, "--seeds", 2, "--resume")[1])
+    result = json.loads(cabriola(*arguments, "--seeds", 2, "--resume", "--label", "=narrow")[1])
     assert first and first == {path: path.stat().st_mtime_ns for path in first}
 
     variant = result["variants"][1]
@@ -50,7 +51,11 @@ def test_a_sweep_is_its_plain_runs_and_can_grow(tiny, cabriola):
     expected = [np.mean(scores), *stats.ttest_1samp(scores, 0).confidence_interval()]
     assert [float(row[f"mean_score{end}"]) for end in ("", "_low", "_high")] == pytest.approx(expected)
     assert [row["steps"] for row in rows_of("runs/sweep-tiny/curves.csv")] == ["512", "1024"] * 2
-    assert "network.hidden=[8,4]" in Path("runs/sweep-tiny/curves.svg").read_text()
+    figure = Path("runs/sweep-tiny/curves.svg").read_text()
+    assert "network.hidden=[8,4]" in figure and "=narrow" in figure and "network.hidden=[4]" not in figure
+    assert [row["label"] for row in rows_of("runs/sweep-tiny/results.csv")] == ["'=narrow", ""]
+    gap = np.mean(scores) - result["variants"][0]["final"]["random"]["mean_score"]
+    assert float(rows_of("runs/sweep-tiny/differences.csv")[0]["mean_score"]) == pytest.approx(gap)
 
     stored = json.loads((FIXTURES / "sweep-v1" / "results.json").read_text())
     assert result.keys() >= stored.keys() and variant.keys() >= stored["variants"][0].keys()
@@ -58,7 +63,7 @@ def test_a_sweep_is_its_plain_runs_and_can_grow(tiny, cabriola):
         old, new = (
             list(rows_of(path / name)[0]) for path in (FIXTURES / "sweep-v1", Path("runs/sweep-tiny"))
         )
-        assert new == [*old, "mean_return", "mean_return_low", "mean_return_high"]
+        assert new == [*old, "mean_return", "mean_return_low", "mean_return_high", "label"]
 
 
 @pytest.mark.slow
@@ -110,6 +115,43 @@ def test_curves_that_were_measured_at_different_steps_are_lined_up():
     logs = {seed: ("run", RunLog(20, 1, {"x": curve})) for seed, curve in enumerate(curves)}
     points = summarise_variant({}, load_game("goat_n_goat"), 200, logs).curves["x"]
     assert [(point.steps, point.mean_score) for point in points] == [(10, 1), (20, 3)]
+
+
+def variant_with(shares):
+    logs = {
+        seed: (
+            Path(),
+            None if share is None else RunLog(10, 1.0, {"greedy": [Evaluation(10, share, 9 * share)]}),
+        )
+        for seed, share in enumerate(shares)
+    }
+    return summarise_variant({"reward": str(shares[0])}, load_game("goat_n_goat"), 10**6, logs)
+
+
+def test_a_difference_pairs_the_seeds_that_both_variants_finished():
+    first, game = variant_with([0.2, 0.5, None, 0.8]), load_game("goat_n_goat")
+    second = with_differences(variant_with([0.3, 0.62, 0.9, 0.88]), first, game, 10**6)
+    gap, paired = second.differences["greedy"], stats.ttest_rel([0.3, 0.62, 0.88], [0.2, 0.5, 0.8])
+    assert (gap.win_share, gap.mean_score, gap.mean_return) == pytest.approx((0.1, 0.9, 0.2))
+    assert gap.ci95 == pytest.approx(tuple(paired.confidence_interval()))
+    assert "Differences from reward=0.2" in str(SweepResult("tiny", {}, [first, second]))
+
+    lost = with_differences(variant_with([0.3, 0.6]), variant_with([None, None]), game, 10)
+    assert lost.differences == {} and "Differences" not in str(SweepResult("tiny", {}, [first, lost]))
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ("ab", "a list"),
+        (["a", "b", "c"], "3 labels for 2"),
+        (["a", "a"], "two variants"),
+        ([1], "a label is text"),
+    ],
+)
+def test_bad_labels_are_refused(tiny, labels, cause):
+    with pytest.raises(ValueError, match=cause):
+        sweep(tiny, {"reward": ["score", "outcome"]}, labels=labels)
 
 
 def test_grid_values_may_hold_colons_and_commas():
