@@ -132,7 +132,7 @@ def test_a_worker_that_ends_before_it_joins_is_noticed(status, file, tmp_path):
 def test_a_worker_that_quits_in_mid_run_is_the_one_that_is_named(tmp_path):
     class Quitter(Agent):
         def act(self, state):
-            if sys.argv[0] == "-c" and sys.argv[2] == "2":
+            if sys.argv[0] == "-c" and sys.argv[2:3] == ["2"]:
                 sys.exit(0)
             return state.legal_actions()[0]
 
