@@ -56,6 +56,15 @@ def headline_figures(page: Path) -> str:
     def ppo(title: str, opponent: str) -> tables.Row:
         return line(f"`ppo` against {title}", "ladder", "Win share, %", Agent="`ppo`", Against=f"`{opponent}")
 
+    def start(title: str, cache: str) -> tables.Row:
+        seconds = {
+            row["Work"]: row["Now, seconds"] for row in tables.read("startup") if row["Cache"] == cache
+        }
+        return {"": title} | {
+            game.title: f"{seconds[f'`cabriola evaluate {game.name} ppo expert --games 20`']:.1f} s"
+            for game in map(load_game, ("animouv", "goat_n_goat"))
+        }
+
     rows = [
         ppo("`greedy`, % won (95% interval)", "greedy"),
         ppo("`expert`, the best scripted player", "expert"),
@@ -63,7 +72,13 @@ def headline_figures(page: Path) -> str:
         line(
             "`ppo` against `ppo-v0`, in Animouv with the lock", "generations", "Win share, %", Agent="`ppo`"
         ),
-        line("`BatchEnv` steps a second on one core", "batch", "Ours, a second", "{:,.0f}", Peer="OpenSpiel"),
+        line(
+            "`BatchEnv(copy=False)` steps a second on one core",
+            "batch",
+            "Ours, a second",
+            "{:,.0f}",
+            Peer="OpenSpiel",
+        ),
         line(
             "The same, over an OpenSpiel game of similar size",
             "batch",
@@ -72,6 +87,8 @@ def headline_figures(page: Path) -> str:
             Peer="OpenSpiel",
         ),
         line("Training time until an agent draws level with `greedy`", "level", "Seconds", "{:.0f} s"),
+        start("The first match of `ppo` and `expert`, which compiles, on two cores", "empty"),
+        start("The same 20 games again", "filled"),
     ]
     return tables.markdown(rows)
 
