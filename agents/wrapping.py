@@ -12,7 +12,7 @@ def with_wrapped(agent: Agent) -> list[Agent]:
     """`agent`, and then the agents that its attributes hold, alone or in a list or dict, at any depth."""
     agents = [agent]
     for outer in agents:  # The list grows as it is read.
-        for value in vars(outer).values():
+        for value in list(vars(outer).values()):  # Another thread's match may be adding to them.
             agents += [inner for inner in _agents_in(value) if all(inner is not known for known in agents)]
     return agents
 

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 
 from cabriola.agents import Agent
+from cabriola.agents.wrapping import with_wrapped
 
 _LOCKS: "weakref.WeakValueDictionary[int, threading.RLock]" = weakref.WeakValueDictionary()
 """By the id of an object that some match holds or waits for. Agents stay free of locks, and so picklable."""
@@ -18,19 +19,14 @@ def sole_use_of(agents: Iterable[Agent]) -> Iterator[None]:
 
     It lasts a whole match, since `reseed` may restart more of an agent than its `rng`.
     """
-    parts: dict[int, object] = {}
-    for agent in agents:
-        _collect(agent, parts)
+    parts = [part for agent in agents for part in with_wrapped(agent)]
+    modules = [
+        each for part in parts for each in list(vars(part).values()) if hasattr(type(each), "state_dict")
+    ]
+    keys = sorted({id(shared) for shared in (*parts, *modules)})  # In one order for all.
     with _LOCKS_GUARD:
-        locks = [_LOCKS.setdefault(key, threading.RLock()) for key in sorted(parts)]  # In one order for all.
+        locks = [_LOCKS.setdefault(key, threading.RLock()) for key in keys]
     with contextlib.ExitStack() as held:
         for lock in locks:
             held.enter_context(lock)
         yield
-
-
-def _collect(part: object, found: dict[int, object]) -> None:
-    if id(part) not in found and (isinstance(part, Agent) or hasattr(type(part), "state_dict")):
-        found[id(part)] = part
-        for inner in list(vars(part).values()) if isinstance(part, Agent) else ():
-            _collect(inner, found)
