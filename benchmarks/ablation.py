@@ -16,7 +16,7 @@ from cabriola.training.experiments.variants import Variant
 
 CURVES = Path(__file__).resolve().parents[1] / "docs" / "images" / "ablation.svg"
 GRID = {"network.name": ["move_scorer", "mlp"], "options.observation": ["full", "basic"]}
-OVERRIDES = {"evaluation.every": 50_000}
+OVERRIDES = {"version": 1, "evaluation.every": 50_000}
 SEEDS = 5
 
 

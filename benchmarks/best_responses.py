@@ -18,14 +18,14 @@ from cabriola.training.experiments.exploit_results import ExploitResult, Respons
 
 FOLDER = ROOT / "build" / "responses"
 RULES = [("animouv", True), ("animouv", False), ("goat_n_goat", False)]
-KINDS = "scratch, with the `-v1` recipe", "`ppo`'s weights", "scratch, with the first recipe"
+KINDS = "scratch, with the `-v1` recipe", "`ppo`'s weights, with that recipe"
 MINUTES, SEED = 10, 31
 V0_MINUTES = {"animouv": 9.5, "goat_n_goat": 8.3}
 """Half of what each checkpoint took to train."""
 
 
-def with_new_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
-    """One from scratch, and one from the agent's own weights. Like the other recipes, it gets one core."""
+def with_v1_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
+    """One from scratch, and one from the agent's own weights. Like every response here, it gets one core."""
     out, game = folder / f"{name}-{lock}-new", game_of(name, 2, lock)
     config, keys = from_scratch(name, 2), {"workers": 1}
     return exploit(
@@ -33,10 +33,11 @@ def with_new_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
     ).responses
 
 
-def with_first_recipe(name: str, lock: bool, folder: Path) -> list[Response]:
-    """An agent that is given as an object gets a response from scratch alone."""
-    out, agent = folder / f"{name}-{lock}-first", load_agent("ppo", game_of(name, 2, lock))
-    return exploit(agent, config=f"{name}-2p", minutes=MINUTES, seed=SEED, out=out, resume=True).responses
+def by_default(lock: bool, folder: Path) -> Row:
+    """Animouv's `ppo` is given as an object, and so gets a response from scratch alone."""
+    out, agent = folder / f"animouv-{lock}-default", load_agent("ppo", game_of("animouv", 2, lock))
+    result = exploit(agent, overrides={"threads": 1}, minutes=MINUTES, seed=SEED, out=out, resume=True)
+    return response_row("animouv", lock, "scratch, with the defaults", *result.responses)
 
 
 def response_row(name: str, lock: bool, kind: str, response: Response) -> Row:
@@ -52,7 +53,8 @@ def response_row(name: str, lock: bool, kind: str, response: Response) -> Row:
 def to_ppo(name: str, folder: Path) -> list[Row]:
     rows = []
     for lock in (lock for each, lock in RULES if each == name):
-        responses = with_new_recipe(name, lock, folder) + with_first_recipe(name, lock, folder)
+        rows += [by_default(lock, folder)] if name == "animouv" else []
+        responses = with_v1_recipe(name, lock, folder)
         rows += [response_row(name, lock, *each) for each in zip(KINDS, responses, strict=True)]
     return rows
 
@@ -68,12 +70,16 @@ def to_v0(name: str, folder: Path) -> list[Row]:
 
 
 def to_weak(name: str, folder: Path) -> list[Row]:
-    """Each response gets the quick recipe's steps."""
-    quick = train(f"{name}-quick", folder / f"{name}-quick", resume=True)
-    agents = {"`greedy`": "greedy", f"the checkpoint of `{name}-quick`": quick}
+    """Each response gets the steps of its recipe."""
+    quick = train(f"{name}-quick-v0", folder / f"{name}-quick", resume=True)
+    agents = {"`greedy`": "greedy", f"the checkpoint of `{name}-quick-v0`": quick}
     return [
         {"Game": TITLES[name], "Agent": title}
-        | _win_shares(exploit(agent, name, start="ppo-v0", out=folder / f"{name}-{number}", resume=True))
+        | _win_shares(
+            exploit(
+                agent, config=f"{name}-quick-v0", start="ppo-v0", out=folder / f"{name}-{number}", resume=True
+            )
+        )
         for number, (title, agent) in enumerate(agents.items())
     ]
 

@@ -101,7 +101,7 @@ def measure(name: str) -> dict[str, Curve]:
     recipe = ROOT / "examples" / f"{name}.yaml"
     curves = {f"the recipe, seed {seed}": trained(name, recipe, seed) for seed in SEEDS}
     budget = max(curve[-1][0] for curve in curves.values())
-    plain = {"game": name, "threads": 1, "total_steps": 10**15, "evaluation": {"opponents": []}}
+    plain = {"version": 1, "game": name, "threads": 1, "total_steps": 10**15, "evaluation": {"opponents": []}}
     curves["plain PPO"] = trained(name, plain | {"checkpoint_every": 50_000}, SEEDS[0], budget)
     curves["OpenSpiel's NFSP"] = fictitious_self_play(name, budget)
     return curves

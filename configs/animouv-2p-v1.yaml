@@ -1,4 +1,5 @@
 # The shipped `ppo-v1` agent for Animouv with two players.
+version: 1
 game: animouv
 players: 2
 options: {lock_last_moved: true}

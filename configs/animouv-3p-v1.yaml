@@ -1,4 +1,5 @@
 # The shipped `ppo-v1` agent for Animouv with three players.
+version: 1
 game: animouv
 players: 3
 options: {lock_last_moved: true}

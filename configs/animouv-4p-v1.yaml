@@ -1,4 +1,5 @@
 # The shipped `ppo-v1` agent for Animouv with four players.
+version: 1
 game: animouv
 players: 4
 options: {lock_last_moved: true}

@@ -1,4 +1,5 @@
 # The shipped `ppo-v1` agent for Goat 'n' Goat with two players.
+version: 1
 game: goat_n_goat
 players: 2
 total_steps: 30_000_000

@@ -1,4 +1,5 @@
 # The shipped `ppo-v1` agent for Goat 'n' Goat with three players.
+version: 1
 game: goat_n_goat
 players: 3
 # Its features fit any table, so it starts from what the agent for two has learned.

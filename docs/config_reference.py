@@ -1,14 +1,24 @@
-"""The JSON schema of a config, and the table of its keys, both from the config's model."""
+"""The JSON schema of a config, and the tables of its keys and defaults, all from the code."""
 
 import json
 from typing import Any
 
+from cabriola.envs import load_game
 from cabriola.envs.registry import game_class, game_names
 from cabriola.training.config import SECTIONS, TrainConfig
+from cabriola.training.config.best_method import FOR_OBSERVATIONS, GENERAL, dotted, tuned_defaults
 
 NUMBER = r"^[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(_\d+)*([eE][+-]?\d{1,3})?$"
 KINDS = {"integer": "whole number", "string": "text", "array": "list", "object": "mapping"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤"}
+TUNED = {
+    "Animouv for 2": tuned_defaults(load_game("animouv")),
+    "3 or 4": tuned_defaults(load_game("animouv", players=3)),
+    "Goat 'n' Goat for 2": tuned_defaults(load_game("goat_n_goat")),
+    "3 to 5": tuned_defaults(load_game("goat_n_goat", players=3)),
+    "Your game": {"network.name": "mlp"} | GENERAL | FOR_OBSERVATIONS,
+}
+VARYING = {"threads"}.union(*TUNED.values())
 
 
 def schema() -> dict[str, Any]:
@@ -24,6 +34,12 @@ def schema() -> dict[str, Any]:
     sections["NetworkConfig"]["type"].append("string")
     sections["NetworkConfig"]["properties"]["hidden"] = {"type": "array", "description": "Layer widths."}
     sections["EvaluationConfig"]["properties"]["opponents"]["anyOf"].append({"type": "string"})
+    for key in VARYING:
+        section, _, name = key.rpartition(".")
+        properties = sections[SECTIONS[section].__name__]["properties"] if section else keys
+        properties.get(name, {}).pop("default", None)
+    for section in SECTIONS:
+        keys[section].pop("default")
     allow_numbers_as_text(root)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "title": "Cabriola config"}
 
@@ -52,9 +68,25 @@ def key_table() -> str:
         for key, field in model.model_json_schema()["properties"].items():
             if prefix + key not in SECTIONS:
                 default = f"`{json.dumps(field['default'])}`" if "default" in field else "required"
+                default = "[varies](#defaults)" if prefix + key in VARYING else default
                 meaning = " ".join(field["description"].split())
                 lines.append(f"| `{prefix}{key}` | {default} | {values_of(field)} | {meaning} |")
     return "\n".join(lines)
+
+
+def defaults_table() -> str:
+    """The keys whose defaults differ between the games, or from version 1."""
+    plain = dotted(TrainConfig(game="", version=1).filled_in())
+    columns = {**TUNED, "`version: 1`": {}}
+    lines = [["Key", *columns], ["---"] * (1 + len(columns))]
+    for key in sorted(VARYING - {"threads"}, key=lambda key: ("." in key, key)):
+        values = [each.get(key, plain.get(key, "")) for each in columns.values()]
+        lines.append([f"`{key}`", *(as_yaml(value) for value in values)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def as_yaml(value: Any) -> str:
+    return f"{value:_}" if type(value) is int and value > 9999 else json.dumps(value).replace('"', "")
 
 
 def values_of(field: dict[str, Any]) -> str:

@@ -94,6 +94,7 @@ def headline_figures(page: Path) -> str:
 
 
 BLOCKS: dict[str, Callable[[Path], str]] = {
+    "defaults": lambda page: config_reference.defaults_table(),
     "figures": headline_figures,
     "keys": lambda page: config_reference.key_table(),
     "observation": observation_table,

@@ -163,6 +163,10 @@ class GameDefinition(ABC):
         """The sets of move features, by the name in a network's spec. A published set never changes."""
         return {} if self.move_features is None else {FIRST_FEATURES: self.move_features}
 
+    def training_defaults(self) -> dict[str, Any]:
+        """The keys of a training config, nested as in a file, that work best under this game's options."""
+        return {}
+
     def hidden_cards(self, records: Array) -> Array:
         """How many of each chance outcome every seat holds in secret, by record, seat and outcome.
 

@@ -36,6 +36,12 @@ class Moves(NamedTuple):
         position, features = self.position.take(positions, axis=0), self.features.take(moves, axis=0)
         return Moves(position, features, self.action[moves], starts), moves
 
+    def part(self, positions: slice) -> "Moves":
+        """A view of some consecutive positions with their moves."""
+        starts = self.starts[positions.start : positions.stop + 1]
+        moves = slice(starts[0], starts[-1])
+        return Moves(self.position[positions], self.features[moves], self.action[moves], starts - starts[0])
+
     def tempered(self, log_probabilities: Array, temperature: float) -> Array:
         """Odds for each move, in proportion to its probability to the power of 1 / `temperature`.
 
@@ -46,10 +52,10 @@ class Moves(NamedTuple):
         gaps = log_probabilities - np.maximum.reduceat(log_probabilities, self.starts[:-1])[self.owner]
         return np.exp(gaps.astype(np.float64) / max(temperature, 1e-300))
 
-    def sample(self, probabilities: Array, rng: np.random.Generator) -> Array:
-        """The index of one move a position, drawn by `rng` in proportion to a number for every move."""
+    def sample(self, probabilities: Array, draws: Array) -> Array:
+        """The index of one move a position, picked by a draw from 0 to 1 in proportion to the numbers."""
         chosen = np.empty(len(self.position), np.int64)
-        sample_moves(probabilities, self.starts, rng.random(len(chosen)), chosen)
+        sample_moves(probabilities, self.starts, draws, chosen)
         return chosen
 
 

@@ -1,5 +1,6 @@
 # Magnetic mirror descent, close to an equilibrium in about a minute.
 # cabriola train examples/kuhn_poker.yaml --import examples/kuhn_poker.py
+version: 1
 game: kuhn_poker
 total_steps: 10_000_000
 threads: 1

@@ -1,5 +1,6 @@
 # Magnetic mirror descent with a critic that sees the other card, in about five minutes.
 # cabriola train examples/leduc_poker.yaml --import examples/leduc_poker.py
+version: 1
 game: leduc_poker
 options: {observation: basic}  # Suits never matter.
 total_steps: 36_000_000

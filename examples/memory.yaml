@@ -1,5 +1,6 @@
 # Does memory help when the observation has no clues? docs/methods.md has the answer.
 # cabriola sweep examples/memory.yaml --grid network.name=recurrent,move_scorer --seeds 3
+version: 1
 game: animouv
 options: {observation: basic}
 total_steps: 1_000_000

@@ -110,8 +110,18 @@ def folder_settings(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def compared_settings(stored: dict[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]:
-    """Before 0.3, an exploit search did not store `agent_details`, so they cannot have changed."""
-    return {"agent_details": wanted.get("agent_details")} | stored
+    """Before 0.3, an exploit search stored no `agent_details`, and endless steps beside its minutes."""
+    return (
+        {"agent_details": wanted.get("agent_details")}
+        | stored
+        | ({"steps": None} if stored.get("minutes") else {})
+    )
+
+
+def is_run_before_0_3(manifest: Mapping[str, Any]) -> bool:
+    """Both of those releases call themselves 0.1.0."""
+    packages = manifest.get("packages")
+    return isinstance(packages, dict) and packages.get("cabriola") == "0.1.0"
 
 
 def has_first_tournament_rules(version: int) -> bool:

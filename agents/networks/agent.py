@@ -76,14 +76,19 @@ class NetworkAgent(Agent):
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
         self.check_game(batch.game)
-        games, step, memory = batch.check_games(games), batch.current, None
+        games, step = batch.check_games(games), batch.current
         if not len(games):
             return np.zeros(0, np.int64)
         if self.reads_history:
             moves, memory = self._recalled_moves(self.recall_batch(batch, games), step.action_mask[games])
-        else:
-            moves = self.model.list_moves(step.observation, step.action_mask, games, batch.threads)
-        return self._sample(moves, self.infer(moves, memory)[0])
+            return self._sample(moves, self.infer(moves, memory)[0])
+        draws = self.rng.random(len(games))
+
+        def choose(share: slice, threads: int) -> Array:
+            moves = self.model.list_moves(step.observation, step.action_mask, games[share], threads)
+            return self._sample(moves, self.infer(moves)[0], draws[share])
+
+        return np.concatenate(self.model.in_shares(choose, len(games), batch.threads))
 
     def predict(self, observation: Mapping[str, Array], deterministic: bool = False) -> int:
         """An action from an AEC observation alone. A network with a memory needs `act`, and is refused.
@@ -159,8 +164,9 @@ class NetworkAgent(Agent):
         moves, memory = self._read_state(state)
         return moves, *self.infer(moves, memory)
 
-    def _sample(self, moves: Moves, log_probabilities: Array) -> Array:
-        return moves.action[moves.sample(moves.tempered(log_probabilities, self.temperature), self.rng)]
+    def _sample(self, moves: Moves, log_probabilities: Array, draws: Array | None = None) -> Array:
+        draws = self.rng.random(len(moves.position)) if draws is None else draws
+        return moves.action[moves.sample(moves.tempered(log_probabilities, self.temperature), draws)]
 
     def _moves_for(self, observation: Mapping[str, Array]) -> Moves:
         if self.model.memory_size:

@@ -17,7 +17,7 @@ _FLOAT = np.dtype(np.float32)
 
 
 class PackedWeights:
-    """A network's weights in one array, packed for the kernels, and their gradients in another like it."""
+    """A network's weights in one array, packed for the kernels. Gradients are packed alike."""
 
     def __init__(self, architecture: Architecture) -> None:
         packings = {stack[0].name: packing_of(stack) for stack in architecture.stacks}
@@ -35,45 +35,46 @@ class PackedWeights:
         sources.append(np.zeros((1, TILE), np.int64))  # So that place -1 holds a zero.
         self._source = np.concatenate(sources)
         self._places = self._source.argsort(axis=None)[-weights:]
-        self._is_weight = (self._source > 0).astype(_FLOAT)
         self._transposition = np.concatenate(transpositions) % self._source.size
 
-        self.values, self.gradients = aligned(rows + 1, _FLOAT), aligned(rows + 1, _FLOAT)
-        self._transposed = aligned(transposed_rows, _FLOAT)
-        self.stacks = {name: (packing, self.values[self._rows[name]]) for name, packing in packings.items()}
+        self._values, self._transposed = aligned(rows + 1, _FLOAT), aligned(transposed_rows, _FLOAT)
+        self.stacks = {name: (packing, self._values[self._rows[name]]) for name, packing in packings.items()}
 
-    def pack(self, flat: Array, out: Array | None = None) -> Array:
-        """Pack values that stand in the order of a `state_dict`."""
-        return np.concatenate([np.zeros(1, _FLOAT), flat]).take(self._source, out=out, mode="clip")
+    def load(self, flat: Array) -> None:
+        """Take weights that stand in the order of a `state_dict`."""
+        np.concatenate([np.zeros(1, _FLOAT), flat]).take(self._source, out=self._values, mode="clip")
+        self._values.take(self._transposition, out=self._transposed, mode="clip")
 
     def unpack(self, packed: Array) -> Array:
-        """The reverse of `pack`."""
+        """Packed gradients in the order of a `state_dict`."""
         return packed.take(self._places)
 
-    def for_backward(self, stack: Stack) -> tuple[Array, Array]:
-        """A stack's transposed weights and its gradients, while `find_gradients` runs."""
-        name = stack[0].name
-        return self._transposed[self._transposed_rows[name]], self.gradients[self._rows[name]]
+    def zeros(self) -> Array:
+        """Packed gradients to add to."""
+        gradients = aligned(len(self._values), _FLOAT)
+        gradients[:] = 0
+        return gradients
 
-    def find_gradients(self, tape: "Tape", grad_results: Iterable[tuple[Array, Array]]) -> None:
-        """Fill `gradients`, from pairs of a result that the tape gave and the gradient of a loss by it."""
-        self.values.take(self._transposition, out=self._transposed, mode="clip")
-        self.gradients[:] = 0
-        tape.run_backward(grad_results)
-        self.gradients *= self._is_weight
+    def for_backward(self, stack: Stack, gradients: Array) -> tuple[Array, Array]:
+        """A stack's transposed weights, and its part of the packed `gradients`."""
+        name = stack[0].name
+        return self._transposed[self._transposed_rows[name]], gradients[self._rows[name]]
 
 
 class Tape(CompiledPrimitives):
     """Primitives that record each call, so that the gradients can pass back through them."""
 
-    def __init__(self, weights: PackedWeights, moves: Moves, threads: int) -> None:
-        super().__init__(weights.stacks, moves, threads)
-        self._weights = weights
+    def __init__(self, weights: PackedWeights, moves: Moves) -> None:
+        super().__init__(weights.stacks, moves)
+        self._weights, self._grad_weights = weights, weights.zeros()
         self._calls: list[tuple[Sequence[Array], Sequence[Array], Callable[..., Sequence[Array]]]] = []
         self._requires_grad: set[int] = set()
 
-    def run_backward(self, grad_results: Iterable[tuple[Array, Array]]) -> None:
-        """Add to the weights' gradients. An array is known by its identity, so the calls keep theirs."""
+    def run_backward(self, grad_results: Iterable[tuple[Array, Array]]) -> Array:
+        """The weights' gradients, flat, from pairs of a result that it gave and a loss's gradient by that.
+
+        An array is known by its identity, so the calls keep theirs.
+        """
         gradients = {id(result): gradient for result, gradient in grad_results}
         for arguments, results, backward in reversed(self._calls):
             grads = [
@@ -84,6 +85,7 @@ class Tape(CompiledPrimitives):
                     gradient, earlier = gradient.reshape(argument.shape), gradients.get(id(argument))
                     gradients[id(argument)] = gradient if earlier is None else earlier + gradient
         self._calls.clear()
+        return self._weights.unpack(self._grad_weights)
 
     def _record(
         self, arguments: Sequence[Array], results: Sequence[Array], backward: Callable[..., Any]
@@ -102,7 +104,7 @@ class Tape(CompiledPrimitives):
 
         def backward(grad_out: Array) -> Sequence[Array]:
             grad_sums = np.ascontiguousarray(grad_out * (out > 0) if stack[-1].relu else grad_out)
-            transposed, grad_weights = self._weights.for_backward(stack)
+            transposed, grad_weights = self._weights.for_backward(stack, self._grad_weights)
             needs_grad_rows = id(rows) in self._requires_grad
             return packing.backward(
                 transposed,
@@ -112,7 +114,6 @@ class Tape(CompiledPrimitives):
                 starts,
                 grad_weights,
                 needs_grad_rows,
-                self._threads,
             )
 
         self._record((rows, plus), [out], backward)

@@ -9,7 +9,13 @@ import numpy as np
 
 from cabriola.agents.networks.compiled import CompiledNetwork, weight_shapes
 from cabriola.agents.networks.model import Model
-from cabriola.agents.networks.registry import MoveScorerFactory, call_factory, is_built_in, network_factory
+from cabriola.agents.networks.registry import (
+    call_factory,
+    is_built_in,
+    scorer_features,
+    scores_moves,
+    with_first_features,
+)
 from cabriola.agents.networks.tensor_files import read_floats, read_header, read_tensors, tensor_file_content
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, require_extra
@@ -76,6 +82,8 @@ def load_checkpoint(path: Path, game: Game) -> Model:
     Options that leave the encoding alone may differ from those that it was trained with.
     """
     header = checkpoint_header(path)
+    if "cabriola_version" not in header:
+        header["network"] = with_first_features(header["network"])
     game, spec = _own_game(path, header, game), header["network"]
     try:
         shapes = weight_shapes(call_factory(game, spec)) if is_built_in(spec) else None
@@ -155,13 +163,15 @@ def _reads_features(header: Mapping[str, Any], game: Game) -> bool:
     spec = header["network"]
     if is_built_in(spec):
         return call_factory(game, spec).feature_set is not None
-    return isinstance(network_factory(spec["name"]), MoveScorerFactory)
+    return scores_moves(spec)
 
 
 def _fits_any_table(header: Mapping[str, Any], game: Game) -> bool:
     """Whether the checkpoint's move features mean the same for every number of seats."""
-    features = game.feature_sets.get(str(header["network"].get("features")))
-    return features is not None and features.any_players and is_built_in(header["network"])
+    spec = header["network"]
+    name = spec.get("features") if is_built_in(spec) else scorer_features(spec)
+    features = game.feature_sets.get(str(name))
+    return features is not None and features.any_players
 
 
 def _check_shapes(

@@ -22,6 +22,8 @@ _SavedCell = tuple[Array, Array, Array, Array, Array]
 class CompiledNetwork(Model):
     """A built-in network with fixed weights, of which it keeps a copy."""
 
+    is_thread_safe = True
+
     def __init__(
         self, game: Game, spec: Mapping[str, Any], weights: Mapping[str, Array], reward: str
     ) -> None:
@@ -39,15 +41,15 @@ class CompiledNetwork(Model):
             memory = self.next_memory(
                 moves.position, np.zeros((len(moves.position), self.memory_size), _FLOAT)
             )
-        ops = CompiledPrimitives(self._stacks, moves, self.threads)
+        ops = CompiledPrimitives(self._stacks, moves)
         return self._architecture.outputs(ops, moves.position, moves.features, memory)[:2]
 
     def next_memory(self, position: Array, memory: Array, follows: Array | None = None) -> Array:
-        ops = CompiledPrimitives(self._stacks, None, self.threads)
+        ops = CompiledPrimitives(self._stacks, None)
         return self._architecture.remember(ops, position, memory, follows)
 
     def _belief_logits(self, position: Array, memory: Array | None) -> Array:
-        return self._architecture.belief(CompiledPrimitives(self._stacks, None, 1), position, memory)
+        return self._architecture.belief(CompiledPrimitives(self._stacks, None), position, memory)
 
     def weights(self) -> dict[str, Array]:
         return self._weights
@@ -71,14 +73,14 @@ def weight_shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
 class CompiledPrimitives:
     """See `Primitives`. `stacks` holds each stack's packing and packed weights, by its first layer's name."""
 
-    def __init__(self, stacks: Mapping[str, tuple[Packing, Array]], moves: Any, threads: int) -> None:
-        self._stacks, self._moves, self._threads = stacks, moves, threads
+    def __init__(self, stacks: Mapping[str, tuple[Packing, Array]], moves: Any) -> None:
+        self._stacks, self._moves = stacks, moves
 
     def dense(self, stack: Stack, rows: Array, plus: Array = NOTHING, hidden: Array | None = None) -> Array:
         packing, packed = self._stacks[stack[0].name]
         flat = np.ascontiguousarray(rows if rows.ndim == 2 else rows.reshape(-1, rows.shape[-1]))
         starts = NO_STARTS if plus is NOTHING else self._moves.starts
-        out = packing.forward(packed, flat, plus, starts, self._threads, hidden)
+        out = packing.forward(packed, flat, plus, starts, hidden)
         return out if rows.ndim == 2 else out.reshape(*rows.shape[:-1], -1)
 
     def join(self, *parts: Array) -> Array:

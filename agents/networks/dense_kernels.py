@@ -77,24 +77,16 @@ def _write_owners(starts: Array, position: int, start: int, owner: Array) -> int
 
 @entry_kernel("networks")
 def dense(
-    weights: Array,
-    table: Array,
-    rows: Array,
-    plus: Array,
-    starts: Array,
-    hidden: Array,
-    out: Array,
-    first: int,
-    last: int,
+    weights: Array, table: Array, rows: Array, plus: Array, starts: Array, hidden: Array, out: Array
 ) -> None:
-    """Pass the rows from `first` up to `last` through a stack of layers.
+    """Pass the rows through a stack of layers.
 
     Unless `plus` is empty, the first layer adds its row `i` to the rows from `starts[i]` to `starts[i + 1]`.
     `hidden` takes the outputs of the layers before the last: of every row, or else of one block at a time.
     """
     owner, position = local_zeros(BLOCK, np.int64), 0
-    for start in range(first, last, BLOCK):
-        source = rows[start : min(start + BLOCK, last)]
+    for start in range(0, len(rows), BLOCK):
+        source = rows[start : start + BLOCK]
         if len(plus):
             position = _write_owners(starts, position, start, owner[: len(source)])
         for index in range(len(table)):
@@ -166,8 +158,6 @@ def dense_backward(
     grad_weights: Array,
     grad_plus: Array,
     grad_rows: Array,
-    first: int,
-    last: int,
 ) -> None:
     """Take the gradient of the last layer's sums back through the stack, whose other layers have a ReLU.
 
@@ -175,8 +165,8 @@ def dense_backward(
     `room` is two blocks of rows, as wide as any layer.
     """
     owner, position = local_zeros(BLOCK, np.int64), 0
-    for start in range(first, last, BLOCK):
-        stop = min(start + BLOCK, last)
+    for start in range(0, len(rows), BLOCK):
+        stop = min(start + BLOCK, len(rows))
         grad_sums = room[len(table) & 1, : stop - start]
         for row in range(stop - start):
             for output in range(grad_out.shape[1]):

@@ -1,14 +1,20 @@
 """What agents, the search and the collector need of a network, whether torch or the kernels run it."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from cabriola.agents.networks.architectures import LOWEST_LOG_ODDS
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
+from cabriola.envs.jit.threads import in_parallel
 from cabriola.envs.moves import Moves, list_moves, move_features, position_features
+
+T = TypeVar("T")
+
+_POSITIONS_WORTH_A_THREAD = 48
 
 
 def odds_by_seat(logits: Array) -> Array:
@@ -29,8 +35,15 @@ class Model(ABC):
     feature_set: str | None = None
     """The move features that it reads, or `None` for the observation."""
     memory_size = 0
-    threads = 1
-    """For its kernels, where they have enough work."""
+    is_thread_safe = False
+    """Whether several threads may run it at once, with results that do not depend on how rows are shared."""
+
+    def in_shares(self, work: Callable[[slice, int], T], positions: int, threads: int) -> list[T]:
+        """The results of `work(share, threads for its features)`, on shares that cover so many positions."""
+        if not self.is_thread_safe:
+            return [work(slice(None), threads)]
+        threads = min(threads, positions // _POSITIONS_WORTH_A_THREAD)
+        return in_parallel(lambda start, stop: work(slice(start, stop), 1), positions, threads)
 
     def list_moves(
         self, observation: Array, mask: Array, rows: Array | None = None, threads: int = 1

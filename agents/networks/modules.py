@@ -9,18 +9,11 @@ from torch import Tensor, nn
 from cabriola.agents.networks.architectures import Architecture, Layer, Outputs
 from cabriola.agents.networks.compiled import CompiledNetwork
 from cabriola.agents.networks.model import Model
-from cabriola.agents.networks.registry import (
-    MoveScorerFactory,
-    call_factory,
-    check_size,
-    is_built_in,
-    network_factory,
-)
+from cabriola.agents.networks.registry import call_factory, check_size, is_built_in, scorer_features
 from cabriola.agents.networks.torch_primitives import TorchPrimitives
 from cabriola.agents.networks.torch_threads import threads_for
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
-from cabriola.envs.kernels import FIRST_FEATURES
 from cabriola.envs.moves import Moves, features_of
 
 
@@ -123,20 +116,19 @@ class BuiltInNetwork(Network):
     def for_play(self) -> Model:
         if not next(self.parameters()).is_cpu:
             return self
-        compiled = CompiledNetwork(self.game, self.spec, self.weights(), self.reward)
-        compiled.threads = self.threads
-        return compiled
+        return CompiledNetwork(self.game, self.spec, self.weights(), self.reward)
 
 
 class UserNetwork(Network):
     """Wraps a user's module, as `register_network` describes it."""
 
-    def __init__(self, game: Game, spec: Mapping[str, Any], module: nn.Module, scores_moves: bool) -> None:
+    def __init__(self, game: Game, spec: Mapping[str, Any], module: nn.Module) -> None:
         super().__init__(game, spec)
-        self.module = module
-        if scores_moves:
-            features_of(game, FIRST_FEATURES)
-            self.feature_set = FIRST_FEATURES
+        self.module, self.feature_set = module, scorer_features(spec)
+
+    @property
+    def has_belief(self) -> bool:
+        return False
 
     def outputs(self, inputs: Inputs, memory: Tensor | None) -> Outputs:
         position, features, action, owner = inputs
@@ -161,10 +153,11 @@ def build_network(game: Game, spec: Mapping[str, Any]) -> Network:
     """A network with fresh weights, from `{"name": ..., **options}`."""
     if is_built_in(spec):
         return BuiltInNetwork(game, spec)
+    if (feature_set := scorer_features(spec)) is not None:
+        features_of(game, feature_set)
     with torch.device("meta"):  # Count the weights before any memory goes to them.
         check_size(sum(weights.numel() for weights in call_factory(game, spec).parameters()))
-    scores_moves = isinstance(network_factory(spec["name"]), MoveScorerFactory)
-    return UserNetwork(game, spec, call_factory(game, spec), scores_moves)
+    return UserNetwork(game, spec, call_factory(game, spec))
 
 
 def as_network(model: Model) -> Network:

@@ -1,8 +1,7 @@
 """A stack's weights in the order in which the kernels read them."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,14 +9,11 @@ from cabriola.agents.networks import dense_kernels as kernels
 from cabriola.agents.networks.architectures import Stack
 from cabriola.agents.networks.dense_kernels import BLOCK, NARROW, TILE
 from cabriola.envs.jit import Array
-from cabriola.envs.jit.threads import in_parallel
 
 NOTHING = np.zeros((0, 0), np.float32)
 NO_STARTS = np.zeros(0, np.int64)
 
 _FLOAT = np.dtype(np.float32)
-_WORTH_A_THREAD = 10_000_000
-"""Multiply-adds that take a few times as long as waking a thread."""
 
 
 class Packing:
@@ -61,13 +57,7 @@ class Packing:
         return np.concatenate(parts, out=packed)
 
     def forward(
-        self,
-        packed: Array,
-        rows: Array,
-        plus: Array,
-        starts: Array,
-        threads: int = 1,
-        hidden: Array | None = None,
+        self, packed: Array, rows: Array, plus: Array, starts: Array, hidden: Array | None = None
     ) -> Array:
         """The last layer's outputs. `starts` spreads the rows of `plus`, if any, over the first layer's.
 
@@ -76,12 +66,8 @@ class Packing:
         out = np.empty((len(rows), self._last_width), _FLOAT)
         if plus is not NOTHING and plus.shape[1] < self._first_width:
             plus = np.hstack([plus, np.zeros((len(plus), self._first_width - plus.shape[1]), _FLOAT)])
-
-        def share(start: int, stop: int) -> None:
-            room = self.room_for_hidden(BLOCK) if hidden is None else hidden
-            kernels.dense(packed, self._table, rows, plus, starts, room, out, start, stop)
-
-        self._in_shares(share, len(rows), NO_STARTS, threads)
+        room = self.room_for_hidden(BLOCK) if hidden is None else hidden
+        kernels.dense(packed, self._table, rows, plus, starts, room, out)
         return out if self._last_width == self._outputs else out[:, : self._outputs]
 
     def room_for_hidden(self, rows: int) -> Array:
@@ -115,7 +101,6 @@ class Packing:
         starts: Array,
         grad_weights: Array,
         needs_grad_rows: bool,
-        threads: int,
     ) -> tuple[Array, Array]:
         """From the gradient of the last layer's sums, add to the packed `grad_weights`, padding and all.
 
@@ -124,26 +109,9 @@ class Packing:
         grad_plus = np.zeros((max(len(starts) - 1, 0), self._first_width), _FLOAT)
         grad_rows = np.empty((len(rows) if needs_grad_rows else 0, _whole(rows.shape[1])), _FLOAT)
         inputs = transposed, self._table, self._transposed_table, rows, hidden, grad_out, starts
-
-        def share(start: int, stop: int) -> Array:
-            own = np.zeros_like(grad_weights) if start else grad_weights
-            room = np.zeros((2, BLOCK, max(self._hidden_width, _whole(self._outputs))), _FLOAT)
-            kernels.dense_backward(*inputs, room, own, grad_plus, grad_rows, start, stop)
-            return own
-
-        for other in self._in_shares(share, len(rows), starts, threads)[1:]:
-            grad_weights += other
+        room = np.zeros((2, BLOCK, max(self._hidden_width, _whole(self._outputs))), _FLOAT)
+        kernels.dense_backward(*inputs, room, grad_weights, grad_plus, grad_rows)
         return grad_rows[:, : rows.shape[1]], grad_plus[:, : self._stack[0].outputs]
-
-    def _in_shares(
-        self, work: Callable[[int, int], Any], rows: int, starts: Array, threads: int
-    ) -> list[Any]:
-        """Run `work(start, stop)` on the threads that it is worth. With `starts`, no position is split."""
-        if threads == 1 or (threads := min(threads, rows * self._ends[-1] // _WORTH_A_THREAD)) <= 1:
-            return [work(0, rows)]
-        if not len(starts):
-            return in_parallel(work, rows, threads)
-        return in_parallel(lambda first, last: work(starts[first], starts[last]), len(starts) - 1, threads)
 
 
 @functools.cache

@@ -8,8 +8,11 @@ from typing import Any
 from cabriola.agents.networks.architectures import Architecture, mlp, move_scorer, recurrent
 from cabriola.envs import Game
 from cabriola.envs.checks import boolean, brief, unknown
+from cabriola.envs.kernels import FIRST_FEATURES
 
 MAX_PARAMETERS = 100_000_000
+READS = "really_reads"
+"""In the spec of a user's move scorer, this overrules `features`; see `with_first_features`."""
 
 BUILT_IN_NETWORKS: dict[str, Callable[..., Architecture]] = {
     "move_scorer": move_scorer,
@@ -39,8 +42,9 @@ def register_network(name: str, factory: Callable[..., Any], *, scores_moves: bo
     A factory that has no use for `game` may leave it out.
 
     With `scores_moves`, the module instead maps `(position, features, owner)` to a logit for each legal move
-    and a value for each position. `position` has a row of `game.move_features.position_size` for each
-    position, `features` one of `game.move_features.move_size` for each move, and `owner` its position.
+    and a value for each position. `position` has a row for each position, `features` one for each move, and
+    `owner` each move's position. The rows are those of `game.feature_sets[features]` if the factory has an
+    option `features` that holds a text, and otherwise those of `game.move_features`.
 
     Either may return a third tensor, its last hidden layer by position, for `ppo.hidden_cards_coef`.
     """
@@ -69,9 +73,28 @@ def is_built_in(spec: Mapping[str, Any]) -> bool:
     return network_factory(spec.get("name")) in BUILT_IN_NETWORKS.values()
 
 
+def scores_moves(spec: Mapping[str, Any]) -> bool:
+    """Whether it names a user's move scorer."""
+    return isinstance(USER_NETWORKS.get(str(spec.get("name"))), MoveScorerFactory)
+
+
+def scorer_features(spec: Mapping[str, Any]) -> str | None:
+    """The name of the feature set that a user's move scorer reads, or `None` for any other network."""
+    if not scores_moves(spec):
+        return None
+    option = inspect.signature(USER_NETWORKS[spec["name"]]).parameters.get("features")
+    asked = spec.get(READS, spec.get("features", option and option.default))
+    return asked if isinstance(asked, str) else FIRST_FEATURES
+
+
+def with_first_features(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """A spec from before 0.3, when a user's move scorer got the first set whatever it asked for."""
+    return dict(spec) if scorer_features(spec) in (None, FIRST_FEATURES) else {**spec, READS: FIRST_FEATURES}
+
+
 def call_factory(game: Game, spec: Mapping[str, Any]) -> Any:
     """What `{"name": ..., **options}` stands for: an `Architecture`, or a user's fresh torch module."""
-    options = dict(spec)
+    options = {key: value for key, value in spec.items() if key != READS}
     factory = network_factory(name := options.pop("name", None))
     signature = inspect.signature(factory)
     first = next(iter(signature.parameters.values()), None)

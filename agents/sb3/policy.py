@@ -16,6 +16,7 @@ from torch import Tensor
 
 from cabriola.agents.gym.spaces import game_for_model, label_for, label_of, label_text, pin
 from cabriola.agents.networks.modules import Inputs, build_network
+from cabriola.agents.networks.registry import with_first_features
 from cabriola.agents.sb3.internals import SavesItsArguments
 from cabriola.agents.sb3.observations import check_spaces, look_changed
 from cabriola.envs import Game
@@ -54,6 +55,8 @@ class LegalMovePolicy(SavesItsArguments, MaskableActorCriticPolicy):
         if not isinstance(network, Mapping | None):
             raise ValueError(f"network must be a mapping, such as {{'name': 'mlp'}}, not {brief(network)}")
         BasePolicy.__init__(self, observation_space, action_space)  # The parent would build its own layers.
+        if network and label_of(observation_space) is None:  # As in a zip from before 0.3.
+            network = with_first_features(network)
         self.network = build_network(game, network or {"name": "move_scorer"})
         if self.network.feature_set is not None:  # Its features would be wrong under other options.
             pin(observation_space, game)

@@ -1,4 +1,5 @@
 # The third stage of animouv-2p-v1, and the longest: mostly self-play.
+version: 1
 game: animouv
 players: 2
 options: {lock_last_moved: true}

@@ -1,4 +1,5 @@
 # The second stage of animouv-2p-v1: a best response to the first. From random weights, it finds a style of its own.
+version: 1
 game: animouv
 players: 2
 options: {lock_last_moved: true}

@@ -1,4 +1,5 @@
 # The first of the four stages of animouv-2p-v1.
+version: 1
 game: animouv
 players: 2
 options: {lock_last_moved: true}

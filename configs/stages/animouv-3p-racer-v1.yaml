@@ -1,4 +1,5 @@
 # A second sparring partner for animouv-3p-v1: raised among players who seldom block, it races to score.
+version: 1
 game: animouv
 players: 3
 seed: 1

@@ -1,4 +1,5 @@
 # The checkpoint that animouv-3p-main-v1 starts from.
+version: 1
 game: animouv
 players: 3
 options: {lock_last_moved: true}

@@ -1,4 +1,5 @@
 # The checkpoint that animouv-4p-v1 starts from, and its longest stage.
+version: 1
 game: animouv
 players: 4
 options: {lock_last_moved: true}

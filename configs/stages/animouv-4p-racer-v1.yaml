@@ -1,4 +1,5 @@
 # A second sparring partner for animouv-4p-v1: raised among players who seldom block, it races to score.
+version: 1
 game: animouv
 players: 4
 seed: 1

@@ -1,4 +1,5 @@
 # A sparring partner for animouv-4p-v1: quick to train, it both scores and blocks, by a fixed belief.
+version: 1
 game: animouv
 players: 4
 total_steps: 1_500_000

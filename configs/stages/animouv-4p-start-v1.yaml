@@ -1,4 +1,5 @@
 # The checkpoint that animouv-4p-main-v1 starts from.
+version: 1
 game: animouv
 players: 4
 options: {lock_last_moved: true}

@@ -1,4 +1,5 @@
 # The shipped `ppo-v0` agent for Animouv with two players.
+version: 1
 game: animouv
 players: 2
 total_steps: 14_000_000

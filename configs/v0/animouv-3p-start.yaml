@@ -1,4 +1,5 @@
 # The checkpoint that animouv-3p starts from.
+version: 1
 game: animouv
 players: 3
 total_steps: 5_000_000

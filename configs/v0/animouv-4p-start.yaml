@@ -1,4 +1,5 @@
 # The checkpoint that animouv-4p starts from.
+version: 1
 game: animouv
 players: 4
 total_steps: 5_000_000

@@ -1,4 +1,5 @@
 # The shipped `ppo-v0` agent for Animouv with four players.
+version: 1
 game: animouv
 players: 4
 # The first stage learns to get past careful blockers. This one learns to outrun a table of fast scorers.

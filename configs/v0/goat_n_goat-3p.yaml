@@ -1,4 +1,5 @@
 # The shipped `ppo-v0` agent for Goat 'n' Goat with three players.
+version: 1
 game: goat_n_goat
 players: 3
 total_steps: 10_000_000

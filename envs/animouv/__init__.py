@@ -1,11 +1,11 @@
 """Animouv, by Martin Nedergaard Andersen (Djeco, 2016): line up the three animals on your secret card."""
 
 import functools
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from cabriola.envs.animouv import knowledge, notation, observation, rewards, rules
+from cabriola.envs.animouv import knowledge, notation, observation, rewards, rules, training
 from cabriola.envs.animouv.drawing.picture import AnimouvPicture
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_LINE_DISTANCE, MAX_SIDE
 from cabriola.envs.animouv.heuristics import events, evidence, features, scripted, search
@@ -151,6 +151,9 @@ class Animouv(Game):
             "events": events.event_features(self.num_players()),
             "v1": evidence.evidence_features(self.num_players()),
         }
+
+    def training_defaults(self) -> dict[str, Any]:
+        return training.training_defaults(self.num_players(), self._options["lock_last_moved"])
 
     def table_text(self, s: Record, seat: int | None) -> str:
         return notation.table_text(s, seat, self.animal_names)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cabriola.envs.checks import boolean, brief, whole_number
 from cabriola.envs.game import Game, Options
-from cabriola.envs.goat_n_goat import knowledge, notation, observation, rewards, rules
+from cabriola.envs.goat_n_goat import knowledge, notation, observation, rewards, rules, training
 from cabriola.envs.goat_n_goat.cards import (
     ACTIONS,
     COLOURS,
@@ -123,6 +123,9 @@ class GoatNGoat(Game):
             "events": events.event_features(self.num_players()),
             "v1": afterstates.AFTERSTATES,
         }
+
+    def training_defaults(self) -> dict[str, Any]:
+        return training.training_defaults(self.num_players())
 
     def table_text(self, s: Record, seat: int | None) -> str:
         return notation.table_text(s, seat)

@@ -11,6 +11,7 @@ import hashlib
 import logging
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from cabriola.storage.atomic import write_atomically
 _CHECKSUM_BYTES = 32
 _LONGEST_WAIT_SECONDS = 120
 """For another process to compile a kernel. It may have been suspended."""
-_PROBE = threading.local()
+_PROBE, _CLOCK = threading.local(), threading.local()
 
 
 class _NotCachedError(Exception):
@@ -66,6 +67,7 @@ class KernelFile:
             raise _NotCachedError
         _announce_compiling()
         with waiting(f"Compiling {self._title}"), contextlib.ExitStack() as stack:
+            stack.callback(_add_time_since, time.perf_counter(), seconds_compiling())
             if folder := cache_folder():
                 lock = folder / f"{self._name}.lock"
                 stack.callback(_remove, lock)
@@ -94,6 +96,15 @@ def is_cached(work: Callable[[], object]) -> bool:
     finally:
         _PROBE.active = False
     return True
+
+
+def seconds_compiling() -> float:
+    """The time that this thread has spent on kernels that were not in the cache."""
+    return getattr(_CLOCK, "seconds", 0.0)
+
+
+def _add_time_since(start: float, earlier: float) -> None:
+    _CLOCK.seconds = earlier + time.perf_counter() - start
 
 
 def _folders() -> Iterator[Path]:

@@ -19,7 +19,7 @@ from cabriola.training.config.loading import load_config, recipes
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
 
 
-@pytest.mark.parametrize("recipe", [recipe for recipe in recipes() if not recipe.endswith("-quick")])
+@pytest.mark.parametrize("recipe", [recipe for recipe in recipes() if "-quick" not in recipe])
 def test_it_is_small_and_comes_from_its_whole_recipe(recipe):
     path = checkpoint_of(recipe)
     header, config = checkpoint_header(path), load_config(recipe, {})[0]

@@ -15,10 +15,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from cabriola.agents import load_agent
 from cabriola.envs import BatchEnv, load_game
-from cabriola.training import train
+from cabriola.training import sweep, train
 from release.probes import (
     FIXTURES,
     FIXTURES_0_2,
+    TINY_TRAINING,
     next_update,
     progress,
     run_exploit,
@@ -156,6 +157,14 @@ def test_a_run_from_a_short_config_resumes_with_the_defaults_that_it_began_with(
     assert_same_update(next_update(shutil.copy(FIXTURES_0_2 / "short.yaml", "."), run), "short")
     assert_same_config(FIXTURES_0_2, run)
     assert_logs_kept(FIXTURES_0_2, run)
+
+
+def test_a_seed_that_joins_an_old_sweep_gets_its_defaults():
+    copied(FIXTURES_0_2, "sweep")
+    config = {**TINY_TRAINING, "game": "goat_n_goat", "total_steps": 150, "opponents": ["self", "ppo"]}
+    (variant,) = sweep(config, {"ppo.kl_coef": [0]}, 2, out="sweep", workers=1, resume=True).variants
+    old, new = (json.loads((run.folder / "run.json").read_text())["config"] for run in variant.runs)
+    assert_holds(new, old | {"seed": old["seed"] + 1})
 
 
 @pytest.mark.slow

@@ -74,7 +74,7 @@ def run_layers(game: Game, spec: Mapping[str, Any]) -> None:
             np.zeros((1, size), np.float32) for size in (sizes.position_size, sizes.move_size)
         )
         moves = moves._replace(position=position, features=features)
-    moves.sample(np.exp(network.infer(moves)[0]), np.random.default_rng(0))
+    moves.sample(np.exp(network.infer(moves)[0]), np.zeros(1))
 
 
 def search(game: Game, spec: Mapping[str, Any] | None) -> None:

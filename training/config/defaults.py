@@ -6,33 +6,30 @@ from collections.abc import Mapping
 from typing import Any
 
 from cabriola.agents.networks.agent import NetworkAgent
-from cabriola.agents.networks.registry import network_factory
+from cabriola.agents.networks.registry import READS, network_factory
 from cabriola.agents.refs import AgentRef
 from cabriola.agents.shipped import NEWEST
 from cabriola.envs import Game
 from cabriola.envs.checks import brief
+from cabriola.envs.kernels import FIRST_FEATURES
+from cabriola.training.config.best_method import best_defaults, default_network
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import plain
 from cabriola.training.config.model import TrainConfig
 
 
-def game_defaults(config: TrainConfig, game: Game) -> dict[str, Any]:
-    """By dotted key, the values that `game` gives to keys that `config` does not state."""
-    defaults: dict[str, Any] = {}
-    if "reward" not in config.model_fields_set:
-        defaults["reward"] = "outcome" if game.pays_own_returns else "score"
-    if not config.network.model_fields_set:
-        defaults["network"] = {"name": default_network(game)}
-    if config.evaluation.opponents is None:
+def game_defaults(config: TrainConfig, stated: Mapping[str, Any], game: Game) -> dict[str, Any]:
+    """By dotted key, the values that `game` gives to the keys that are not among those `stated`."""
+    defaults: dict[str, Any] = {
+        "reward": "outcome" if game.pays_own_returns else "score",
+        "network.name": default_network(game),
+    }
+    if config.version > 1:
+        defaults |= best_defaults(config, stated, game)
+    if "evaluation.opponents" not in stated.keys() | defaults.keys():
         defaults["evaluation.opponents"] = list(dict.fromkeys([*_weak_agents(game), _strongest_agent(game)]))
-        if "best_by" not in config.evaluation.model_fields_set:
-            defaults["evaluation.best_by"] = "last"
-    return defaults
-
-
-def default_network(game: Game) -> str:
-    """The network's name where a config gives none."""
-    return "mlp" if game.move_features is None else "move_scorer"
+        defaults["evaluation.best_by"] = "last"
+    return {key: value for key, value in defaults.items() if key not in stated}
 
 
 def for_new_run(config: TrainConfig) -> TrainConfig:
@@ -47,7 +44,7 @@ def for_new_run(config: TrainConfig) -> TrainConfig:
                 f"init_from has the network {brief(spec)}, not {brief(config.network.model_dump())}. "
                 "Leave `network` out, or set it to null, to train that one",
             )
-    return _changed(config, values)
+    return with_values(config, values)
 
 
 def for_resumed_run(config: TrainConfig, stored: TrainConfig) -> TrainConfig:
@@ -55,14 +52,16 @@ def for_resumed_run(config: TrainConfig, stored: TrainConfig) -> TrainConfig:
     values = with_defaults_of(stored, config).filled_in()
     if config.init_from is not None and _allows_network(config, stored.network.model_dump()):
         values["network"] = stored.network.model_dump()
-    return _changed(config, values)
+    return with_values(config, values)
 
 
 def with_defaults_of(stored: TrainConfig, config: TrainConfig) -> TrainConfig:
     """`config`, with the reward and evaluation that the `stored` run got by default where it states none."""
     values, evaluation = config.filled_in(), stored.evaluation
-    if "reward" in config.unstated and stored.reward == "score":
+    if "reward" in config.unstated and (stored.version, stored.reward) == (1, "score"):
         values["reward"] = stored.reward
+    if (network := stored.network.model_dump()) == values["network"] | {READS: FIRST_FEATURES}:
+        values["network"] = network
     if "evaluation.opponents" in config.unstated:
         opponents = evaluation.opponents or []
         others = opponents[:-1] if evaluation.best_by == "last" else opponents
@@ -70,7 +69,7 @@ def with_defaults_of(stored: TrainConfig, config: TrainConfig) -> TrainConfig:
             values["evaluation"]["opponents"] = opponents
             if "evaluation.best_by" in config.unstated:
                 values["evaluation"]["best_by"] = evaluation.best_by
-    return _changed(config, values).leaving_open(config.unstated)
+    return with_values(config, values).leaving_open(config.unstated)
 
 
 def first_agent(config: TrainConfig) -> NetworkAgent:
@@ -85,8 +84,8 @@ def first_agent(config: TrainConfig) -> NetworkAgent:
     return start
 
 
-def _changed(config: TrainConfig, values: dict[str, Any]) -> TrainConfig:
-    """An agent that `config` lacks comes from a default, and so is a name."""
+def with_values(config: TrainConfig, values: dict[str, Any]) -> TrainConfig:
+    """A config of `values`, with the agents of `config`. Any other comes from a default, and so is a name."""
     return validated(values).with_agents(lambda key, spec: config.agents.get(spec) or AgentRef(spec))
 
 

@@ -15,7 +15,8 @@ from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
 from cabriola.training.config.agent_objects import replace_objects
-from cabriola.training.config.defaults import default_network, game_defaults
+from cabriola.training.config.best_method import dotted, tuned_defaults
+from cabriola.training.config.defaults import game_defaults, with_values
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
 from cabriola.training.config.learners import user_learner
@@ -24,6 +25,7 @@ from cabriola.training.config.model import (
     SAFE_LEAD,
     SECTIONS,
     SELF,
+    VERSION,
     TrainConfig,
     expand_short_form,
     options_in,
@@ -34,6 +36,7 @@ from cabriola.training.config.spelling import as_type_of
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
 
 _MERGED = {*SECTIONS, "options"} - {"network", "learner"}  # One's options mean nothing to another.
+_BUDGETS = ("total_steps", "minutes")
 
 
 def recipes(pattern: str = "**/*.yaml") -> dict[str, Path]:
@@ -51,37 +54,38 @@ def parse_setting(setting: str) -> tuple[str, Any]:
         return key.strip(), parse_value(text)
 
 
-def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None) -> tuple[TrainConfig, str]:
+def load_config(
+    source: ConfigSource, overrides: Mapping[str, Any] | None = None, version: int = VERSION
+) -> tuple[TrainConfig, str]:
     """Read and check a config, and return it with a name for its run.
 
     `source` is a file, a recipe's name or a mapping, and `overrides` maps dotted keys to new values.
     Paths in a file start from its folder, and all others from the working directory. Where an agent
-    goes, there may be an `Agent` or an `AgentRef`.
+    goes, there may be an `Agent` or an `AgentRef`. `version` is for a config that states none.
     """
     (source, overrides), objects = replace_objects(source, overrides)
     path = None if isinstance(source, Mapping) else find_config(source)
-    values = read_settings(path) if path else plain(source)
-    values.pop("$schema", None)
     changes = dotted_overrides(overrides)
+    values = read_settings(_as_in(changes.get("version", version), path)) if path else plain(source)
+    values.pop("$schema", None)
+    values.setdefault("version", version)
     ready_made = _is_ready_made(path, values)
     if changes.get("init_from") and ready_made:
         values.pop("network", None)
+    if any(changes.get(key) is not None for key in _BUDGETS):
+        values = {key: value for key, value in values.items() if key not in _BUDGETS}
     stated = set() if ready_made or values.get("reward") == "lead" else set(values)
     with naming_the_source(source, overrides):
-        for key, value in changes.items():
-            _assign(values, key, value)
-        config = validated(values)
-        game = _load_game(config)
-        config = _with_defaults(config, game)
-        _refuse_unused_safe_lead(config, stated, changes)
+        config, game = _overridden(values, changes)
 
         def find(key: str, spec: str) -> AgentRef:
-            if spec in objects or key in config.unstated:
-                return objects.get(spec) or AgentRef(spec)
+            if spec in objects:
+                return objects[spec]
             with naming_the_key(key):
                 return _find_agent(spec, game, None if {key, f"{key}.{spec}"} & changes.keys() else path)
 
-        config = config.with_agents(find)
+        config = _with_defaults(config, game, find)
+        _refuse_unused_safe_lead(config, stated, changes)
     return config, path.stem if path else config.game
 
 
@@ -113,9 +117,15 @@ def find_config(source: Any) -> Path:
     return recipes()[os.fspath(source)]
 
 
+def _as_in(version: Any, path: Path) -> Path:
+    """In version 1, a quick recipe had settings of its own."""
+    is_first_quick = as_type_of(VERSION, version) == 1 and path in recipes("*-quick.yaml").values()
+    return recipes()[f"{path.stem}-v0"] if is_first_quick else path
+
+
 def _is_ready_made(path: Path | None, values: dict[str, Any]) -> bool:
     """Whether it is a recipe, or a config that Cabriola has filled in. Then the user has stated no key."""
-    always_filled_in = TrainConfig.model_fields.keys() - {"reward", "network"}
+    always_filled_in = TrainConfig.model_fields.keys() - {"reward", "network", "minutes"}
     return path in recipes().values() or values.keys() >= always_filled_in
 
 
@@ -146,18 +156,31 @@ def dotted_overrides(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
     return changes
 
 
-def _assign(values: dict[str, Any], dotted: str, value: Any) -> None:
-    section, dot, key = dotted.partition(".")  # Later dots belong to the key, which may be a file's name.
+def _overridden(values: dict[str, Any], changes: dict[str, Any]) -> tuple[TrainConfig, Game]:
+    """A change to one opponent comes last, since the mix that it joins may be the game's."""
+    weights = {key: value for key, value in changes.items() if key.startswith("opponents.")}
+    for key, value in changes.items():
+        if key not in weights:
+            _assign(values, key, value)
+    if weights and values.get("opponents") is None:
+        config = validated({key: value for key, value in values.items() if key != "opponents"})
+        tuned = tuned_defaults(_load_game(config)) if config.version > 1 else {}
+        values["opponents"] = tuned.get("opponents", config.opponents)
+    for key, value in weights.items():
+        _assign(values, key, value)
+    config = validated(values)
+    return config, _load_game(config)
+
+
+def _assign(values: dict[str, Any], dotted_key: str, value: Any) -> None:
+    section, dot, key = dotted_key.partition(".")  # Later dots belong to the key, which may be a file's name.
     if not dot:
         values[section] = value
         return
-    current = values.get(section)
-    if current is None:
-        current = TrainConfig.model_fields["opponents"].default if section == "opponents" else {}
     with naming_the_key(section):
-        current = expand_short_form(section, current)
+        current = {} if values.get(section) is None else expand_short_form(section, values[section])
     if not isinstance(current, dict):
-        raise BadKeyError(dotted, f"{section} holds {brief(current)}, not keys with values")
+        raise BadKeyError(dotted_key, f"{section} holds {brief(current)}, not keys with values")
     values[section] = {**current, key: value}
 
 
@@ -174,34 +197,38 @@ def _load_game(config: TrainConfig) -> Game:
     try:
         return kind(**dict(given.values()))
     except ValueError as error:
-        for dotted, (key, value) in given.items():  # One option may have this fault by itself.
+        for dotted_key, (key, value) in given.items():  # One option may have this fault by itself.
             try:
                 kind(**{key: value})
             except ValueError as alone:
                 if str(alone) == str(error):
-                    raise BadKeyError(dotted, str(error)) from None
+                    raise BadKeyError(dotted_key, str(error)) from None
         raise BadKeyError("options", str(error)) from None
 
 
-def _with_defaults(config: TrainConfig, game: Game) -> TrainConfig:
-    """The config with nothing left to defaults that depend on the game."""
-    values, defaults = config.filled_in(), game_defaults(config, game)
+def _with_defaults(config: TrainConfig, game: Game, find: Callable[[str, str], AgentRef]) -> TrainConfig:
+    """The config with its agents found, and nothing left to defaults that depend on the game."""
+    stated = dotted(config.model_dump(exclude_unset=True))
+    if config.evaluation.opponents is None:
+        stated.pop("evaluation.opponents", None)
+    with naming_the_key("learner.name"):
+        learner = user_learner(config.learner.name)
+    config = config.with_agents(find)
+    values, defaults = config.filled_in(), game_defaults(config, stated, game)
     for key, value in defaults.items():
         _assign(values, key, value)
     values["game"], values["options"] = game.name, game.get_parameters()
     values["players"] = values["options"].pop("players")
     with naming_the_key("variants"):
-        values["variants"] = [_checked_variant(changes, game) for changes in config.variants]
-    network = values["network"]
-    if "name" not in config.network.model_fields_set:
-        network["name"] = default_network(game)
+        values["variants"] = [_checked_variant(changes, game) for changes in values["variants"]]
     with naming_the_key("network.name"):
-        factory = network_factory(network["name"])
-    values["network"] = _as_option_types(factory, network)
-    with naming_the_key("learner.name"):
-        if learner := user_learner(config.learner.name):
-            values["learner"] = _as_option_types(learner.setup, values["learner"])
-    return validated(values).leaving_open(defaults)
+        values["network"] = _as_option_types(network_factory(values["network"]["name"]), values["network"])
+    if learner:
+        values["learner"] = _as_option_types(learner.setup, values["learner"])
+    left_open = defaults.keys() & {"reward", "evaluation.opponents", "evaluation.best_by"}
+    if not any(key.startswith("network.") for key in stated):
+        left_open.add("network")
+    return with_values(config, values).leaving_open(left_open)
 
 
 def _checked_variant(changes: dict[str, Any], game: Game) -> dict[str, Any]:

@@ -1,8 +1,8 @@
-"""What a training config holds. Every key but `game` has a default."""
+"""What a training config holds. The defaults here are plain PPO's, and best_method.py improves on them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 from pydantic import (
     BaseModel,
@@ -25,15 +25,28 @@ from cabriola.training.config.spelling import as_type_of
 
 SELF = "self"
 POOL = "pool"
-VERSION = 1
+VERSION = 2
 SAFE_LEAD = 3.0
 
 MAX_WORKERS = 1024
+MAX_STEPS = 10**15
+MAX_MINUTES = 1_000_000
 
 Shape: TypeAlias = Literal["linear", "cosine", "exponential", "power"]
 
 _MAX_FACTOR = 1_000_000
 _MAX_STEP_SIZE = 1e30  # The optimisers hold it in a float32.
+
+
+class Budget(NamedTuple):
+    """How long a run trains."""
+
+    amount: float
+    unit: Literal["steps", "seconds"]
+
+    def spent(self, steps: int, seconds: float) -> float:
+        """Whichever of the two it counts."""
+        return steps if self.unit == "steps" else seconds
 
 
 class Section(BaseModel):
@@ -82,11 +95,11 @@ class PpoConfig(Section):
     n_epochs: int = Field(default=2, ge=1, le=100)
     """Passes over each rollout."""
     optimizer: Literal["adam", "soap"] = "adam"
-    """`soap` learns more from each step, at a `learning_rate` of about 1e-2."""
+    """`soap` learns more from each step than `adam`."""
     learning_rate: float = Field(default=2e-3, gt=0, le=_MAX_STEP_SIZE)
     """The optimiser's step size at the start."""
     final_learning_rate: float = Field(default=1e-4, ge=0, le=_MAX_STEP_SIZE)
-    """Its step size at `total_steps`."""
+    """Its step size at the end of the run."""
     learning_rate_schedule: Shape = "linear"
     """How it gets from the one to the other. `power` falls fast at first, and slowly later."""
     gamma: float = Field(default=0.99, gt=0, le=1)
@@ -98,7 +111,7 @@ class PpoConfig(Section):
     ent_coef: float = Field(default=0.01, ge=0, le=_MAX_FACTOR)
     """The weight of the entropy bonus."""
     final_ent_coef: float | None = Field(default=None, ge=0, le=_MAX_FACTOR)
-    """That weight at `total_steps`. By default it does not change."""
+    """That weight at the end of the run. With null it does not change."""
     ent_coef_schedule: Shape = "linear"
     """How it gets from the one to the other."""
     kl_coef: float = Field(default=0.0, ge=0, le=_MAX_FACTOR)
@@ -111,6 +124,8 @@ class PpoConfig(Section):
     """Cut an update short once the policy has moved this far."""
     move_cutoff: float = Field(default=0.0, ge=0, le=0.01)
     """Updates leave out the unplayed moves that were less likely than this, and get faster."""
+    advantage_filter: float = Field(default=0.0, ge=0, le=0.99)
+    """Updates leave out this share of the decisions, those whose advantages are closest to 0."""
     average_steps: int = Field(default=0, ge=0)
     """Save and evaluate a running average of the weights, over about this many steps. 0 is off."""
     privileged_critic: bool = False
@@ -155,7 +170,7 @@ class EvaluationConfig(Section):
 
 class TrainConfig(Section):
     version: int = Field(default=VERSION, ge=1, le=VERSION)
-    """The config format's version."""
+    """The config format's version. `1` has the defaults of plain PPO, as in release 0.2."""
     game: str
     """`animouv`, `goat_n_goat`, or a name given to `register_game`."""
     players: int | None = None
@@ -165,9 +180,11 @@ class TrainConfig(Section):
     variants: list[dict[str, Any]] = Field(default=[], max_length=8)
     """Changes to `options` and `safe_lead`, for an agent that plays several rules. Rollouts take turns."""
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
-    """The same seed gives the same weights, with the same kind of CPU, `threads` and `workers`."""
-    total_steps: int = Field(default=1_000_000, ge=1, le=10**15)
+    """The same seed and `total_steps` give the same weights, with the same kind of CPU and `workers`."""
+    total_steps: int | None = Field(default=1_000_000, ge=1, le=MAX_STEPS)
     """Decisions of the learner to train on. A run finishes its last rollout, so it may go past this."""
+    minutes: float | None = Field(default=None, gt=0, le=MAX_MINUTES)
+    """A budget of training time, in place of `total_steps`. The schedules then follow the clock."""
     reward: Literal["outcome", "score", "shaped", "lead"] = "score"
     """An environment's reward, or `lead`. In a game that pays its own returns, the default is `outcome`."""
     safe_lead: float = Field(default=SAFE_LEAD, ge=0.01, le=_MAX_FACTOR)
@@ -175,7 +192,7 @@ class TrainConfig(Section):
     device: str = Field(default="cpu", pattern=r"^(auto|cpu|mps|cuda(:\d{1,4})?)$")
     """`cpu`, `cuda`, `cuda:N`, `mps` or `auto`."""
     threads: int = Field(default=2, ge=1, le=MAX_THREADS)
-    """Each worker's CPU threads, for torch and the move features."""
+    """Each worker's CPU threads."""
     workers: int = Field(default=1, ge=1, le=MAX_WORKERS)
     """Processes that each play a share of the games, and average their gradients."""
     precision: Literal["float32", "bfloat16", "auto"] = "float32"
@@ -212,12 +229,35 @@ class TrainConfig(Section):
             check_version("the config", as_type_of(VERSION, values.get("version", VERSION)), VERSION)
         return values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _let_minutes_replace_steps(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        if values.get("minutes") is not None:
+            return {"total_steps": None} | values
+        return {key: value for key, value in values.items() if (key, value) != ("total_steps", None)}
+
+    @field_validator("minutes")
+    @classmethod
+    def _need_one_budget(cls, minutes: float | None, info: ValidationInfo) -> float | None:
+        if minutes is not None and info.data.get("total_steps") is not None:
+            raise ValueError("is a budget in place of total_steps; keep one of the two")
+        return minutes
+
     @field_validator("opponents")
     @classmethod
     def _need_an_opponent(cls, weights: dict[str, float]) -> dict[str, float]:
         if not any(weights.values()):
             raise ValueError("at least one weight must be above 0")
         return weights
+
+    @property
+    def budget(self) -> Budget:
+        """Its `total_steps` or its `minutes`."""
+        if self.minutes is None:
+            return Budget(self.total_steps or 0, "steps")
+        return Budget(60 * self.minutes, "seconds")
 
     @property
     def unstated(self) -> frozenset[str]:

@@ -1,7 +1,6 @@
 """`sweep`: one training run for each combination of some config values, and each of several seeds."""
 
 import dataclasses
-import functools
 import hashlib
 import itertools
 import json
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cabriola.agents.fairness import seeing_hidden_cards
-from cabriola.agents.networks.locations import FINAL, MANIFEST
+from cabriola.agents.networks.locations import MANIFEST
 from cabriola.agents.shipped import PPO
 from cabriola.envs.checks import MAX_SEED, brief, require_extra, whole_number
 from cabriola.storage.text import folder_name
@@ -20,6 +19,7 @@ from cabriola.training.config import TrainConfig
 from cabriola.training.config.defaults import with_defaults_of
 from cabriola.training.config.files import plain
 from cabriola.training.config.loading import ConfigSource, dotted_overrides, load_config, naming_the_source
+from cabriola.training.config.model import VERSION
 from cabriola.training.evaluation.labels import check_label, shown_names
 from cabriola.training.experiments.sweep_jobs import remote_job, shared_disk_job, write_remote_run
 from cabriola.training.experiments.sweep_results import SweepResult, label
@@ -29,7 +29,7 @@ from cabriola.training.jobs.work_folder import WorkFolder
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.api import TRAINING_MODULES
 from cabriola.training.run.curves import read_log
-from cabriola.training.run.folder import RunFolder
+from cabriola.training.run.folder import RunFolder, begun_version
 
 MAX_RUNS = 1000
 
@@ -64,6 +64,8 @@ def sweep(
     variants, name = _checked_variants(config, changes, points)
     folder = WorkFolder(Path("runs", f"sweep-{name}") if out is None else out, "sweep", resume)
     folder.check()
+    if (version := begun_version(folder.path.glob(f"*/*/{MANIFEST}"))) != variants[0].version:
+        variants, _ = _checked_variants(config, changes, points, version)
     runs = [
         _runs_of(variant, folder.path / _variant_folder(point), seeds, folder)
         for point, variant in zip(points, variants, strict=True)
@@ -127,10 +129,10 @@ def _checked_labels(labels: Any, points: list[dict[str, Any]]) -> list[str | Non
 
 
 def _checked_variants(
-    config: ConfigSource, changes: list[dict[str, Any]], points: list[dict[str, Any]]
+    config: ConfigSource, changes: list[dict[str, Any]], points: list[dict[str, Any]], version: int = VERSION
 ) -> tuple[list[TrainConfig], str]:
     """A mistake in the last variant should not wait for the others to train."""
-    variants, names = zip(*map(functools.partial(load_config, config), changes), strict=True)
+    variants, names = zip(*(load_config(config, each, version) for each in changes), strict=True)
     seen: dict[str, dict[str, Any]] = {}
     for point, variant in zip(points, variants, strict=True):
         first = seen.setdefault(json.dumps(variant.stored(), sort_keys=True), point)
@@ -173,6 +175,4 @@ def _runs_of(variant: TrainConfig, path: Path, seeds: int, sweep: WorkFolder) ->
 
 def _has_work_left(run: RunFolder) -> bool:
     run.check()
-    total = run.config.total_steps
-    finished = (run.path / FINAL).exists() and read_log(run.path).steps >= total
-    return not finished or total < run.planned_steps
+    return not run.is_finished()

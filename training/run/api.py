@@ -16,7 +16,7 @@ from cabriola.training.compiling.rehearsals import Rehearsal, blank_network, for
 from cabriola.training.config import TrainConfig
 from cabriola.training.config.loading import ConfigSource, load_config, naming_the_source
 from cabriola.training.distributed.launcher import Launcher
-from cabriola.training.run.folder import RunFolder
+from cabriola.training.run.folder import RunFolder, begun_version
 
 TRAINING_MODULES = ("torch", "sb3_contrib", "tensorboard")
 
@@ -46,7 +46,10 @@ def train(
     """
     checked, name = load_config(config, overrides)
     require_extra("train", *TRAINING_MODULES)
-    folder = RunFolder(_default_folder(config, name) if out is None else out, checked, resume)
+    path = _default_folder(config, name) if out is None else as_path(out)
+    if resume and (version := begun_version([path / MANIFEST])) != checked.version:
+        checked = load_config(config, overrides, version)[0]
+    folder = RunFolder(path, checked, resume)
     with naming_the_source(config, overrides):
         return train_in(folder, callback=callback, progress=progress, log_outputs=log_outputs)
 

@@ -1,7 +1,6 @@
 """Learning curves, read back from a run's progress.csv."""
 
 import csv
-import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,13 +42,13 @@ def _lines(path: Path) -> int:
     return path.read_bytes().count(b"\n")
 
 
-def read_log(run: Path, until: float = math.inf) -> RunLog:
-    """The steps, training time and evaluations of the run in a folder, up to the step `until`."""
+def read_log(run: Path) -> RunLog:
+    """The steps, training time and evaluations of the run in a folder."""
     path = latest_table(run)
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
             # In tables from release 0.1, a callback's dump is a row of its own, with no update's metrics.
-            rows = [row for row in csv.DictReader(file) if row[SECONDS] != "" and int(row[STEPS]) <= until]
+            rows = [row for row in csv.DictReader(file) if row[SECONDS] != ""]
         opponents = [key.removeprefix(_WIN_SHARE) for key in rows[-1] if key.startswith(_WIN_SHARE)]
         curves = {
             name: [

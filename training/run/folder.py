@@ -1,12 +1,16 @@
 """A run's folder: who may write to it, and the files that describe it."""
 
+import contextlib
 import functools
 import hashlib
 import io
 import itertools
 import json
+import math
 import platform
+from collections.abc import Iterable
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -14,20 +18,25 @@ from ruamel.yaml import YAML
 from cabriola.agents.identity import fingerprint, remaining_details
 from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.agents.networks.locations import BEST, CHECKPOINTS, CONFIG, FINAL, MANIFEST, periodic_checkpoint
+from cabriola.agents.networks.registry import with_first_features
 from cabriola.agents.shipped import NEWEST
 from cabriola.envs.checks import brief
 from cabriola.envs.registry import game_class
+from cabriola.storage import legacy
 from cabriola.storage.atomic import write_atomically, writing
 from cabriola.storage.folders import FilePath
+from cabriola.storage.text import decode
 from cabriola.training.config import SECTIONS, TrainConfig
 from cabriola.training.config.defaults import for_new_run, for_resumed_run
 from cabriola.training.config.errors import validated
 from cabriola.training.config.files import plain
+from cabriola.training.config.model import VERSION as CONFIG_VERSION
 from cabriola.training.jobs.work_folder import WorkFolder
+from cabriola.training.run.curves import read_log
 
 VERSION = 1
 
-_MAY_CHANGE = ("total_steps", "threads", "device")
+_MAY_CHANGE = ("total_steps", "minutes", "threads", "device")
 _PACKAGES = ("cabriola", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "gymnasium")
 
 
@@ -38,6 +47,22 @@ def as_yaml(config: TrainConfig) -> bytes:
         values["network"] = None
     YAML().dump(values, text)
     return text.getvalue().encode()
+
+
+def begun_version(manifests: Iterable[Path]) -> int:
+    """The config version of the first of these runs that exists. Resumed work keeps its defaults by it."""
+    for manifest in manifests:
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+            return min(int(json.loads(decode(manifest.read_bytes()))["config"]["version"]), CONFIG_VERSION)
+    return CONFIG_VERSION  # `RunFolder.check` reports a manifest that cannot be read.
+
+
+def steps_in(checkpoint: Path) -> int:
+    """The steps that a checkpoint has trained, or -1 if it is missing or damaged."""
+    try:
+        return checkpoint_header(checkpoint)["steps"]
+    except (FileNotFoundError, ValueError):  # The resume state can write it again.
+        return -1
 
 
 class RunFolder(WorkFolder):
@@ -51,8 +76,8 @@ class RunFolder(WorkFolder):
         """`check` settles its unstated keys and its `ppo`, by the run in the folder if there is one."""
         self.run_id = ""
         """Ties a resume state to its run. A run keeps the id of its first config."""
-        self.planned_steps = 0
-        """The `total_steps` that the run in the folder was last given."""
+        self.planned = 0.0
+        """The budget that the run in the folder was last given. One in another unit counts as endless."""
 
     def check(self) -> None:
         """Refuse all but an empty folder, or with `resume` the folder of this same run."""
@@ -64,7 +89,8 @@ class RunFolder(WorkFolder):
             self.run_id = digest.hexdigest()[:16]
             return
         self.config = for_resumed_run(self.config, stored)
-        self.run_id, self.planned_steps = str(self.stored.get("id")), stored.total_steps
+        self.run_id = str(self.stored.get("id"))
+        self.planned = stored.budget.amount if stored.budget.unit == self.config.budget.unit else math.inf
         if changes := _changes(stored.filled_in(), self.config.stored()) or self._changed_objects():
             raise ValueError(
                 f"the config differs from that of the run in {self.path}: {'; '.join(changes)}. "
@@ -75,11 +101,24 @@ class RunFolder(WorkFolder):
         """The config in the folder's manifest, if it has one. Keys that are newer get their defaults."""
         if not (self.path / MANIFEST).exists():
             return None
-        values = self._read_settings().get("config") or {}
+        settings = self._read_settings()
         try:
-            return validated(values)
+            config = validated(settings.get("config") or {})
         except ValueError as error:
             raise ValueError(f"{self.path / MANIFEST} is damaged: {error}") from None
+        if legacy.is_run_before_0_3(settings):
+            return validated(
+                config.filled_in() | {"network": with_first_features(config.network.model_dump())}
+            )
+        return config
+
+    def is_finished(self) -> bool:
+        """A run may end past its budget, so that is held against the plan too, not only the work done."""
+        budget, steps, seconds = self.config.budget, steps_in(self.path / FINAL), 0.0
+        if steps > 0 and budget.unit == "seconds":
+            with contextlib.suppress(ValueError):  # The resume state knows them too.
+                seconds = read_log(self.path).seconds
+        return self.planned <= budget.amount <= budget.spent(steps, seconds)
 
     def describe(self) -> None:
         """Write the manifest and the config. The manifest goes first, as it marks the folder as a run's."""

@@ -1,6 +1,7 @@
 """The loop of a training run: iterate, evaluate, log and save, until it is finished or asked to stop."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +12,9 @@ from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.locations import BEST, FINAL, periodic_checkpoint
 from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.agents.shipped import GENERATIONS
+from cabriola.envs.jit.cache import seconds_compiling
 from cabriola.storage.signals import Interrupted, held_signals
+from cabriola.training.config.model import MAX_STEPS
 from cabriola.training.distributed.launcher import Launcher
 from cabriola.training.reports.progress import progress_bar
 from cabriola.training.run.evaluations import Evaluations, Standing
@@ -19,7 +22,7 @@ from cabriola.training.run.folder import RunFolder
 from cabriola.training.run.health import check_finite, check_has_learned, noting_any_update
 from cabriola.training.run.logs import CsvLog, check_outputs, open_logger
 from cabriola.training.run.preflight import check_before_training
-from cabriola.training.run.saving import Saver, is_finished
+from cabriola.training.run.saving import Saver
 from cabriola.training.selfplay.generators import borrowed_generators
 from cabriola.training.selfplay.trainer import EVALUATION, Trainer
 
@@ -31,7 +34,7 @@ def run_training(
     config = folder.config
     check_outputs(log_outputs)
     with borrowed_generators(config), torch_threads(config.threads):
-        if is_finished(folder):
+        if folder.is_finished():
             launcher.stop()
             return
         check_before_training(config)
@@ -49,8 +52,13 @@ def run_training(
         )
 
 
+def _clock() -> float:
+    """It stands still while kernels compile, so that a first run's minutes buy as much as any other's."""
+    return time.perf_counter() - seconds_compiling()
+
+
 class Loop:
-    """Drives a trainer to the config's `total_steps`, from the folder's latest save if it has one."""
+    """Drives a trainer to the end of the config's budget, from the folder's latest save if it has one."""
 
     def __init__(self, folder: RunFolder, trainer: Trainer) -> None:
         self.config, self.folder, self.trainer, self.learner = folder.config, folder, trainer, trainer.learner
@@ -73,13 +81,18 @@ class Loop:
             path, learner.num_timesteps, table, log_outputs, current_step=lambda: learner.num_timesteps
         )
         learner.set_logger(logger)
-        with contextlib.closing(logger), progress_bar(config.game, config.total_steps, progress) as show:
-            callback.on_training_start({"self": learner, "total_timesteps": config.total_steps}, {})
-            if self.trainer.is_finished:  # total_steps came down to the steps done.
+        title = config.game if config.minutes is None else f"{config.game}, seconds"
+        with (
+            contextlib.closing(logger),
+            progress_bar(title, math.ceil(config.budget.amount), progress) as show,
+        ):
+            steps = config.total_steps or MAX_STEPS
+            callback.on_training_start({"self": learner, "total_timesteps": steps}, {})
+            if self.trainer.is_finished:  # The budget came down to what was spent.
                 saver.save(table, [FINAL])
             carry_on = True
             while carry_on and not self.trainer.is_finished:
-                show(learner.num_timesteps, self.evaluations.summary)
+                show(math.ceil(self.trainer.spent), self.evaluations.summary)
                 before = learner.num_timesteps
                 carry_on = self._iterate(callback)
                 checkpoints = self._checkpoints_due(before, is_last=not carry_on or self.trainer.is_finished)
@@ -87,19 +100,19 @@ class Loop:
                 carry_on = carry_on and not stop_signal()
                 if checkpoints or not carry_on:
                     saver.save(table, checkpoints)
-            show(learner.num_timesteps, self.evaluations.summary)
+            show(math.ceil(self.trainer.spent), self.evaluations.summary)
             callback.on_training_end()
         return stop_signal()
 
     def _iterate(self, callback: BaseCallback) -> bool:
         """One iteration, checked and timed. Return whether the callbacks want more."""
         learner, stats = self.learner, self.saver.stats
-        before, started = learner.num_timesteps, time.perf_counter()
+        before, started = learner.num_timesteps, _clock()
         with noting_any_update(learner, stats):
             carry_on = self.trainer.iterate(callback)
         check_finite(self.trainer, self.folder.path)
-        seconds = time.perf_counter() - started
-        stats.seconds += seconds
+        seconds = _clock() - started
+        stats.seconds = self.trainer.seconds = stats.seconds + seconds
         learner.logger.record("time/fps", round((learner.num_timesteps - before) / seconds))
         learner.logger.record("time/training_seconds", round(stats.seconds, 2))
         if self._names_ppo:

@@ -37,10 +37,14 @@ def _check(config: TrainConfig) -> None:
                         config.agents[spec].load(rules)
     if config.init_from is None:
         with naming_the_key("network"):
-            needs = estimate_memory(config, build_network(game, config.network.model_dump()))
+            needs = estimate_memory(config, network := build_network(game, config.network.model_dump()))
     else:
         with naming_the_key("init_from"):
-            needs = estimate_memory(config, first_agent(config).network)
+            needs = estimate_memory(config, network := first_agent(config).network)
+    if network.memory_size and config.ppo.advantage_filter:
+        raise BadKeyError(
+            "ppo.advantage_filter", "must be 0 for a network with memory, which needs every decision"
+        )
     with naming_the_key("learner"):
         _check_learner(config)
     limit = min(MAX_MEMORY, machine_memory())

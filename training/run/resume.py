@@ -52,9 +52,11 @@ class ResumeState:
         """Put the trainer back as it was saved, and return the run's own counters."""
         try:
             trainer.restore(self.tensors, [self.header[name] for name in _COUNTERS])
-            return RunStats(**self.header["notes"])
+            stats = RunStats(**self.header["notes"])
         except (ValueError, KeyError, TypeError, RuntimeError) as error:
             raise ValueError(f"{self.path} does not fit this run: {brief(str(error))}") from None
+        trainer.seconds = stats.seconds
+        return stats
 
 
 def save_resume_state(path: Path, trainer: Trainer, stats: RunStats, run_id: str) -> None:

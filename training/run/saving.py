@@ -4,21 +4,14 @@ A save writes the logs, then the resume state, then the checkpoints that hold th
 kill falls, the logs can be cut back to the state, and no checkpoint is ahead of it.
 """
 
-from pathlib import Path
-
-from cabriola.agents.networks.checkpoint import checkpoint_header, write_checkpoint
+from cabriola.agents.networks.checkpoint import write_checkpoint
 from cabriola.agents.networks.locations import BEST, FINAL, RESUME_STATE, periodic_checkpoint
-from cabriola.training.run.folder import RunFolder
+from cabriola.training.run.folder import RunFolder, steps_in
 from cabriola.training.run.logs import CsvLog
 from cabriola.training.run.resume import RunStats, read_resume_state, save_resume_state
 from cabriola.training.selfplay.trainer import Trainer
 
 _FRESH_START = "To go on from one of its checkpoints, give that as init_from to a run in a new folder"
-
-
-def is_finished(folder: RunFolder) -> bool:
-    """A run may end past its `total_steps`, so that number is held against the plan, not the steps done."""
-    return folder.planned_steps <= folder.config.total_steps <= _steps_in(folder.path / FINAL)
 
 
 class Saver:
@@ -40,12 +33,14 @@ class Saver:
             state = read_resume_state(path, folder.run_id, self._trainer.agent_network.game.encoding_version)
         except ValueError as error:
             raise ValueError(f"{error}. {_FRESH_START}") from None
-        if folder.config.total_steps < min(state.steps, folder.planned_steps):
-            raise ValueError(
-                f"total_steps is {folder.config.total_steps:,}, "
-                f"but the run in {folder.path} has done {state.steps:,} steps"
+        self.stats, config = state.restore(self._trainer), folder.config
+        if config.budget.amount < min(self._trainer.spent, folder.planned):
+            asked, done = (
+                (f"total_steps is {config.total_steps:,}", f"{state.steps:,} steps")
+                if config.minutes is None
+                else (f"minutes is {config.minutes:g}", f"{self.stats.seconds / 60:.3g} minutes")
             )
-        self.stats = state.restore(self._trainer)
+            raise ValueError(f"{asked}, but the run in {folder.path} has done {done}")
 
     def prepare_folder(self) -> None:
         """Describe the run, and write the checkpoints of its latest save that a kill has kept back."""
@@ -55,7 +50,7 @@ class Saver:
             if FINAL in names:
                 names.add(periodic_checkpoint(steps))
         folder.describe()
-        self._write_checkpoints([name for name in names - {FINAL} if _steps_in(folder.path / name) != steps])
+        self._write_checkpoints([name for name in names - {FINAL} if steps_in(folder.path / name) != steps])
 
     def save(self, table: CsvLog, checkpoints: list[str]) -> None:
         """Write the table, the resume state and these checkpoints."""
@@ -70,10 +65,3 @@ class Saver:
         for name in (periodic_checkpoint(steps), BEST, FINAL):
             if name in names:
                 write_checkpoint(self._folder.path / name, network, self.stored_config, steps)
-
-
-def _steps_in(checkpoint: Path) -> int:
-    try:
-        return checkpoint_header(checkpoint)["steps"]
-    except (FileNotFoundError, ValueError):  # The resume state can write it again.
-        return -1

@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from cabriola.agents.sb3.policy import LegalMovePolicy
 from cabriola.training.config import TrainConfig
+from cabriola.training.config.model import MAX_STEPS
 from cabriola.training.selfplay.generators import seed_generators
 from cabriola.training.selfplay.schedules import Schedule
 
@@ -49,7 +50,7 @@ class Algorithm(MaskablePPO):
             raise ImportError(
                 f"this Stable-Baselines3 has no {missing[0]}; install the one in constraints.txt"
             )
-        self._total_timesteps, self.start_time = config.total_steps, time.time_ns()
+        self._total_timesteps, self.start_time = config.total_steps or MAX_STEPS, time.time_ns()
         self.ep_info_buffer, self.ep_success_buffer = deque(maxlen=_RECENT_EPISODES), deque()
         self.lr_schedule, self.clip_range = FloatSchedule(schedule), FloatSchedule(ppo.clip_range)
         seed_generators(config, seed, self.device)

@@ -12,6 +12,7 @@ from cabriola.agents.sb3.base import BatchVecEnv
 from cabriola.agents.seating import ask_agents
 from cabriola.envs import BatchEnv
 from cabriola.envs.jit import Array
+from cabriola.envs.moves import Moves
 from cabriola.storage import legacy
 from cabriola.training.config import TrainConfig
 from cabriola.training.selfplay.advantages import seat_transitions
@@ -129,15 +130,23 @@ class Collector:
         self, policy: Model, games: Array, seats: Array, rng: np.random.Generator
     ) -> tuple[Array, dict[str, Array]]:
         """The learner's actions in the listed games, and their rows of the rollout's columns."""
-        seen, movers, memory = self.batch.current, (games, seats), None
-        moves = policy.list_moves(seen.observation, seen.action_mask, games, self._config.threads)
-        columns = {"game": games, "seat": seats, "memory": self._memory[movers]}
-        if policy.memory_size:
-            self._memory[movers] = memory = policy.next_memory(moves.position, columns["memory"])
-        log_probabilities, columns["value"] = policy.infer(moves, memory)
-        probabilities = np.exp(log_probabilities)
-        chosen = moves.sample(probabilities, rng)
-        self._moves.add(moves, log_probabilities, probabilities, chosen)
+        seen, movers, draws = self.batch.current, (games, seats), rng.random(len(games))
+        actions, values = np.empty(len(games), np.int64), np.empty(len(games), np.float32)
+        columns = {"game": games, "seat": seats, "memory": self._memory[movers], "value": values}
+
+        def choose(share: slice, threads: int) -> tuple[Moves, Array, Array, Array]:
+            moves, memory = policy.list_moves(seen.observation, seen.action_mask, games[share], threads), None
+            if policy.memory_size:
+                memory = policy.next_memory(moves.position, columns["memory"][share])
+                self._memory[games[share], seats[share]] = memory
+            log_probabilities, values[share] = policy.infer(moves, memory)
+            probabilities = np.exp(log_probabilities)
+            chosen = moves.sample(probabilities, draws[share])
+            actions[share] = moves.action[chosen]
+            return moves, log_probabilities, probabilities, chosen
+
+        for choices in policy.in_shares(choose, len(games), self._config.threads):
+            self._moves.add(*choices)
 
         columns["episode_start"], self._has_moved[movers] = ~self._has_moved[movers], True
         if self._wants_hidden_cards:
@@ -145,7 +154,7 @@ class Collector:
             in_turn = (seats[:, None] + np.arange(game.num_players())) % game.num_players()
             cards = game.hidden_cards(self.batch.records)[games[:, None], in_turn]
             columns["own_cards"], columns["hidden_cards"] = cards[:, 0], cards[:, 1:]
-        return moves.action[chosen], columns
+        return actions, columns
 
     def state_dict(self) -> dict[str, Array]:
         """The games in progress, who sits in them, and what the learner's seats remember."""

@@ -3,8 +3,12 @@
 torch does both for any network. For small built-in ones, kernels do the same several times faster.
 """
 
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
@@ -12,11 +16,15 @@ from torch.nn.utils import parameters_to_vector
 from cabriola.agents.networks.architectures import Outputs
 from cabriola.agents.networks.backward import PackedWeights, Tape
 from cabriola.agents.networks.modules import BuiltInNetwork, Network
+from cabriola.envs.jit import Array
+from cabriola.envs.jit.threads import in_parallel
 from cabriola.training.selfplay.rollout import Minibatch
 from cabriola.training.selfplay.workers import Workers
 
 _MOST_COMPILED_WEIGHTS = 250_000
 """Past this, torch's own products are the faster."""
+_SMALLEST_PART, _LARGEST_PART = 128, 512
+"""The positions of a minibatch that one thread takes through the kernels at a time."""
 _MOMENTS = ("exp_avg", "exp_avg_sq", "mean", "square")
 """Their names in Adam's state, and in SOAP's."""
 
@@ -80,8 +88,8 @@ class TorchDescent:
 class CompiledDescent:
     """The same with the network's passes in kernels, which read a packed copy of the weights."""
 
-    def __init__(self, network: BuiltInNetwork, workers: Workers) -> None:
-        self._network, self._workers = network, workers
+    def __init__(self, network: BuiltInNetwork, workers: Workers, threads: int) -> None:
+        self._network, self._workers, self._threads = network, workers, threads
         self._weights = PackedWeights(network.architecture)
 
     @staticmethod
@@ -104,33 +112,58 @@ class CompiledDescent:
 
     def outputs(self, batch: Minibatch) -> Outputs:
         """The outputs are leaves to autograd. `step` takes their gradients on through the kernels."""
-        architecture, moves, memory = self._network.architecture, batch.moves, None
-        self._tape = Tape(self._weights, moves, self._network.threads)
-        if batch.memory is not None:
-            memory = architecture.remember(self._tape, moves.position, batch.memory.numpy(), batch.follows)
-        self._results = architecture.outputs(self._tape, moves.position, moves.features, memory)
+        self._passes = self._on_threads(functools.partial(self._forward, batch), _parts(batch.follows))
+        by_output = zip(*(outputs for _, outputs in self._passes), strict=True)
         self._leaves = Outputs(
-            *(x if x is None else torch.from_numpy(x).requires_grad_() for x in self._results)
+            *(
+                x[0] if x[0] is None else torch.from_numpy(np.concatenate(x)).requires_grad_()
+                for x in by_output
+            )
         )
         return self._leaves
 
     def step(self, max_norm: float) -> None:
         """Take the step, once a loss on the latest outputs has run backward."""
-        pairs = zip(self._results, self._leaves, strict=True)
-        given = [(x, leaf.grad.numpy()) for x, leaf in pairs if leaf is not None and leaf.grad is not None]
-        self._weights.find_gradients(self._tape, given)
-        if self._workers.count > 1:  # Unpacked, since the packing depends on a machine's CPU.
-            flat = self._weights.unpack(self._weights.gradients)
-            self._workers.average(torch.from_numpy(flat))
-            self._weights.pack(flat, self._weights.gradients)
-        gradients = torch.from_numpy(self._weights.gradients)
+        gradients = torch.from_numpy(sum(self._on_threads(self._backward, range(len(self._passes)))))
+        self._workers.average(gradients)
         gradients *= min(max_norm / (float(torch.linalg.vector_norm(gradients)) + 1e-6), 1)
-        clipped = torch.from_numpy(self._weights.unpack(self._weights.gradients))
-        for parameter, part in zip(self._parameters, _shaped_like(self._parameters, clipped), strict=True):
+        for parameter, part in zip(self._parameters, _shaped_like(self._parameters, gradients), strict=True):
             parameter.grad = part
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._pack_weights()
 
+    def _forward(self, batch: Minibatch, part: slice) -> tuple[Tape, Outputs]:
+        architecture, moves, memory = self._network.architecture, batch.moves.part(part), None
+        tape = Tape(self._weights, moves)
+        if batch.memory is not None:
+            memory = architecture.remember(
+                tape, moves.position, batch.memory.numpy()[part], batch.follows[part]
+            )
+        return tape, architecture.outputs(tape, moves.position, moves.features, memory)
+
+    def _backward(self, part: int) -> Array:
+        (tape, results), given = self._passes[part], []
+        for index, (result, leaf) in enumerate(zip(results, self._leaves, strict=True)):
+            if leaf is not None and leaf.grad is not None:
+                start = sum(len(earlier[index]) for _, earlier in self._passes[:part])
+                given.append((result, leaf.grad.numpy()[start : start + len(result)]))
+        return tape.run_backward(given)
+
+    def _on_threads(self, work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+        shares = in_parallel(lambda start, stop: [*map(work, parts[start:stop])], len(parts), self._threads)
+        return list(itertools.chain(*shares))
+
     def _pack_weights(self) -> None:
-        self._weights.pack(parameters_to_vector(self._parameters).detach().numpy(), self._weights.values)
+        self._weights.load(parameters_to_vector(self._parameters).detach().numpy())
+
+
+def _parts(follows: Array) -> list[slice]:
+    """Nearly equal parts of a minibatch, none of which cuts a seat's run of decisions.
+
+    Their number is a power of two. It does not depend on the threads, so the sum of their gradients doesn't.
+    """
+    doublings = max((len(follows) - 1) // _LARGEST_PART, len(follows) >= 2 * _SMALLEST_PART).bit_length()
+    cuts = np.append(np.flatnonzero(~follows), len(follows))
+    bounds = np.unique(cuts[cuts.searchsorted(np.linspace(0, len(follows), 2**doublings + 1))])
+    return list(itertools.starmap(slice, itertools.pairwise(bounds)))

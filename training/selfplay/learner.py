@@ -5,6 +5,7 @@ It knows no game loop.
 
 import contextlib
 import copy
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
@@ -62,7 +63,7 @@ class Learner(Algorithm):
         for _ in range(self.n_epochs):
             self.n_updates += 1
             history.pop("approx_kl", None)  # That of the last epoch is logged.
-            for batch in self.minibatches(rollout, advantages, returns):
+            for batch in self.minibatches(rollout, advantages, returns, self.config.ppo.advantage_filter):
                 loss, metrics = self.loss(batch, self.evaluate(batch))
                 history["loss"] = [loss.item()]
                 for name, metric in metrics.items():
@@ -129,10 +130,19 @@ class Learner(Algorithm):
 
     # What an update is made of.
 
-    def minibatches(self, rollout: Rollout, advantages: Array, returns: Array) -> Iterator[Minibatch]:
-        """One shuffled pass over the known decisions. The arrays have a row for each of the rollout's."""
-        network = self.network
-        for rows in np.array_split(rollout.shuffled(self._rng), self._minibatch_count):
+    def minibatches(
+        self, rollout: Rollout, advantages: Array, returns: Array, advantage_filter: float = 0
+    ) -> Iterator[Minibatch]:
+        """One shuffled pass over the known decisions. The arrays have a row for each of the rollout's.
+
+        It leaves out the share `advantage_filter` of them whose advantages are closest to 0.
+        """
+        network, order, kept_share = self.network, rollout.shuffled(self._rng), 1 - advantage_filter
+        count = math.ceil(self._minibatch_count * kept_share)  # The same in every worker.
+        if advantage_filter:
+            kept = max(round(len(order) * kept_share), 2 * count)
+            order = order[np.sort(np.argsort(-np.abs(advantages[order]), kind="stable")[:kept])]
+        for rows in np.array_split(order, count):
             moves, indices = rollout.moves.select(rows)
             chosen = rollout.chosen[rows] - rollout.moves.starts[rows] + moves.starts[:-1]
             yield Minibatch(
@@ -195,8 +205,9 @@ class Learner(Algorithm):
                 self.network, self.network.outputs(inputs, memory)
             )
         self.needs_hidden_cards |= bool(self.extras)
+        unused_adam = self.policy.optimizer
         self.setup(**self.config.learner.model_dump(exclude={"name"}))
-        self._first_optimizer = self.policy.optimizer
+        self._first_optimizer = unused_adam if self._soap else self.policy.optimizer
         self.extras.to(self.device)
         trained = [parameter for parameter in self.extras.parameters() if parameter.requires_grad]
         if ppo.optimizer == "soap":
@@ -240,10 +251,10 @@ class Learner(Algorithm):
         """A subclass always gets torch, since it may do anything with the network and its gradients."""
         network, optimizer, precision = self.network, self._optimizers[0], self.config.precision
         if type(self) is Learner and precision != "bfloat16" and CompiledDescent.suits(network, optimizer):
-            self._compiled = self._compiled or CompiledDescent(cast(BuiltInNetwork, network), self._workers)
-            with torch_threads(
-                1
-            ):  # On a busy machine, its threads would spin while they wait for each other.
+            self._compiled = self._compiled or CompiledDescent(
+                cast(BuiltInNetwork, network), self._workers, self.config.threads
+            )
+            with torch_threads(1):  # Its idle threads would spin, and take the cores from ours.
                 self._compiled.begin(optimizer)
                 yield self._compiled
         else:

@@ -37,10 +37,13 @@ class Trainer:
 
     def __init__(self, config: TrainConfig, workers: Workers | None = None) -> None:
         self.config, self.workers = config, workers or Workers()
+        self.seconds = 0.0
+        """The time in iterations over all starts of the run, which its loop keeps."""
         games, count = config.load_games(), self.workers.share_of(config.ppo.num_envs)
         seeds = [self.seed_for(DEALS), *(self.seed_for(VARIANT, index) for index in range(1, len(games)))]
+        reward = config.reward.replace("lead", "score")
         envs = [
-            MoverView(BatchEnv(game, count, seed, config.reward.replace("lead", "score"), copy=False))
+            MoverView(BatchEnv(game, count, seed, reward, threads=config.threads, copy=False))
             for game, seed in zip(games, seeds, strict=True)
         ]
         game, env = games[0], envs[0]
@@ -54,7 +57,7 @@ class Trainer:
         network = self.learner.network
         if start is not None:
             network.load_state_dict(start.state_dict())
-        network.reward, network.threads = config.reward, config.threads
+        network.reward = config.reward
         self.learner.prepare()
         self.agent_network = copy.deepcopy(network) if config.ppo.average_steps else network
         """What checkpoints hold: the learner's network, or the running average of its weights."""
@@ -76,9 +79,14 @@ class Trainer:
         return self.collectors[self.learner.iteration % len(self.collectors)]
 
     @property
+    def spent(self) -> float:
+        """How much of the config's budget it has used, in steps or in seconds."""
+        return self.config.budget.spent(self.learner.num_timesteps, self.seconds)
+
+    @property
     def is_finished(self) -> bool:
-        """Whether it has done the config's `total_steps`."""
-        return self.learner.num_timesteps >= self.config.total_steps
+        """Whether it has used all of that."""
+        return self.spent >= self.config.budget.amount
 
     def seed_for(self, *purpose: int) -> int:
         """A seed of this run and this worker, for one of the purposes above."""
@@ -89,7 +97,7 @@ class Trainer:
         """One rollout and one update. Return whether the callbacks want more."""
         learner, config = self.learner, self.config
         before = learner.num_timesteps
-        learner.progress_remaining = 1 - before / config.total_steps
+        learner.progress_remaining = 1 - self.spent / config.budget.amount
         seed = self.seed_for(ITERATION, learner.iteration)
         seed_generators(config, seed, learner.device)
         rng = np.random.default_rng(seed)

@@ -12,7 +12,7 @@ from reference.playing import mid_game
 from torch.nn.utils import parameters_to_vector
 
 from cabriola.agents import load_agent
-from cabriola.agents.networks import belief_kernels, packing
+from cabriola.agents.networks import belief_kernels
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.backward import PackedWeights, Tape
 from cabriola.agents.networks.compiled import CompiledNetwork
@@ -81,10 +81,9 @@ def watch_for_kinks(moves, count, monkeypatch):
     return kinked
 
 
-@pytest.mark.parametrize(("count", "threads"), [(1, 1), (67, 1), (150, 3)])
+@pytest.mark.parametrize("count", [1, 150])
 @pytest.mark.parametrize(("name", "players", "spec"), NETWORKS)
-def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, threads, monkeypatch):
-    monkeypatch.setattr(packing, "_WORTH_A_THREAD", 1)
+def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, monkeypatch):
     network = opinionated(load_game(name, players=players), spec)
     moves, follows = network.list_moves(*positions(network.game, count)), np.arange(count) % 5 > 0
     memory = torch.randn(count, network.memory_size) if network.memory_size else None
@@ -99,15 +98,13 @@ def test_the_kernels_gradients_agree_with_torchs(name, players, spec, count, thr
     expected = torch.autograd.grad(outputs[: len(grad_outputs)], list(network.parameters()), grad_outputs)
 
     weights, architecture = PackedWeights(network.architecture), network.architecture
-    weights.values[:] = weights.pack(parameters_to_vector(network.parameters()).detach().numpy())
-    tape = Tape(weights, moves, threads)
+    weights.load(parameters_to_vector(network.parameters()).detach().numpy())
+    tape = Tape(weights, moves)
     if memory is not None:
         memory = architecture.remember(tape, moves.position, memory.numpy(), follows)
     results = architecture.outputs(tape, moves.position, moves.features, memory)
-    weights.find_gradients(tape, zip(results, (each.numpy() for each in grad_outputs), strict=False))
-    flat = torch.from_numpy(weights.unpack(weights.gradients))
-    assert np.array_equal(weights.pack(flat.numpy()), weights.gradients)  # The padding must stay zero.
-    found = flat.split([each.numel() for each in expected])
+    flat = tape.run_backward(zip(results, (each.numpy() for each in grad_outputs), strict=False))
+    found = torch.from_numpy(flat).split([each.numel() for each in expected])
     for theirs, ours in zip(expected, found, strict=True):
         # By the norm, since rounding can put one of a million sums on the other side of a ReLU.
         assert (ours - theirs.flatten()).norm() <= 3e-3 * theirs.norm() + 1e-4

@@ -35,7 +35,10 @@ def test_a_game_that_pays_its_own_returns_trains_on_them(kuhn):
 
 
 def test_a_run_keeps_the_reward_that_was_the_default_when_it_began(kuhn, tmp_path):
-    train(kuhn | {"reward": "score", "evaluation": {"opponents": ["random"], "games": 2}}, tmp_path)
+    train(
+        kuhn | {"version": 1, "reward": "score", "evaluation": {"opponents": ["random"], "games": 2}},
+        tmp_path,
+    )
     longer = kuhn | {"total_steps": 500}
     with pytest.raises(ValueError, match="reward was 'score' and is now 'outcome'"):
         train(longer | {"reward": "outcome"}, tmp_path, resume=True)

@@ -148,7 +148,7 @@ def test_a_safe_lead_needs_its_reward_only_where_the_user_states_it():
     for source in ("animouv-2p-main-v1", CLEAN | {"reward": "lead", "safe_lead": 0.8}):
         config = loaded(source, {"reward": "score", "init_from": None, "opponents": "self"})
         assert loaded(config.model_dump()).safe_lead == 0.8
-    for source in (stored, CLEAN, "animouv-quick"):
+    for source in (stored, CLEAN, "goat_n_goat-quick"):
         with pytest.raises(ValueError, match="as overridden: safe_lead: has no effect"):
             loaded(source, {"safe_lead": 3})
 
@@ -197,8 +197,12 @@ def test_paths_start_from_the_file_or_for_overrides_from_the_working_directory(t
         ("yaml", "opponents: {self: true}", "opponents: should be a number"),
         ("yaml", "options: {stall_limit: true}", "stall_limit must be a whole number"),
         ("yaml", "total_steps: '1e999999999'", "total_steps: should be a number"),
-        ("yaml", "safe_lead: 1", "safe_lead: has no effect with `reward: score`"),
-        ("yaml", "variants: [{safe_lead: 1}]", "variants: safe_lead has no effect with `reward: score`"),
+        ("yaml", "reward: score\nsafe_lead: 1", "safe_lead: has no effect with `reward: score`"),
+        (
+            "yaml",
+            "version: 1\nvariants: [{safe_lead: 1}]",
+            "variants: safe_lead has no effect with `reward: score`",
+        ),
         ("yaml", "seed: 1.5", "seed: should be a valid integer"),
         ("yaml", "total_steps: 1,000", "total_steps: should be a number"),
         ("yaml", "ppo: {learning_rate: .nan}", "ppo.learning_rate: should be a finite number"),
@@ -215,7 +219,7 @@ def test_paths_start_from_the_file_or_for_overrides_from_the_working_directory(t
         ("yaml", "opponents: [gredy]", "opponents: unknown agent 'gredy'. Did you mean 'greedy'?"),
         ("yaml", "opponents: {self: 0}", "opponents: at least one weight must be above 0"),
         ("yaml", "init_from: gone.safetensors", "init_from: there is no checkpoint at"),
-        ("yaml", "version: 2\nnew_key: 1", "format version 2, from a newer Cabriola"),
+        ("yaml", "version: 3\nnew_key: 1", "format version 3, from a newer Cabriola"),
         ("yaml", "seed: !!python/name:os.getcwd", "line 2 is not valid YAML"),
         ("yaml", "ppo:\n\tgamma: 1", "line 3 is not valid YAML: use spaces, not tabs"),
         ("json", '"seed": 1,', "comma"),

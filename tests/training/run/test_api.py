@@ -203,7 +203,7 @@ def test_the_command_names_a_mistake_in_one_line(cabriola, arguments, cause):
     ("start", "precision"), [("ppo-v0", "float32"), ("ppo-v0", "bfloat16"), ("ppo", "float32")]
 )
 def test_leaving_out_unlikely_moves_keeps_each_probability_ratio_at_one(start, precision):
-    overrides = {"init_from": start, "precision": precision, "threads": 1}
+    overrides = {"version": 1, "init_from": start, "precision": precision, "threads": 1}
     overrides |= {"ppo.num_envs": 8, "ppo.n_steps": 16, "ppo.move_cutoff": 0.01, "ppo.learning_rate": 1e-12}
     trainer = Trainer(load_config("animouv-quick", {**overrides, "ppo.final_learning_rate": 0})[0])
     learner, rollouts = trainer.learner, []

@@ -225,7 +225,6 @@ def test_a_dumping_callback_loses_no_value_and_spoils_no_row(every, unbroken, tm
 
 def test_curves_pass_over_the_rows_that_callbacks_left_in_the_first_release(tmp_path):
     (tmp_path / "progress.csv").write_text(f"{STEPS},mine,{SECONDS}\n10,,1.5\n0,3,\n20,,2.5\n0,4,\n")
-    assert read_log(tmp_path, until=10) == (10, 1.5, {})
     assert read_log(tmp_path) == (20, 2.5, {})
 
 

@@ -208,7 +208,7 @@ def test_a_run_finds_its_checkpoints_after_a_move(moved, unbroken, tmp_path):
 
 
 def test_a_changed_config_is_refused(finished):
-    refused(finished, "ppo.gamma was 0.99 and is now 0.5", {"ppo.gamma": 0.5})
+    refused(finished, "ppo.gamma was 0.999 and is now 0.5", {"ppo.gamma": 0.5})
     refused(finished, "game was 'goat_n_goat' and is now 'animouv'", {"game": "animouv"})
     refused(finished, "total_steps is 500, but the run .* has done", {"total_steps": 500})
 

@@ -22,7 +22,7 @@ from cabriola.envs import BatchEnv, load_game
 from cabriola.envs.definition import GameDefinition
 from cabriola.training.config import learners
 from cabriola.training.config.loading import load_config
-from cabriola.training.selfplay import Learner, algorithm
+from cabriola.training.selfplay import Learner, algorithm, gradients
 from cabriola.training.selfplay.gradients import CompiledDescent, TorchDescent
 from cabriola.training.selfplay.schedules import Schedule
 from cabriola.training.selfplay.trainer import Trainer
@@ -45,7 +45,7 @@ def test_the_update_is_sb3_contribs_when_the_extras_are_off(target_kl, compiled,
     if not compiled:
         monkeypatch.setattr(CompiledDescent, "suits", lambda *_: False)
     changes = {"ppo.n_epochs": 3, "ppo.batch_size": 40, "ppo.clip_range": 0.02, "ppo.target_kl": target_kl}
-    trainer, rollout = collected(changes | {"ppo.learning_rate": 0.02})
+    trainer, rollout = collected(changes | {"version": 1, "ppo.learning_rate": 0.02})
     learner, game, rng = trainer.learner, load_game("goat_n_goat"), np.random.default_rng(1)
     settings = {key: getattr(learner, key) for key in ("n_epochs", "ent_coef", "clip_range", "target_kl")}
     policy = {"game": game, "network": TINY["network"]}
@@ -76,14 +76,45 @@ def test_the_update_is_sb3_contribs_when_the_extras_are_off(target_kl, compiled,
 
 
 def test_the_kernels_take_the_steps_that_torch_takes_with_every_method_on(monkeypatch):
+    monkeypatch.setattr(gradients, "_LARGEST_PART", 30)
     states = []
     for compiled in (True, False):
         monkeypatch.setattr(CompiledDescent, "suits", lambda *_, answer=compiled: answer)
-        trainer, rollout = collected({"network": {"name": "recurrent", "hidden": [8, 8]}, "ppo": METHODS})
+        network = {"name": "recurrent", "hidden": [8, 8]}
+        trainer, rollout = collected({"version": 1, "network": network, "ppo": METHODS})
         for seed in range(2):  # The second update starts from the moments that the first handed back.
             trainer.learner.learn_from(rollout, np.random.default_rng(seed), 2)
         states.append(trainer.learner.state_dict())
     torch.testing.assert_close(*states, atol=2e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("dropped", "minibatches"), [(0, 4), (0.5, 2), (0.75, 1), (0.99, 1)])
+def test_the_filter_keeps_the_advantages_farthest_from_zero(dropped, minibatches, monkeypatch):
+    trainer, rollout = collected({"ppo.advantage_filter": dropped})
+    learner, seen = trainer.learner, []
+    evaluate = learner.evaluate
+    monkeypatch.setattr(learner, "evaluate", lambda batch: seen.append(batch.rows) or evaluate(batch))
+    learner.learn_from(rollout, np.random.default_rng(0), 4)
+    sizes, known = abs(rollout.advantages(learner.gamma, learner.gae_lambda)), np.flatnonzero(rollout.known)
+    kept = np.concatenate(seen)
+    assert (len(seen), len(set(kept))) == (minibatches, max(round(len(known) * (1 - dropped)), 2))
+    assert sizes[kept].min() >= sizes[np.setdiff1d(known, kept)].max(initial=0)
+
+
+def test_the_filter_is_refused_for_a_network_with_memory(tmp_path):
+    with pytest.raises(ValueError, match="advantage_filter: must be 0 for a network with memory"):
+        train_tiny(tmp_path, {"network": "recurrent", "ppo.advantage_filter": 0.5})
+
+
+@pytest.mark.parametrize("network", ["move_scorer", "recurrent"])
+def test_the_weights_do_not_depend_on_the_threads(name, network, tmp_path):
+    large = {"ppo.num_envs": 320, "ppo.n_steps": 8, "ppo.batch_size": 1100, "total_steps": 3000}
+    changes = {"game": name, "network": network, "opponents": ["self", "ppo"], "evaluation.opponents": []}
+    one, three = (
+        load_file(train_tiny(tmp_path / str(threads), large | changes | {"threads": threads}))
+        for threads in (1, 3)
+    )
+    torch.testing.assert_close(one, three, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize(("optimizer", "name"), [("adam", "exp_avg"), ("soap", "mean")])
@@ -173,7 +204,7 @@ def test_a_method_that_cannot_work_is_refused(ppo, message):
 
 
 def test_the_run_follows_its_schedules(tmp_path):
-    train_tiny(tmp_path, {"ppo": METHODS})
+    train_tiny(tmp_path, {"version": 1, "ppo": METHODS})
     logged = rows(tmp_path)
     remaining = [
         1 - int(steps) / 1200 for steps in [0, *(row["time/total_timesteps"] for row in logged[:-1])]
@@ -224,7 +255,8 @@ def test_the_saved_agent_is_the_running_average(tmp_path):
 @pytest.mark.parametrize("network", ["move_scorer", "recurrent"])
 def test_no_checkpoint_holds_or_reads_what_saw_the_hidden_cards(network, tmp_path):
     spec = {"name": network, "hidden": [4]}
-    final = train_tiny(tmp_path / "methods", {"game": "animouv", "network": spec, "ppo": METHODS})
+    changes = {"version": 1, "game": "animouv", "network": spec, "ppo": METHODS}
+    final = train_tiny(tmp_path / "methods", changes)
     state = mid_game(load_game("animouv"))
     agent = load_agent(final, state.game)
     deals = [state.resample_from_infostate(state.current_player(), random.Random(n).random) for n in range(4)]

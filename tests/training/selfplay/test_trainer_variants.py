@@ -20,8 +20,8 @@ def test_rollouts_take_the_rules_in_turn(monkeypatch):
         seen[-1].add((model.game, trainer.learner.get_env().game))
         return list_moves(model, *arguments)
 
-    monkeypatch.setattr(Model, "list_moves", noting)
     trainer = Trainer(load_config(TINY, ANIMOUV | {"variants": [{"lock_last_moved": "yes"}, {}]})[0])
+    monkeypatch.setattr(Model, "list_moves", noting)
     callback = trainer.learner.attach(CallbackList([]))
     for _ in range(5):
         seen.append(set())
@@ -55,7 +55,8 @@ def test_only_features_that_fit_any_table_carry_over_to_another(tmp_path):
     assert load_agent(five, load_game("goat_n_goat", players=3)).model.spec["hidden"] == [4, 4]
     with pytest.raises(ValueError, match="is for players=2, not 3"):
         load_agent(
-            train_tiny(tmp_path / "v0", changes | {"network": {}}), load_game("goat_n_goat", players=3)
+            train_tiny(tmp_path / "v0", changes | {"network": {"features": "v0"}}),
+            load_game("goat_n_goat", players=3),
         )
 
 
