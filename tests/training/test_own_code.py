@@ -161,7 +161,7 @@ def short_run(folder, changes, **arguments):
     ppo = {"num_envs": 64, "n_steps": 32, "batch_size": 256, "n_epochs": 1, "learning_rate": 1e-2}
     config = {
         "game": "goat_n_goat",
-        "total_steps": 30_000,
+        "total_steps": 60_000,
         "threads": 1,
         "network": {"hidden": [16]},
         "ppo": ppo,

@@ -20,6 +20,11 @@ _FOR_MOVE_FEATURES = {"ppo.optimizer": "soap", "ppo.learning_rate": 1e-2, "ppo.f
 _CAUTIOUS_RATES = {"ppo.learning_rate": 3e-3, "ppo.final_learning_rate": 1e-4}
 FOR_OBSERVATIONS = {"network.hidden": [64, 64], "ppo.optimizer": "adam", **_CAUTIOUS_RATES}
 
+FOLLOW_THE_BUDGET = frozenset({"ppo.num_envs", "ppo.batch_size", "ppo.advantage_filter"})
+"""A run that is given a new budget keeps the values that it began with."""
+
+_USUAL_MINUTES = 5
+"""About what a game's own `total_steps` take."""
 _MOST_THREADS = 8
 """The threads take turns at the Python between the kernels, so many would only wait for each other."""
 
@@ -45,6 +50,10 @@ def best_defaults(config: TrainConfig, stated: Mapping[str, Any], game: Game) ->
     tuned = tuned_defaults(game)
     defaults = {key: value for key, value in tuned.items() if not key.startswith("network.")}
     defaults["threads"] = max(min(joblib.cpu_count() // config.workers, _MOST_THREADS), 1)
+    if usual_steps := tuned.get("total_steps"):
+        steps = stated.get("total_steps") or usual_steps
+        share = steps / usual_steps if config.minutes is None else config.minutes / _USUAL_MINUTES
+        defaults |= _for_a_short_run(tuned, share)
     if config.minutes is not None:
         defaults.pop("total_steps", None)
     if stated.get("reward", tuned.get("reward")) != "lead":
@@ -59,6 +68,8 @@ def best_defaults(config: TrainConfig, stated: Mapping[str, Any], game: Game) ->
         network = _network_of_start(config, game)
     for key in _unfit_keys(config, network, game):
         defaults.pop(key, None)
+    if network.get("features") != tuned.get("network.features"):
+        defaults.pop("ppo.gae_lambda", None)  # A low one leans on values, which other features give worse.
     ours = _architecture(network, game)
     if network.get("name") != tuned["network.name"] and not (
         scores_moves(network) or (ours and ours.feature_set)
@@ -80,6 +91,13 @@ def dotted(values: Mapping[str, Any]) -> dict[str, Any]:
     """The values, with a key such as `ppo.gamma` for each entry of a section."""
     inner = {f"{name}.{key}": value for name in SECTIONS for key, value in values.get(name, {}).items()}
     return {key: value for key, value in values.items() if key not in SECTIONS} | inner
+
+
+def _for_a_short_run(tuned: Mapping[str, Any], share: float) -> dict[str, Any]:
+    """With a small share of the usual budget, large rollouts and minibatches would give too few updates."""
+    halvings = sum(share < limit for limit in (1 / 5, 1 / 20, 1 / 80))
+    sizes = {key: max(tuned[key] >> halvings, 2) for key in tuned.keys() & {"ppo.num_envs", "ppo.batch_size"}}
+    return sizes | ({"ppo.advantage_filter": 0} if halvings > 1 else {})
 
 
 def _network(tuned: Mapping[str, Any], stated: Mapping[str, Any], game: Game) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from cabriola.agents.shipped import NEWEST
 from cabriola.envs import Game
 from cabriola.envs.checks import brief
 from cabriola.envs.kernels import FIRST_FEATURES
-from cabriola.training.config.best_method import best_defaults, default_network
+from cabriola.training.config.best_method import FOLLOW_THE_BUDGET, best_defaults, default_network
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import plain
 from cabriola.training.config.model import TrainConfig
@@ -49,7 +49,7 @@ def for_new_run(config: TrainConfig) -> TrainConfig:
 
 def for_resumed_run(config: TrainConfig, stored: TrainConfig) -> TrainConfig:
     """`config` with every key settled. An unstated key keeps the default that the `stored` run began with."""
-    values = with_defaults_of(stored, config).filled_in()
+    values = with_sizes_of(stored, with_defaults_of(stored, config)).filled_in()
     if config.init_from is not None and _allows_network(config, stored.network.model_dump()):
         values["network"] = stored.network.model_dump()
     return with_values(config, values)
@@ -70,6 +70,14 @@ def with_defaults_of(stored: TrainConfig, config: TrainConfig) -> TrainConfig:
             if "evaluation.best_by" in config.unstated:
                 values["evaluation"]["best_by"] = evaluation.best_by
     return with_values(config, values).leaving_open(config.unstated)
+
+
+def with_sizes_of(stored: TrainConfig, config: TrainConfig) -> TrainConfig:
+    """`config`, with the defaults that the `stored` run got for its first budget."""
+    values = config.filled_in()
+    for key in (key.removeprefix("ppo.") for key in config.unstated & FOLLOW_THE_BUDGET):
+        values["ppo"][key] = getattr(stored.ppo, key)
+    return with_values(config, values).leaving_open(config.unstated - FOLLOW_THE_BUDGET)
 
 
 def first_agent(config: TrainConfig) -> NetworkAgent:

@@ -15,7 +15,7 @@ from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
 from cabriola.training.config.agent_objects import replace_objects
-from cabriola.training.config.best_method import dotted, tuned_defaults
+from cabriola.training.config.best_method import FOLLOW_THE_BUDGET, dotted, tuned_defaults
 from cabriola.training.config.defaults import game_defaults, with_values
 from cabriola.training.config.errors import BadKeyError, naming_the_key, validated
 from cabriola.training.config.files import parse_value, plain, read_settings
@@ -225,7 +225,7 @@ def _with_defaults(config: TrainConfig, game: Game, find: Callable[[str, str], A
         values["network"] = _as_option_types(network_factory(values["network"]["name"]), values["network"])
     if learner:
         values["learner"] = _as_option_types(learner.setup, values["learner"])
-    left_open = defaults.keys() & {"reward", "evaluation.opponents", "evaluation.best_by"}
+    left_open = defaults.keys() & {"reward", "evaluation.opponents", "evaluation.best_by", *FOLLOW_THE_BUDGET}
     if not any(key.startswith("network.") for key in stated):
         left_open.add("network")
     return with_values(config, values).leaving_open(left_open)

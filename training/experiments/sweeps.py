@@ -16,7 +16,7 @@ from cabriola.agents.shipped import PPO
 from cabriola.envs.checks import MAX_SEED, brief, require_extra, whole_number
 from cabriola.storage.text import folder_name
 from cabriola.training.config import TrainConfig
-from cabriola.training.config.defaults import with_defaults_of
+from cabriola.training.config.defaults import with_defaults_of, with_sizes_of
 from cabriola.training.config.files import plain
 from cabriola.training.config.loading import ConfigSource, dotted_overrides, load_config, naming_the_source
 from cabriola.training.config.model import VERSION
@@ -164,9 +164,10 @@ def _variant_folder(point: dict[str, Any]) -> str:
 def _runs_of(variant: TrainConfig, path: Path, seeds: int, sweep: WorkFolder) -> list[RunFolder]:
     """A run that joins a resumed sweep gets the defaults that the sweep began with, so that all compare."""
     whole_number("the last run's seed", variant.seed + seeds - 1, 0, MAX_SEED)
-    manifests = sorted(path.glob(f"*/{MANIFEST}")) or sorted(sweep.path.glob(f"*/*/{MANIFEST}"))
+    own = sorted(path.glob(f"*/{MANIFEST}"))
+    manifests = own or sorted(sweep.path.glob(f"*/*/{MANIFEST}"))
     if manifests and (begun := RunFolder(manifests[0].parent, variant, resume=True).stored_config()):
-        variant = with_defaults_of(begun, variant)
+        variant = with_defaults_of(begun, with_sizes_of(begun, variant) if own else variant)
     return [
         RunFolder(path / f"seed_{seed}", variant.model_copy(update={"seed": seed}), True, sweep.generation)
         for seed in range(variant.seed, variant.seed + seeds)

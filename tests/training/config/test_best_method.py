@@ -8,6 +8,7 @@ import pytest
 import torch
 from own_games.registering import with_tricks  # noqa: F401
 from own_games.tricks import Tricks
+from stable_baselines3.common.callbacks import BaseCallback
 from tiny_runs import outcome
 
 from cabriola.agents import FunctionAgent, register_network
@@ -16,6 +17,7 @@ from cabriola.agents.networks.checkpoint import checkpoint_header
 from cabriola.envs import load_game
 from cabriola.training import exploit, train
 from cabriola.training.config import TrainConfig, learners
+from cabriola.training.config.best_method import FOLLOW_THE_BUDGET
 from cabriola.training.config.loading import load_config, recipes
 from cabriola.training.selfplay import Learner
 
@@ -25,6 +27,11 @@ SMALL = {"total_steps": 1, "ppo.num_envs": 4, "threads": 1, "evaluation.opponent
 
 def loaded(game="animouv", **keys):
     return load_config({"game": game, **keys})[0]
+
+
+class StopAtOnce(BaseCallback):
+    def _on_step(self):
+        return False
 
 
 @pytest.fixture
@@ -54,7 +61,10 @@ def test_the_defaults_of_version_2_never_change():
     configs = [loaded(game, players=players, threads=1) for game, players in [*TABLES, ("tricks", 2)]]
     configs.append(loaded(threads=1, options={"lock_last_moved": True}))
     methods = [
-        config.model_dump(exclude={"options", "evaluation"}, exclude_defaults=True) for config in configs
+        config.leaving_open(config.unstated - FOLLOW_THE_BUDGET).model_dump(
+            exclude={"options", "evaluation"}, exclude_defaults=True
+        )
+        for config in configs
     ]
     assert hashlib.sha256(json.dumps(methods, sort_keys=True).encode()).hexdigest()[:12] == "e24fd1411db9"
 
@@ -90,10 +100,18 @@ def test_the_workers_share_the_cores(cores, workers, threads, monkeypatch):
         ({"ppo": {"learning_rate": 1e-4}}, {"learning_rate": 1e-4, "final_learning_rate": 2e-6}),
         ({"ppo": {"ent_coef": 0}}, {"ent_coef": 0, "final_ent_coef": 0}),
         ({"ppo": {"final_ent_coef": None}}, {"final_ent_coef": None}),
-        ({"network": {"features": "v0"}}, {"hidden_cards_coef": 0}),
-        ({"network": "recurrent"}, {"advantage_filter": 0}),
+        ({"total_steps": 1_000_000}, {}),
+        ({"minutes": 1}, {}),
+        ({"minutes": 0.5}, {"num_envs": 256, "batch_size": 256}),
+        ({"total_steps": 100_000}, {"num_envs": 128, "batch_size": 128, "advantage_filter": 0}),
+        (
+            {"total_steps": 1, "ppo": {"num_envs": 9}},
+            {"num_envs": 9, "batch_size": 64, "advantage_filter": 0},
+        ),
+        ({"network": {"features": "v0"}}, {"hidden_cards_coef": 0, "gae_lambda": 0.9}),
+        ({"network": "recurrent"}, {"advantage_filter": 0, "gae_lambda": 0.9}),
         ({"init_from": "ppo"}, {}),
-        ({"init_from": "ppo-v0"}, {"hidden_cards_coef": 0}),
+        ({"init_from": "ppo-v0"}, {"hidden_cards_coef": 0, "gae_lambda": 0.9}),
         ({"learner": "term"}, {}),
         ({"learner": "whole"}, {"move_cutoff": 0}),
     ],
@@ -160,10 +178,17 @@ def test_a_run_of_version_1_resumes_from_a_config_without_a_version(config, tmp_
         train(config, tmp_path / "silent", overrides=longer | {"version": 2}, resume=True)
 
 
+def test_a_run_that_is_extended_keeps_the_sizes_of_its_first_budget(tmp_path):
+    config = {"game": "goat_n_goat", "threads": 1, "evaluation": {"opponents": []}}
+    train(config | {"total_steps": 1}, tmp_path)
+    final = train(config | {"total_steps": 10**8}, tmp_path, resume=True, callback=StopAtOnce())
+    assert checkpoint_header(final)["config"]["ppo"]["num_envs"] == 128
+
+
 def test_exploit_trains_by_the_best_method(tmp_path):
     game = load_game("animouv", stall_limit=6)
     result = exploit("ppo-v0", game, overrides=SMALL, games=2, out=tmp_path)
     scratch, second = (checkpoint_header(response.checkpoint)["config"] for response in result.responses)
     assert (scratch["network"]["features"], scratch["reward"], scratch["variants"]) == ("v1", "lead", [])
-    assert scratch["ppo"] == loaded(ppo={"num_envs": 4}).ppo.model_dump()
-    assert second["ppo"] == scratch["ppo"] | {"hidden_cards_coef": 0}
+    assert scratch["ppo"] == loaded(total_steps=1, ppo={"num_envs": 4}).ppo.model_dump()
+    assert second["ppo"] == scratch["ppo"] | {"hidden_cards_coef": 0, "gae_lambda": 0.9}

@@ -304,4 +304,4 @@ def test_the_schema_catches_mistakes(wrong):
 def test_the_pages_example_loads(tmp_path):
     page = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
     example = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]
-    assert loaded(written(tmp_path, "yaml", example)).total_steps == 5_000_000
+    assert loaded(written(tmp_path, "yaml", example)).minutes == 10
