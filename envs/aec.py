@@ -13,31 +13,14 @@ from cabriola.envs.engine.single import REFUSED, REWARDS
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
 from cabriola.envs.kernels import MAX_CHANCE_RUN, TERMINAL
+from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.rng import spread_seed, streams
+from cabriola.envs.spaces import layout_for, spaces_for
+from cabriola.envs.starting import at_decision, check_start, state_option
 from cabriola.envs.state import State
-from cabriola.envs.views import IndependentCopies, game_for_view, refuse_reset_options
+from cabriola.envs.views import IndependentCopies
 
 ILLEGAL_MOVE_RULES = ("forfeit", "raise")
-
-
-def aec_env(
-    game: Game | str,
-    *,
-    reward: str = "outcome",
-    illegal: str = "forfeit",
-    render_mode: str | None = None,
-    **options: Any,
-) -> "GameAECEnv":
-    """Make a PettingZoo AEC environment, in which the seats move in turn.
-
-    Args:
-        game: A `Game`, or its name.
-        reward: `"outcome"`, `"score"` or `"shaped"`.
-        illegal: What a masked-out action does: `"forfeit"` loses the game, and `"raise"` raises.
-        render_mode: `None`, `"ansi"`, `"rgb_array"` or `"human"`.
-        options: The game's options.
-    """
-    return GameAECEnv(game_for_view(aec_env, game, options), reward, illegal, render_mode)
 
 
 def forfeit_rewards(game: Game, reward: str, offender: int) -> list[float]:
@@ -61,6 +44,8 @@ class GameAECEnv(IndependentCopies, AECEnv):
     It does the checks of PettingZoo's usual wrappers itself, which is several times faster.
     """
 
+    encoding = "actions"
+
     def __init__(self, game: Game, reward: str, illegal: str, render_mode: str | None) -> None:
         super().__init__()
         self.game = game
@@ -78,8 +63,9 @@ class GameAECEnv(IndependentCopies, AECEnv):
         self._size, self._actions = game.observation_layout.size, game.num_distinct_actions()
         self.possible_agents = [f"player_{seat}" for seat in range(game.num_players())]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(self._actions) for agent in self.possible_agents}
-        self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
+        self.action_spaces, self.observation_spaces = {}, {}
+        for agent in self.possible_agents:
+            self.observation_spaces[agent], self.action_spaces[agent] = self._new_spaces()
         self.state_space = spaces.Box(0, 1, (game.num_players() * self._size,), np.float32)
 
         self.agents: list[str] = []
@@ -96,6 +82,15 @@ class GameAECEnv(IndependentCopies, AECEnv):
             raise ValueError("the environment has no game yet: call reset() first")
         return self._state
 
+    @property
+    def observation_layout(self) -> ObservationLayout:
+        """The named parts of an observation."""
+        return layout_for(self.game, self.encoding)
+
+    def steps_for(self, move: int) -> list[int]:
+        """The mover's actions that play `move`, one of the game's own. In this encoding that is the move."""
+        return [move]
+
     def observation_space(self, agent: str) -> spaces.Space:
         """The space of `agent`'s observations: a dict of `observation` and `action_mask`."""
         return self.observation_spaces[agent]
@@ -105,14 +100,12 @@ class GameAECEnv(IndependentCopies, AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal a new game. Without a `seed`, the random stream carries on. `options` is not used."""
-        refuse_reset_options(self.game, options)
-        if seed is not None:
-            self._rng = streams([whole_number("seed", seed, 0, MAX_SEED)])
-        self._state = state = self.game.new_initial_state()
-        count = self.game.engine.deal(state.record, self._rng, self._new_events)
-        state.extend(self._new_events[:count].tolist())
-        self._forfeited = False
+        """Deal a new game, or start from `options["state"]`. Without a `seed`, the stream carries on."""
+        given = state_option(self.game, options)
+        start = self.game.new_initial_state() if given is None else check_start(self.game, given)
+        rng = self._rng.copy() if seed is None else streams([whole_number("seed", seed, 0, MAX_SEED)])
+        self._state = state = at_decision(start, rng)
+        self._rng, self._forfeited = rng, False
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[state.current_player()]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -151,22 +144,7 @@ class GameAECEnv(IndependentCopies, AECEnv):
             raise ValueError(
                 "game_state was moved from outside the environment: look ahead on a clone() of it"
             )
-        action = whole_number("an action", action, 0, self._actions - 1)
-        count = self.game.engine.play(
-            state.record,
-            action,
-            self._rng,
-            self._new_events,
-            self._reward_kind,
-            self._step_reward,
-        )
-        if count == REFUSED:
-            rewards = self._forfeit(action)
-        else:
-            state.extend(self._new_events[:count].tolist())
-            rewards = self._step_reward.tolist()
-
-        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self.rewards = dict(zip(self.agents, self._act(action), strict=True))
         self._cumulative_rewards[mover] = 0.0
         self._accumulate_rewards()
         if self._forfeited or state.current_player() == TERMINAL:
@@ -178,7 +156,7 @@ class GameAECEnv(IndependentCopies, AECEnv):
             self.render()
 
     def state(self) -> Array:
-        """Every seat's observation, in seat order, for a centralised critic."""
+        """Every seat's `observation_tensor`, in seat order, for a centralised critic."""
         return np.concatenate([self.game_state.observation_tensor(seat) for seat in self._seats.values()])
 
     def render(self) -> str | Array | None:
@@ -192,11 +170,21 @@ class GameAECEnv(IndependentCopies, AECEnv):
         """Close the window, if there is one."""
         self._renderer.close()
 
-    def _forfeit(self, action: int) -> list[float]:
-        refusal = self.game_state.refusal(action)
+    def _act(self, action: Any) -> list[float]:
+        """Carry out the mover's action, and return each seat's reward."""
+        action, state = whole_number("an action", action, 0, self._actions - 1), self.game_state
+        count = self.game.engine.play(
+            state.record, action, self._rng, self._new_events, self._reward_kind, self._step_reward
+        )
+        if count == REFUSED:
+            return self._forfeit(state.refusal(action))
+        state.extend(self._new_events[:count].tolist())
+        return self._step_reward.tolist()
+
+    def _forfeit(self, refusal: ValueError) -> list[float]:
         if self._illegal == "raise":
             raise refusal
-        warnings.warn(f"{refusal}. {self.agent_selection} forfeits the game.", stacklevel=3)
+        warnings.warn(f"{refusal}. {self.agent_selection} forfeits the game.", stacklevel=4)
         self._forfeited = True
         self.infos = {agent: {"forfeit": agent == self.agent_selection} for agent in self.agents}
         return forfeit_rewards(self.game, REWARDS[self._reward_kind], self._seats[self.agent_selection])
@@ -205,8 +193,7 @@ class GameAECEnv(IndependentCopies, AECEnv):
         problem = "the environment has no game yet" if self._state is None else "the game is over"
         return ValueError(f"{problem}: call reset() first")
 
-    def _new_observation_space(self) -> spaces.Dict:
-        return spaces.Dict(
-            observation=spaces.Box(0, 1, (self._size,), np.float32),
-            action_mask=spaces.Box(0, 1, (self._actions,), np.int8),
-        )
+    def _new_spaces(self) -> tuple[spaces.Space, spaces.Space]:
+        observations, actions = spaces_for(self.game, self.encoding)
+        masks = spaces.Box(0, 1, (int(actions.n),), np.int8)
+        return spaces.Dict(observation=observations, action_mask=masks), actions

@@ -24,6 +24,7 @@ from cabriola.envs.jit import Array, copied, read_only
 from cabriola.envs.jit.threads import MAX_THREADS, in_parallel
 from cabriola.envs.kernels import MAX_CHANCE_RUN
 from cabriola.envs.rng import STREAM, spread_seed, streams
+from cabriola.envs.starting import at_decision, start_list
 from cabriola.envs.state import State
 from cabriola.envs.views import IndependentCopies, game_for_view
 from cabriola.storage import legacy
@@ -126,18 +127,28 @@ class BatchEnv(IndependentCopies):
         return self._shown(self._buffers.events), self._shown(self._buffers.event_count)
 
     def reset(
-        self, seed: int | Sequence[int | None] | Array | None = None, where: Array | None = None
+        self,
+        seed: int | Sequence[int | None] | Array | None = None,
+        where: Array | None = None,
+        states: State | Sequence[State | None] | None = None,
     ) -> Step:
         """Start new games: all, or those that the booleans in `where` mark.
 
         `seed` is one number for the batch or one a game. A game with no seed carries its random streams on.
+        `states` is one `State` for all to start from, or a list with one a game, or `None` for a new deal.
         """
         active = self._active(where)
         if where is not None:
             self._check_started()
+        streams_before = self._buffers.chance_rng.copy(), self._buffers.action_rng.copy()
         if seed is not None:
             self._seed(seed, active)
-        self._kernels.reset(self._buffers, active, True)
+        try:
+            placed = None if states is None else self._place(states, active)
+        except ValueError:
+            self._buffers.chance_rng[:], self._buffers.action_rng[:] = streams_before
+            raise
+        self._kernels.reset(self._buffers, active if placed is None else active & ~placed, True)
         self._started = True
         return self._hand_out()
 
@@ -210,6 +221,22 @@ class BatchEnv(IndependentCopies):
         self._buffers = restore_snapshot(self.game, self._buffers, snapshot)
         self._started = True
         return self._hand_out()
+
+    def _place(self, states: Any, active: Array) -> Array:
+        """Put the given states into the active rows, and return which rows got one."""
+        starts = {
+            row: at_decision(state, self._buffers.chance_rng[row : row + 1])
+            for row, state in enumerate(start_list(self.game, states, self.num_envs))
+            if state is not None and active[row]
+        }
+        longest = max((len(state.events) for state in starts.values()), default=0)
+        self._buffers = buffers = with_room(self._buffers, longest)
+        placed = np.zeros(self.num_envs, np.bool_)
+        for row, state in starts.items():
+            placed[row], buffers.states[row], buffers.event_count[row] = True, state.record[0], len(state.events)
+            buffers.events[row, : len(state.events)] = state.events
+        self._kernels.reset(buffers, placed, False)
+        return placed
 
     def _hold(self, buffers: Buffers) -> None:
         self._buffers = buffers

@@ -15,6 +15,7 @@ from cabriola.envs.kernels import (
     CHANCE,
     FIRST_FEATURES,
     MAX_ACTIONS,
+    Choices,
     MoveFeatures,
     MoveRater,
     Rules,
@@ -50,13 +51,14 @@ class GameDefinition(ABC):
     scripted: ClassVar[Mapping[str, MoveRater]] = {}
     """The scripted agents, by the name that `load_agent` takes."""
     move_features: ClassVar[MoveFeatures | None] = None
+    choices: ClassVar[Choices] = Choices()
     foresight: ClassVar[SearchHeuristics | None] = None
     picture: ClassVar[type[Drawing] | None] = None
     """A subclass of `drawing.picture.Picture`."""
     env_version: ClassVar[int] = 0
     """The number in the environments' ids. It stands for the rules, actions and observations."""
     encoding_version: ClassVar[int] = 0
-    """Goes up when actions, observations or move features change meaning."""
+    """Goes up when actions, observations, move features or choices change meaning."""
     encoding_options: ClassVar[tuple[str, ...]] = ()
     """The options, besides `players` and `observation`, that a checkpoint must share with the game."""
     portable_options: ClassVar[tuple[str, ...]] = ()

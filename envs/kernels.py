@@ -108,6 +108,19 @@ class MoveFeatures(NamedTuple):
         return sized._replace(position_names=position, move_names=move)
 
 
+class Choices(NamedTuple):
+    """How `encoding="choices"` lists the legal moves. The names are those of `Game.move_features`."""
+
+    slots: int = 8
+    """The moves on a page."""
+    order: tuple[str, ...] = ()
+    """The features to sort by, highest first, or lowest first after a `-`. Ties go by action number."""
+    position: tuple[str, ...] | None = None
+    """The position's features to show. By default, all."""
+    move: tuple[str, ...] | None = None
+    """The same for a move's."""
+
+
 class SearchHeuristics(NamedTuple):
     """What a search needs, since random play-outs say little about these games."""
 

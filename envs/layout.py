@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cabriola.envs.jit import Array, Record, inline_kernel, record_type
+from cabriola.envs.jit import Record, inline_kernel, record_type
 
 
 class Part(NamedTuple):
@@ -19,6 +19,8 @@ class Part(NamedTuple):
     """What its values stand for, for the docs."""
     full_only: bool = False
     """Whether `observation="basic"` leaves it out."""
+    columns: tuple[str, ...] = ()
+    """The names along its last axis, if that holds features."""
 
 
 def offsets_type(parts: Sequence[Part]) -> np.dtype:
@@ -72,13 +74,22 @@ class ObservationLayout:
             self.slices[part.name] = slice(self.size, self.size + math.prod(shape))
             self.size += math.prod(shape)
 
-    def split(self, observation: Array) -> dict[str, Array]:
-        """Each part's view of `observation`, by name and in its shape. Leading batch axes are kept."""
-        observation = np.asarray(observation)
-        if observation.shape[-1:] != (self.size,):
-            raise ValueError(f"an observation has {self.size} values, not the shape {observation.shape}")
+    @property
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """By part, the names of the features along its last axis, for the parts that hold features."""
+        return {part.name: part.columns for part in self.parts if part.columns}
+
+    def split(self, observation: Any) -> dict[str, Any]:
+        """Each part's view of `observation`, by name and in its shape. Leading batch axes are kept.
+
+        The parts of a torch or JAX array are of the same kind, on the same device, and pass gradients on.
+        """
+        observation = observation if hasattr(observation, "reshape") else np.asarray(observation)
+        shape = tuple(observation.shape)
+        if shape[-1:] != (self.size,):
+            raise ValueError(f"an observation has {self.size} values, not the shape {shape}")
         return {
-            name: observation[..., where].reshape(observation.shape[:-1] + self.shapes[name])
+            name: observation[..., where].reshape(shape[:-1] + self.shapes[name])
             for name, where in self.slices.items()
         }
 

@@ -72,9 +72,13 @@ def move_features(
     rows: Array | None = None,
     feature_set: str = FIRST_FEATURES,
     threads: int = 1,
+    movers_only: bool = True,
 ) -> Moves:
-    """Like `list_moves`, with the features of the moves and their positions from one of the game's sets."""
-    return _described(game, feature_set, *_listed(game, observation, mask, rows), threads)
+    """Like `list_moves`, with the features of the moves and their positions from one of the game's sets.
+
+    Without `movers_only`, a mask may be empty.
+    """
+    return _described(game, feature_set, *_listed(game, observation, mask, rows, movers_only), threads)
 
 
 def position_features(game: Game, observation: Array, feature_set: str) -> Array:
@@ -103,7 +107,7 @@ def features_of(game: Game, feature_set: str) -> MoveFeatures:
 
 
 def _listed(
-    game: Game, observation: Array, mask: Array, rows: Array | None
+    game: Game, observation: Array, mask: Array, rows: Array | None, movers_only: bool = True
 ) -> tuple[Array, Array, Array, Array]:
     """The checked observations and rows, and the actions and starts of their moves."""
     observation, mask = np.asarray(observation, np.float32, order="C"), np.asarray(mask)
@@ -120,7 +124,7 @@ def _listed(
     finite, playable = count_moves(observation, mask, rows, starts)
     if not finite:
         raise ValueError("an observation holds NaN or infinity")
-    if not playable:
+    if movers_only and not playable:
         raise ValueError("an action mask allows no action: the game is over, or it is another seat's turn")
     action = np.empty(starts[-1], np.int64)
     write_moves(mask, rows, action)

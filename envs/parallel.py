@@ -7,24 +7,10 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from cabriola.envs.aec import GameAECEnv
-from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
+from cabriola.envs.layout import ObservationLayout
 from cabriola.envs.state import State
-from cabriola.envs.views import IndependentCopies, game_for_view
-
-
-def parallel_env(
-    game: Game | str,
-    *,
-    reward: str = "outcome",
-    illegal: str = "forfeit",
-    render_mode: str | None = None,
-    **options: Any,
-) -> "GameParallelEnv":
-    """Make a PettingZoo parallel environment. The arguments mean what they do for `aec_env`."""
-    return GameParallelEnv(
-        GameAECEnv(game_for_view(parallel_env, game, options), reward, illegal, render_mode)
-    )
+from cabriola.envs.views import IndependentCopies
 
 
 class GameParallelEnv(IndependentCopies, ParallelEnv):
@@ -46,6 +32,15 @@ class GameParallelEnv(IndependentCopies, ParallelEnv):
         """The live state, hidden cards included."""
         return self._turns.game_state
 
+    @property
+    def observation_layout(self) -> ObservationLayout:
+        """The named parts of an observation."""
+        return self._turns.observation_layout
+
+    def steps_for(self, move: int) -> list[int]:
+        """The mover's actions that play `move`, one of the game's own."""
+        return self._turns.steps_for(move)
+
     def observation_space(self, agent: str) -> spaces.Space:
         """The space of `agent`'s observations: a dict of `observation` and `action_mask`."""
         return self.observation_spaces[agent]
@@ -55,7 +50,7 @@ class GameParallelEnv(IndependentCopies, ParallelEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict, dict]:
-        """Deal a new game. Without a `seed`, the random stream carries on. `options` is not used."""
+        """Deal a new game, or start from `options["state"]`. Without a `seed`, the stream carries on."""
         self._turns.reset(seed, options)
         self.agents = self.possible_agents.copy()
         return self._observations(), self._infos()

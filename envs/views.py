@@ -18,6 +18,7 @@ _ADVICE = {
     "max_cycles": "Every game ends by its own rules.",
     "autoreset_mode": "Only gymnasium.make_vec takes it.",
     "disable_env_checker": 'gymnasium.make takes it, and make_vec does with vectorization_mode="sync".',
+    "encoding": "The PettingZoo, Gymnasium and Stable-Baselines3 views take it.",
     "use_sde": "Use sb3-contrib's MaskablePPO.",
 }
 
@@ -44,18 +45,6 @@ def game_for_view(view: Callable[..., Any], game: Game | str, options: Mapping[s
             f"It takes {', '.join(own)}, and for {kind.name}: {', '.join(known)}"
         )
     return as_game(game, **options)
-
-
-def refuse_reset_options(game: Game, options: Any) -> None:
-    """Raise `ValueError` if the `options` of a `reset` name a setting, which would stay as it is.
-
-    Other keys pass, since the libraries' checkers and wrappers send their own.
-    """
-    for key in options if isinstance(options, Mapping) else ():
-        if key in ("game", "opponent", "seat", "reward", "illegal", *game.with_defaults({})):
-            raise ValueError(
-                f"the options of reset() cannot change {key}: give it when you make the environment"
-            )
 
 
 class IndependentCopies:

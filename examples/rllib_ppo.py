@@ -48,7 +48,7 @@ class ForRLlib(BaseWrapper):
 
 
 def make_env(arguments: dict) -> PettingZooEnv:
-    return PettingZooEnv(ForRLlib(aec_env(**arguments, reward="shaped", illegal="raise")))
+    return PettingZooEnv(ForRLlib(aec_env(**arguments, encoding="choices", reward="shaped", illegal="raise")))
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ import numpy as np
 
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.envs import BatchEnv, Game, State, aec_env
+from cabriola.envs.choices import ChoiceEncoding
 from cabriola.envs.jit.cache import cache_folder
 from cabriola.envs.moves import implied_masks
 from cabriola.training.compiling import rehearsals
@@ -52,6 +53,7 @@ def _use_views(game: Game) -> None:
     step = batch.reset()
     if game.feature_sets:
         implied_masks(game, step.observation)
+        ChoiceEncoding(game).show(step.observation, step.action_mask, np.zeros(1, np.int64))
     batch.observe(0)
     batch.restore(batch.snapshot())
     while not batch.step(batch.random_actions()).done[0]:

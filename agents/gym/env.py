@@ -6,14 +6,16 @@ from typing import Any
 
 import gymnasium
 
-from cabriola.agents.gym.learner import LearnerBatch, Opponents, game_against
+from cabriola.agents.gym.choices import learner_batch
+from cabriola.agents.gym.learner import Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
 from cabriola.agents.gym.spaces import learner_spaces
 from cabriola.envs import Game, State
 from cabriola.envs.checks import MAX_SEED, MissingExtraError, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer, render_modes
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, refuse_reset_options
+from cabriola.envs.starting import state_option
+from cabriola.envs.views import IndependentCopies
 
 
 def register_with_gymnasium(game_class: type[Game]) -> None:
@@ -54,6 +56,7 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
 
     Args:
         game: A `Game`, or its name.
+        encoding: `"actions"`, or `"choices"` for a short list of the legal moves with their features.
         opponent: Anything that `load_agent` takes, or a list with one for each seat after the learner's.
         seat: The learner's seat, or `None` for a random one in every game.
         reward: `"outcome"`, `"score"` or `"shaped"`.
@@ -64,6 +67,7 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
     `opponent`, `seat`, `reward` and `illegal` are also attributes, which may be set at any time.
     """
 
+    action_space: gymnasium.spaces.Discrete
     # `gymnasium.make` reads this before there is a game to ask.
     metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -71,6 +75,7 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
         self,
         game: Game | str,
         *,
+        encoding: str = "actions",
         opponent: Opponents = "random",
         seat: int | None = None,
         reward: str = "outcome",
@@ -86,8 +91,8 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
         except ValueError as error:
             raise _RenderModeError(str(error)) from None
         self.metadata = {**self.metadata, "render_modes": installed_render_modes(self.game)}
-        self.observation_space, self.action_space = learner_spaces(self.game)
-        self._games = LearnerBatch(self.game, 1, opponent, seat, reward, illegal)
+        self.observation_space, self.action_space = learner_spaces(self.game, encoding)
+        self._games = learner_batch(encoding)(self.game, 1, opponent, seat, reward, illegal)
 
     @property
     def game_state(self) -> State:
@@ -101,13 +106,13 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Deal, and play up to the learner's first decision.
+        """Deal, or start from `options["state"]`, and play up to the learner's first decision.
 
-        `seed` decides the deal, the seat and the opponents' choices. `options` is not used.
+        `seed` decides the deal, the seat and the opponents' choices.
         """
-        refuse_reset_options(self.game, options)
+        state = state_option(self.game, options)
         seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-        self._games.reset(seed)
+        self._games.reset(seed, states=[state])
         super().reset(seed=seed)
         if self.render_mode == "human":
             self.render()
@@ -115,7 +120,7 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play the learner's `action`, and the opponents' moves up to its next decision."""
-        action = whole_number("an action", action, 0, self.game.num_distinct_actions() - 1)
+        action = whole_number("an action", action, 0, int(self.action_space.n) - 1)
         rewards, ended, _ = self._games.step([action])
         if self.render_mode == "human":
             self.render()

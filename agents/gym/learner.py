@@ -21,6 +21,7 @@ from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.engine.single import REWARDS
 from cabriola.envs.jit import Array
 from cabriola.envs.rng import spread_seed
+from cabriola.envs.starting import start_list
 from cabriola.envs.views import game_for_view
 from cabriola.storage import legacy
 
@@ -58,6 +59,7 @@ class LearnerBatch:
     The arguments mean what they do for `LearnerVectorEnv`.
     """
 
+    encoding = "actions"
     _max_steps: int | None = None
 
     def __init__(
@@ -86,27 +88,30 @@ class LearnerBatch:
         self._finished = np.zeros(self.num_envs, np.bool_)  # By the rules, as opposed to by a forfeit.
         self._owed = np.zeros(self.num_envs, np.float32)
 
-    def reset(self, seed: Any = None, where: Array | None = None) -> None:
-        """Deal all games, or those that `where` marks, and play up to the learner's first decision.
+    def reset(self, seed: Any = None, where: Array | None = None, states: Any = None) -> None:
+        """Start all games, or those that `where` marks, and play up to the learner's first decision.
 
         `seed` is a number k, which stands for k, k + 1 and so on, or a list with a number or `None` for
-        each game. A game that ends before the learner's first decision is no episode, so it is dealt again.
+        each game. A game that ends before the learner's first decision is no episode, so it starts again.
+        `states` is as for `BatchEnv.reset`. In those games, a learner with no seat of its own is the mover.
         """
         idle = np.ones(self.num_envs, np.bool_) if where is None else where.copy()
+        states = None if states is None else start_list(self.game, states, self.num_envs)
         if seed is not None:
             if np.ndim(seed) == 0:
                 seed = whole_number("seed", seed, 0, MAX_SEED - self.num_envs + 1) + self._rows
             seeds, given = seed_list(seed, self.num_envs)
             if given.any():
                 self._reseed(int(seeds[given][0]))
-        self._steps[idle] = 0
         for _ in range(MAX_IDLE_DEALS):
-            self._batch.reset(seed, None if idle.all() else idle)
+            movers = self._batch.reset(seed, None if idle.all() else idle, states).player
             drawn = self._rng.integers(self.game.num_players(), size=idle.sum())
+            if states is not None:
+                drawn = np.where([states[row] is None for row in self._rows[idle]], drawn, movers[idle])
             self.seats[idle] = np.where(
                 self._given_seats[idle] == _RANDOM_SEAT, drawn, self._given_seats[idle]
             )
-            self._owed[idle] = self._finished[idle] = self.waiting[idle] = False
+            self._steps[idle] = self._owed[idle] = self._finished[idle] = self.waiting[idle] = False
             self._play_opponents(idle)
             seed, idle = None, idle & self._finished
             if not idle.any():
@@ -121,34 +126,19 @@ class LearnerBatch:
 
         Return what the learner has earned, where a game ended, and where one reached the limit of steps.
         """
-        active = np.ones(self.num_envs, np.bool_) if where is None else where
-        if not self.waiting[active].all():
-            raise ResetNeededError("no game is in progress: call reset() first")
-        highest = self.game.num_distinct_actions() - 1
+        active, highest = self._in_progress(where), self.game.num_distinct_actions() - 1
         actions = numbers_in_range("actions", actions, self.num_envs, 0, highest)
-        legal = active & (self._batch.current.action_mask[self._rows, actions] != 0)
+        legal = self._batch.current.action_mask[self._rows, actions] != 0
         self._forfeit(np.flatnonzero(active & ~legal), actions)
-        self.waiting[active] = False
-        self._play(actions, legal)
-        self._play_opponents(legal)
-        rewards = np.where(active, self._owed, np.float32(0))
-        self._owed[active] = 0
-        self._steps += active
-        truncated = np.zeros_like(active) if self._max_steps is None else self._steps >= self._max_steps
-        return rewards, active & ~self.waiting, active & truncated
+        return self._move(actions, active, legal)
 
     def observations(self) -> Array:
         """What the learner sees in each game. Where it is over, that is its last position."""
-        observations, rows = self._batch.current.observation.copy(), np.flatnonzero(self._finished)
-        if len(rows):
-            observations[rows] = self._batch.observe(self.seats[rows], rows, final=True)
-        return observations
+        return self._observations_in(self._rows)
 
     def action_masks(self) -> Array:
         """The learner's mask in each game, all zeros where it is over."""
-        masks = self._batch.current.action_mask.copy()
-        masks[~self.waiting] = 0
-        return masks
+        return self._masks_in(self._rows)
 
     def info(self) -> dict[str, Array]:
         """The entries of every view's `info`, as new arrays with one row a game."""
@@ -261,11 +251,43 @@ class LearnerBatch:
         for opponent, its_seed in zip(self._opponents, seeds, strict=True):
             reseed_with_wrapped(opponent, its_seed)
 
+    def _in_progress(self, where: Array | None) -> Array:
+        """The games that `where` marks, which must all wait for the learner."""
+        active = np.ones(self.num_envs, np.bool_) if where is None else where
+        if not self.waiting[active].all():
+            raise ResetNeededError("no game is in progress: call reset() first")
+        return active
+
+    def _move(self, moves: Array, active: Array, legal: Array) -> tuple[Array, Array, Array]:
+        """`step` for moves that have been checked. An active game whose move is not legal ends."""
+        self.waiting[active] = False
+        self._play(moves, active & legal)
+        self._play_opponents(active & legal)
+        rewards = np.where(active, self._owed, np.float32(0))
+        self._owed[active] = 0
+        self._steps += active
+        truncated = np.zeros_like(active) if self._max_steps is None else self._steps >= self._max_steps
+        return rewards, active & ~self.waiting, active & truncated
+
+    def _observations_in(self, rows: Array) -> Array:
+        observations, over = self._batch.current.observation.take(rows, axis=0), self._finished[rows]
+        if over.any():
+            observations[over] = self._batch.observe(self.seats[rows[over]], rows[over], final=True)
+        return observations
+
+    def _masks_in(self, rows: Array) -> Array:
+        masks = self._batch.current.action_mask.take(rows, axis=0)
+        masks[~self.waiting[rows]] = 0
+        return masks
+
+    def _refusal(self, row: int, action: int) -> ValueError:
+        return self.state(row).refusal(action)
+
     def _forfeit(self, rows: Array, actions: Array) -> None:
         if not len(rows):
             return
         if self._illegal == "raise":
-            refusal = self.state(rows[0]).refusal(actions[rows[0]])
+            refusal = self._refusal(rows[0], actions[rows[0]])
             raise refusal if self.num_envs == 1 else ValueError(f"game {rows[0]} of the batch: {refusal}")
         # A fixed text is shown once, however many moves an unmasked learner tries.
         warnings.warn("The learner forfeits the game, for an action that its mask rules out.", stacklevel=4)

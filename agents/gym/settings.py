@@ -4,6 +4,8 @@ from typing import Any
 
 from cabriola.agents.gym.learner import SETTINGS, LearnerBatch
 from cabriola.envs.checks import nearest
+from cabriola.envs.layout import ObservationLayout
+from cabriola.envs.spaces import layout_for
 
 
 class _Setting:
@@ -33,6 +35,16 @@ class LearnerSettings:
     reward = _Setting()
     illegal = _Setting()
 
+    @property
+    def encoding(self) -> str:
+        """The encoding that it was made with."""
+        return self._games.encoding
+
+    @property
+    def observation_layout(self) -> ObservationLayout:
+        """The named parts of an observation."""
+        return layout_for(self._games.game, self.encoding)
+
 
 def refuse_if_ignored(view: Any, name: str) -> None:
     """Raise `ValueError` if setting the attribute `name` on `view` looks like a change but would be none.
@@ -42,8 +54,8 @@ def refuse_if_ignored(view: Any, name: str) -> None:
     changeable = SETTINGS if isinstance(view, LearnerSettings) else ()
     if name in changeable:
         return
-    fixed = {"game", "num_envs", "threads", "render_mode", "max_episode_steps", "autoreset_mode", *SETTINGS}
-    if name in fixed or name in view.game.get_parameters():
+    fixed = ("game", "encoding", "num_envs", "threads", "render_mode", "max_episode_steps", "autoreset_mode")
+    if name in (*fixed, *SETTINGS) or name in view.game.get_parameters():
         raise ValueError(
             f"{name} is fixed when the environment is made, so make a new one. "
             f"What can be set here: {', '.join(changeable) or 'nothing'}"

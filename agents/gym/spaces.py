@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-import numpy as np
 from gymnasium import spaces
 
 from cabriola.envs import Game
 from cabriola.envs.registry import game_class
+from cabriola.envs.spaces import spaces_for
 from cabriola.envs.views import game_for_view
 
 Label: TypeAlias = tuple[str, dict[str, Any]]
@@ -16,14 +16,19 @@ Label: TypeAlias = tuple[str, dict[str, Any]]
 It is plain data on a plain `Box`, so that a stock model's zip opens without Cabriola.
 """
 
-_LABEL = "cabriola_game"
+_LABEL, _ENCODING = "cabriola_game", "cabriola_encoding"
 
 
-def learner_spaces(game: Game) -> tuple[spaces.Box, spaces.Discrete]:
+def learner_spaces(game: Game, encoding: str = "actions") -> tuple[spaces.Box, spaces.Discrete]:
     """The observation space, with its label, and the action space of one learner in `game`."""
-    observations = spaces.Box(0, 1, (game.observation_layout.size,), np.float32)
-    setattr(observations, _LABEL, label_for(game))
-    return observations, spaces.Discrete(game.num_distinct_actions())
+    observations, actions = spaces_for(game, encoding)
+    vars(observations).update({_LABEL: label_for(game), _ENCODING: encoding})
+    return observations, actions
+
+
+def encoding_of(space: object) -> str:
+    """The encoding that an observation space names. One from a wrapper names none, and gets the default."""
+    return getattr(space, _ENCODING, "actions")
 
 
 def label_for(game: Game) -> Label:

@@ -7,15 +7,17 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from cabriola.agents.gym.choices import learner_batch
 from cabriola.agents.gym.env import installed_render_modes
-from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents, game_against
+from cabriola.agents.gym.learner import SETTINGS, Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
 from cabriola.agents.gym.spaces import learner_spaces
 from cabriola.envs import Game
 from cabriola.envs.checks import one_of, unknown
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, refuse_reset_options
+from cabriola.envs.starting import state_option
+from cabriola.envs.views import IndependentCopies
 
 
 class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
@@ -34,6 +36,7 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
         game: Game | str,
         num_envs: int,
         *,
+        encoding: str = "actions",
         opponent: Opponents = "random",
         seat: int | None = None,
         reward: str = "outcome",
@@ -53,11 +56,11 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
         self._mode = AutoresetMode(one_of("autoreset_mode", mode, ("NextStep", "SameStep")))
         modes = [mode for mode in installed_render_modes(self.game) if mode != "human"]
         self.metadata = {"autoreset_mode": self._mode, "render_modes": modes, "render_fps": RENDER_FPS}
-        self._games = LearnerBatch(
+        self._games = learner_batch(encoding)(
             self.game, num_envs, opponent, seat, reward, illegal, threads, max_episode_steps
         )
         self.num_envs = self._games.num_envs
-        self.single_observation_space, self.single_action_space = learner_spaces(self.game)
+        self.single_observation_space, self.single_action_space = learner_spaces(self.game, encoding)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._due_to_restart = np.zeros(self.num_envs, np.bool_)
@@ -69,14 +72,15 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Deal every game, and play up to the learner's first decisions. `options` is not used.
+        """Deal every game, and play up to the learner's first decisions.
 
         `seed` is a number k, which stands for k, k + 1 and so on, or a list with a number or `None` a game.
+        `options["state"]` is a `State` for all games to start from, or a list with one or `None` a game.
         """
-        refuse_reset_options(self.game, options)
+        states = state_option(self.game, options)
         if options and "reset_mask" in options:
             raise ValueError("reset_mask is not supported: games restart by themselves")
-        self._games.reset(seed)
+        self._games.reset(seed, states=states)
         super().reset(seed=next((int(each) for each in np.ravel(seed) if each is not None), None))
         self._due_to_restart[:] = False
         return self._games.observations(), self._info()

@@ -12,7 +12,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor
 
 from cabriola.agents.base import Agent
-from cabriola.agents.gym.spaces import Label, game_for_model, label_for, label_of, learner_spaces
+from cabriola.agents.gym.spaces import Label, encoding_of, game_for_model, label_for, label_of, learner_spaces
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.agents.networks.torch_threads import threads_for
 from cabriola.agents.sb3.internals import latest_observations
@@ -20,6 +20,7 @@ from cabriola.agents.sb3.observations import check_spaces, look_changed
 from cabriola.agents.sb3.policy import LegalMovePolicy
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.checks import brief
+from cabriola.envs.choices import ChoiceEncoding
 from cabriola.envs.jit import Array
 from cabriola.envs.views import IndependentCopies
 
@@ -39,6 +40,7 @@ class SB3Agent(IndependentCopies, Agent):
         game: A `Game`, or its name. A name takes the model's options, where `options` states none.
         seed: Starts the agent's own random stream, from which it samples moves.
         deterministic: Whether to play the likeliest move instead.
+        encoding: That of the model's environment. By default, the one that the model's spaces name.
         options: The game's options.
 
     It follows the model as that trains on. A copy keeps the weights that it was made with.
@@ -49,9 +51,10 @@ class SB3Agent(IndependentCopies, Agent):
     _network_agent: NetworkAgent | None = None
     """Plays one of our own networks if it has memory, which an SB3 policy has no way to pass on."""
     _checksums: list[float] | None = None
+    encoding = "actions"
 
     def __init__(
-        self, model: Any, game: Game | str, seed: int | None = 0, deterministic: bool = False, **options: Any
+        self, model: Any, game: Game | str, seed: int | None = 0, deterministic: bool = False, *, encoding: str | None = None, **options: Any
     ) -> None:
         policy = getattr(model, "policy", None)
         if not isinstance(policy, MaskableActorCriticPolicy | ActorCriticPolicy):
@@ -60,9 +63,12 @@ class SB3Agent(IndependentCopies, Agent):
             )
         trained_on = _trained_on(model)
         super().__init__(game_for_model(SB3Agent, game, options, trained_on), seed)
-        check_spaces("the model", policy.observation_space, policy.action_space, self.game)
+        self.encoding = encoding_of(policy.observation_space) if encoding is None else encoding
+        check_spaces("the model", policy.observation_space, policy.action_space, self.game, self.encoding)
+        if self.encoding == "choices" and isinstance(policy, RecurrentActorCriticPolicy):
+            raise ValueError("SB3Agent cannot play a recurrent model with encoding='choices'")
         if trained_on is not None:
-            _check_encoding(trained_on, self.game, _reads_move_features(policy))
+            _check_encoding(trained_on, self.game, self.encoding == "choices" or _reads_move_features(policy))
         if isinstance(policy, LegalMovePolicy):
             policy = policy.under(self.game)
         self.policy, self.deterministic, self.name = policy, deterministic, type(model).__name__
@@ -98,10 +104,9 @@ class SB3Agent(IndependentCopies, Agent):
         mask = state.legal_actions_mask()[None]
         if isinstance(self.policy, RecurrentActorCriticPolicy):
             self._forget_if_retrained()
-            logits = self.memory(state).logits
+            policy = self._probabilities(self.memory(state).logits, mask)[0]
         else:
-            logits = self._logits(state.observation_tensor()[None], mask)
-        policy = self._probabilities(logits, mask)[0]
+            policy = self._over_moves(state.observation_tensor()[None], mask)[0]
         return {action: float(policy[action]) for action in state.legal_actions()}
 
     def act_batch(self, batch: BatchEnv, games: Array | None = None) -> Array:
@@ -112,8 +117,7 @@ class SB3Agent(IndependentCopies, Agent):
         if isinstance(self.policy, RecurrentActorCriticPolicy):
             return super().act_batch(batch, games)
         games, step = batch.check_games(games), batch.current
-        masks = step.action_mask[games]
-        edges = self._probabilities(self._logits(step.observation[games], masks), masks).cumsum(axis=1)
+        edges = self._over_moves(step.observation[games], step.action_mask[games]).cumsum(axis=1)
         return (edges > self.rng.random((len(games), 1)) * edges[:, -1:]).argmax(axis=1)
 
     @torch.no_grad()
@@ -136,12 +140,19 @@ class SB3Agent(IndependentCopies, Agent):
             observations = self._normalizer.normalize_obs(observations)
         return self.policy.obs_to_tensor(observations)[0]
 
+    def _over_moves(self, observations: Array, masks: Array) -> Array:
+        """The probability of each of the game's actions."""
+        if self.encoding == "choices":
+            return ChoiceEncoding(self.game).policy(observations, masks, self._ask)
+        return self._ask(observations, masks)
+
     @torch.no_grad()
-    def _logits(self, observations: Array, masks: Array) -> Array:
+    def _ask(self, observations: Array, masks: Array) -> Array:
+        """The probability of each of the model's actions."""
         given = {"action_masks": masks} if isinstance(self.policy, MaskableActorCriticPolicy) else {}
         with threads_for(len(masks)):
             distribution: Any = self.policy.get_distribution(self._as_input(observations), **given)
-        return distribution.distribution.logits.cpu().numpy()
+        return self._probabilities(distribution.distribution.logits.cpu().numpy(), masks)
 
     def _probabilities(self, logits: Array, masks: Array) -> Array:
         logits = np.where(masks, logits.astype(np.float64), -np.inf)
@@ -165,11 +176,11 @@ class SB3Agent(IndependentCopies, Agent):
                     f"it was trained behind a VecNormalize, and has none now. {remedy}. "
                     "If only rewards were normalized, load it without an env"
                 )
-            if seen is not None and look_changed(self.game, seen):
+            if seen is not None and look_changed(self.game, seen, self.encoding):
                 return f"it was trained on observations from a VecNormalize, and has none now. {remedy}"
         raw = seen if unnormalized is None else unnormalized
-        other_space = not Box.__eq__(learner_spaces(self.game)[0], self.policy.observation_space)
-        if other_space or (raw is not None and look_changed(self.game, raw)):
+        other_space = not Box.__eq__(learner_spaces(self.game, self.encoding)[0], self.policy.observation_space)
+        if other_space or (raw is not None and look_changed(self.game, raw, self.encoding)):
             return (
                 "it was trained behind a wrapper that normalizes or otherwise changes observations, and "
                 "SB3Agent applies only VecNormalize. Use a FunctionAgent that makes the same change"
@@ -179,7 +190,7 @@ class SB3Agent(IndependentCopies, Agent):
     def __getstate__(self) -> dict[str, Any]:
         policy = copy.copy(self.policy)
         if hasattr(policy, "action_dist"):  # It keeps the latest update's graph, which torch cannot copy.
-            policy.action_dist = type(policy.action_dist)(self.game.num_distinct_actions())  # type: ignore[call-arg]
+            policy.action_dist = type(policy.action_dist)(int(policy.action_space.n))  # type: ignore[call-arg]
         return {**vars(self), "policy": policy}
 
 

@@ -21,8 +21,8 @@ class BatchVecEnv(VecEnv):
 
     render_mode: str | None = None
 
-    def __init__(self, game: Game, num_envs: int) -> None:
-        super().__init__(num_envs, *learner_spaces(game))
+    def __init__(self, game: Game, num_envs: int, encoding: str = "actions") -> None:
+        super().__init__(num_envs, *learner_spaces(game, encoding))
         self.game = game
 
     def action_masks(self) -> Array:

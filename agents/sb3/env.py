@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from cabriola.agents.gym.learner import SETTINGS, LearnerBatch, Opponents, game_against
+from cabriola.agents.gym.choices import learner_batch
+from cabriola.agents.gym.learner import SETTINGS, Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings
 from cabriola.agents.sb3.base import BatchVecEnv
-from cabriola.envs import Game
+from cabriola.envs import Game, State
 from cabriola.envs.checks import MAX_SEED, one_of, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
-from cabriola.envs.views import IndependentCopies, refuse_reset_options
+from cabriola.envs.starting import start_list, state_option
+from cabriola.envs.views import IndependentCopies
 
 
 class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
@@ -22,6 +24,7 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
     Args:
         game: A `Game`, or its name.
         num_envs: The number of games.
+        encoding: `"actions"`, or `"choices"` for a short list of the legal moves with their features.
         opponent: Anything that `load_agent` takes, or a list with one for each seat after the learner's.
         seat: The learner's seat, or `None` for a random one in every game.
         reward: `"outcome"`, `"score"` or `"shaped"`.
@@ -32,11 +35,14 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
         options: The game's options.
     """
 
+    _starts: list[State | None] | None = None
+
     def __init__(
         self,
         game: Game | str,
         num_envs: int,
         *,
+        encoding: str = "actions",
         opponent: Opponents = "random",
         seat: int | None = None,
         reward: str = "outcome",
@@ -51,10 +57,10 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
             "a vector environment's render_mode", render_mode, (None, "ansi", "rgb_array")
         )
         self._renderer = Renderer(game, render_mode)
-        self._games = LearnerBatch(
+        self._games = learner_batch(encoding)(
             game, num_envs, opponent, seat, reward, illegal, threads, max_episode_steps
         )
-        super().__init__(game, self._games.num_envs)
+        super().__init__(game, self._games.num_envs, encoding)
         self.metadata = {**self.metadata, "render_fps": RENDER_FPS}  # type: ignore[dict-item]
         self._seeds = [None] * self.num_envs
 
@@ -70,14 +76,17 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
         return self._seeds
 
     def set_options(self, options: list[dict] | dict | None = None) -> None:
-        """Refuse `options` for the next `reset` that name a setting. The others are not used."""
-        for each in options if isinstance(options, list) else [options]:
-            refuse_reset_options(self.game, each)
+        """Have the next `reset` start from `options["state"]`. A list has the options of each game."""
+        if isinstance(options, list):
+            states = [state_option(self.game, each) for each in options]
+        else:
+            states = state_option(self.game, options)
+        self._starts = [state and state.clone() for state in start_list(self.game, states, self.num_envs)]
 
     def reset(self) -> Array:
-        """Deal every game, and play up to the learner's first decisions."""
-        self._games.reset(self._seeds)
-        self._seeds, self.reset_infos = [None] * self.num_envs, self._games.infos()
+        """Start every game, and play up to the learner's first decisions."""
+        self._games.reset(self._seeds, states=self._starts)
+        self._seeds, self._starts, self.reset_infos = [None] * self.num_envs, None, self._games.infos()
         return self._games.observations()
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:

@@ -65,6 +65,7 @@ class Animouv(Game):
         "blind": scripted.blind,
     }
     move_features = features.FEATURES
+    choices = features.CHOICES
 
     def num_distinct_actions(self) -> int:
         return self._squares**2

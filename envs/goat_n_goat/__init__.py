@@ -56,6 +56,7 @@ class GoatNGoat(Game):
     foresight = SearchHeuristics(scripted.greedy, evaluation.estimate, evaluation.spread, knowledge.redeal)
     scripted: ClassVar = {"greedy": scripted.greedy, "expert": scripted.expert}
     move_features = features.FEATURES
+    choices = features.CHOICES
 
     def num_distinct_actions(self) -> int:
         return ACTIONS

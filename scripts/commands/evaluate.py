@@ -1,7 +1,7 @@
 """`cabriola evaluate`."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,9 +13,14 @@ from cabriola.scripts.commands.options import (
     Labels,
     Record,
     Seed,
+    StartsFile,
     game_from,
+    game_options,
 )
 from cabriola.scripts.commands.output import report, stoppable
+
+if TYPE_CHECKING:
+    from cabriola.envs import Game
 
 
 def evaluate(
@@ -29,6 +34,7 @@ def evaluate(
     seed: Seed = 0,
     options: GameOptions = None,
     labels: Labels = None,
+    starts: StartsFile = None,
     record: Record = None,
     force: Force = False,
     as_json: AsJson = False,
@@ -36,15 +42,20 @@ def evaluate(
     """Play agents against each other, and report win shares and mean returns with 95% intervals."""
     from cabriola import training
     from cabriola.training.evaluation.labels import parse_agents
+    from cabriola.training.records.starts import game_of_starts, load_starts
 
     listed = parse_agents(agents, game, labels or [])
-    loaded = game_from(game, options, len(agents), listed)
+    if (positions := starts and load_starts(starts)) is None:
+        loaded: Game | str = game_from(game, options, len(agents), listed)
+    else:
+        loaded = game_of_starts(game, positions, **game_options(options, None))
     with stoppable(resumable=False):
         result = training.evaluate(
             loaded,
             listed,
             games,
             seed,
+            starts=positions,
             record=record,
             force=force,
             progress=sys.stderr.isatty(),

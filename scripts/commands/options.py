@@ -52,6 +52,10 @@ Ray = Annotated[
 ]
 
 Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Save every game there, as JSON Lines.")]
+StartsFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Play from these records or saved states, in place of new deals."),
+]
 Force = Annotated[bool, typer.Option("--force", help="Let --record replace a file that exists.")]
 RecordFile = Annotated[Path, typer.Argument(metavar="FILE", help="Recorded games, or a saved one.")]
 GameNumber = Annotated[int, typer.Option(help="Which game of the file, counting from 1.")]

@@ -17,6 +17,7 @@ from cabriola.scripts.commands.options import (
     Record,
     Resume,
     Seed,
+    StartsFile,
     Workers,
     game_options,
 )
@@ -33,6 +34,7 @@ def tournament(
     seed: Seed = 0,
     options: GameOptions = None,
     labels: Labels = None,
+    starts: StartsFile = None,
     anchor: Annotated[
         str | None,
         typer.Option(help="The label or name of the agent rated 0.  [default: greedy, or else the first]"),
@@ -55,17 +57,20 @@ def tournament(
     from cabriola.training.evaluation.entrants import list_entrants
     from cabriola.training.evaluation.labels import parse_agents
     from cabriola.training.evaluation.round_robin import tournament_folder, tournament_game
+    from cabriola.training.records.starts import game_of_starts, load_starts
 
     listed, stated = (
         list_entrants(parse_agents(agents, game, labels or []), checkpoints),
         game_options(options, players),
     )
+    positions = starts and load_starts(starts)
     with stoppable(resumable=out is not None):
         result = training.tournament(
-            tournament_game(game, listed, tournament_folder(out, resume), stated),
+            tournament_game(game_of_starts(game, positions, **stated), listed, tournament_folder(out, resume), stated),
             listed,
             games,
             seed,
+            starts=positions,
             out=out,
             resume=resume,
             anchor=anchor,

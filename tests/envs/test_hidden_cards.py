@@ -87,15 +87,21 @@ def test_hidden_cards_do_not_change_a_view(game):
 
 
 @every_game
-@pytest.mark.parametrize("reward", ["outcome", "score", "shaped"])
-def test_hidden_cards_do_not_change_what_an_environment_gives(game, reward):
+@pytest.mark.parametrize(
+    ("reward", "encoding"),
+    [("outcome", "actions"), ("score", "actions"), ("shaped", "actions"), ("shaped", "choices")],
+)
+def test_hidden_cards_do_not_change_what_an_environment_gives(game, reward, encoding):
+    env = aec_env(game, reward=reward, encoding=encoding)
+
     def step_from(state, seat, action):
-        env, agent = aec_env(game, reward=reward), f"player_{seat}"
-        env.reset(seed=0)
-        env._state, env.agent_selection = state.clone(), f"player_{state.current_player()}"
+        env.reset(seed=0, options={"state": state})
         assert env.game_state.history() == state.history()
-        seen = [part.tobytes() for part in env.observe(agent).values()]
-        env.step(action)
+        agent, seen = f"player_{seat}", []
+        for step in env.steps_for(action):
+            if not seen or agent == env.agent_selection:  # How many pages a rival turns is no observation.
+                seen.append([part.tobytes() for part in env.observe(agent).values()])
+            env.step(step)
         return env.game_state.scores(), (seen, env.rewards[agent], env.infos[agent], env.terminations[agent])
 
     compared = 0

@@ -46,7 +46,9 @@ TORCH_AND_NUMBA = tested("torch", "numba")
 VERSION_TESTS = [
     "own_venvs/test_versions.py",
     "envs/test_aec.py",
+    "envs/test_aec_choices.py",
     "agents/gym/test_env.py",
+    "agents/gym/test_choices.py",
     "envs/test_worker_processes.py",
     "agents/sb3/test_sb3.py",
     "training/test_own_code.py",
@@ -59,6 +61,7 @@ ENVIRONMENTS = {
     ),
     "tianshou": Environment(["tianshou==2.1.0", *TORCH_AND_NUMBA], ["own_venvs/test_tianshou.py"]),
     "torchrl": Environment(["torchrl==0.15.0", *TORCH_AND_NUMBA], ["own_venvs/test_torchrl.py"]),
+    "jax": Environment(["jax==0.10.2", *tested("numba")], ["own_venvs/test_jax.py"]),
     "oldest": Environment(
         floors("train", "openspiel", "render"),
         [*VERSION_TESTS, "envs/test_openspiel.py"],

@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from snippets import ROOT, run_snippets
 from tianshou.env import PettingZooEnv
 
 from cabriola.agents import load_agent
 from cabriola.envs import aec_env
+from cabriola.training import evaluate
 
 
 def test_the_rewards_that_it_reads_add_up_to_the_scores(name):
@@ -18,13 +20,13 @@ def test_the_rewards_that_it_reads_add_up_to_the_scores(name):
     assert lead > 0 and total.tolist() == [lead, -lead]
 
 
-def test_a_masked_multi_agent_run(name, example):
-    algorithm, buffer = example("tianshou_dqn")["train"](name, steps=800)
-    played = buffer[buffer.sample_indices(0)]
-    assert len(played) == 800 and played.obs.mask[np.arange(800), played.act].all()
-    assert set(played.obs.agent_id) == {"player_0", "player_1"} and played.terminated.any()
-    layers = [weights for weights in algorithm.parameters() if weights.ndim == 2]
-    assert len(layers) == 4 and all(weights.grad.any() for weights in layers)  # Two for each seat.
+@pytest.mark.filterwarnings("error:The learner forfeits")
+def test_the_example_learns(example):
+    train = example("tianshou_dqn")["train"]
+    before, after = (
+        evaluate("animouv", [train("animouv", steps), "greedy"], 200).agents[0] for steps in (160, 30_000)
+    )
+    assert after.ci95[0] > before.ci95[1]
 
 
 def test_the_snippet(tmp_path):

@@ -14,6 +14,7 @@ from cabriola.agents.shipped import with_subfolder
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, unknown
 from cabriola.envs.registry import game_class
+from cabriola.storage.folders import as_path
 from cabriola.training.config.agent_objects import replace_objects
 from cabriola.training.config.best_method import FOLLOW_THE_BUDGET, dotted, tuned_defaults
 from cabriola.training.config.defaults import game_defaults, with_values
@@ -25,6 +26,7 @@ from cabriola.training.config.model import (
     SAFE_LEAD,
     SECTIONS,
     SELF,
+    START_SHARE,
     VERSION,
     TrainConfig,
     expand_short_form,
@@ -84,6 +86,7 @@ def load_config(
             with naming_the_key(key):
                 return _find_agent(spec, game, None if {key, f"{key}.{spec}"} & changes.keys() else path)
 
+        config = _with_starts_found(config, None if "starts" in changes else path, changes)
         config = _with_defaults(config, game, find)
         _refuse_unused_safe_lead(config, stated, changes)
     return config, path.stem if path else config.game
@@ -125,7 +128,7 @@ def _as_in(version: Any, path: Path) -> Path:
 
 def _is_ready_made(path: Path | None, values: dict[str, Any]) -> bool:
     """Whether it is a recipe, or a config that Cabriola has filled in. Then the user has stated no key."""
-    always_filled_in = TrainConfig.model_fields.keys() - {"reward", "network", "minutes"}
+    always_filled_in = TrainConfig.model_fields.keys() - {"reward", "network", "minutes", "starts", "start_share"}
     return path in recipes().values() or values.keys() >= always_filled_in
 
 
@@ -141,6 +144,18 @@ def _refuse_unused_safe_lead(config: TrainConfig, stated: set[str], changes: dic
         raise BadKeyError("safe_lead", problem)
     if "variants" in {*stated, *changes} and any("safe_lead" in variant for variant in config.variants):
         raise BadKeyError("variants", f"safe_lead {problem}")
+
+
+def _with_starts_found(config: TrainConfig, config_file: Path | None, changes: dict[str, Any]) -> TrainConfig:
+    """`config` with the whole path of its `starts`, from the file's folder or else the working directory."""
+    if config.starts is None:
+        if config.start_share != START_SHARE and "starts" not in changes:
+            raise BadKeyError("start_share", "has no effect without `starts`; give that file, or leave it out")
+        return config
+    path = ((config_file.parent if config_file else Path()) / as_path(config.starts)).absolute()
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a long name
+        raise BadKeyError("starts", f"there is no file {path}")
+    return config.model_copy(update={"starts": str(path)})
 
 
 def dotted_overrides(overrides: Mapping[str, Any] | None) -> dict[str, Any]:

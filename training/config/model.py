@@ -1,7 +1,9 @@
 """What a training config holds. The defaults here are plain PPO's, and best_method.py improves on them."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 from pydantic import (
@@ -27,6 +29,7 @@ SELF = "self"
 POOL = "pool"
 VERSION = 2
 SAFE_LEAD = 3.0
+START_SHARE = 0.5
 
 MAX_WORKERS = 1024
 MAX_STEPS = 10**15
@@ -205,6 +208,10 @@ class TrainConfig(Section):
     """Who fills the other seats, with weights: `self`, `pool`, or anything that `load_agent` takes."""
     same_opponents: float = Field(default=0.0, ge=0, le=1)
     """The share of games in which one draw from `opponents` fills all the other seats."""
+    starts: str | None = Field(default=None, min_length=1)
+    """A file of records or saved states, in whose positions some training games begin."""
+    start_share: float = Field(default=START_SHARE, ge=0, le=1)
+    """The share of games that begin in one of `starts`. Those of a variant begin with a deal."""
     checkpoint_every: int = Field(default=250_000, ge=1)
     """Steps between checkpoints. A killed run resumes from the latest."""
     network: NetworkConfig = NetworkConfig()
@@ -306,7 +313,11 @@ class TrainConfig(Section):
 
     def stored(self, pinned: bool = False) -> dict[str, Any]:
         """Every key with a value that holds on any machine; see `AgentRef.stored`."""
-        return self._respelt(lambda key, spec: self._agents[spec].stored(pinned)).filled_in()
+        values = self._respelt(lambda key, spec: self._agents[spec].stored(pinned)).filled_in()
+        if self.starts is not None:
+            with (path := Path(self.starts)).open("rb") as file:
+                values["starts"] = f"{path.name}#{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+        return values
 
     def _respelt(self, change: Callable[[str, str], str]) -> Self:
         opponents: Counter[str] = Counter()

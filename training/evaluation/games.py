@@ -12,7 +12,9 @@ from cabriola.agents.networks.torch_threads import torch_threads
 from cabriola.agents.seating import NOBODY, ask_agents
 from cabriola.envs import BatchEnv, Game, State
 from cabriola.envs.jit import Array
+from cabriola.envs.rng import spread_seed
 from cabriola.training.records import GameRecord, read_record
+from cabriola.training.records.starts import Starts
 
 HELD_OUT = (301,)
 """The stream of a seed's deals that nothing trains on. The stream `()` is that of `BatchEnv(seed=seed)`."""
@@ -31,16 +33,46 @@ class Roster(NamedTuple):
         return GameRecord(state, [str(self.names[index]) for index in seats], shipped=self.shipped)
 
 
+class Deals(NamedTuple):
+    """The seed of each deal, and with `starts` the start of each."""
+
+    seeds: Array
+    starts: Starts | None = None
+
+    @classmethod
+    def for_games(cls, games: int, each: int, seed: int, stream: Sequence[int], starts: Starts | None) -> "Deals":
+        """Enough deals for `games`, at `each` games a deal, with every start used equally often."""
+        count = -(-games // each)
+        if starts is None:
+            return cls(spread_seed(seed, count, *stream))
+        count = -(-count // len(starts)) * len(starts)
+        return cls(spread_seed(seed, count, *stream), starts)
+
+    def part(self, first: int, most: int) -> "Deals":
+        """Up to `most` deals, from the index `first` on."""
+        seeds = self.seeds[first : first + most]
+        return Deals(seeds, self.starts and self.starts.in_turn(first, len(seeds)))
+
+    def dealt(self, game: Game, times: int) -> BatchEnv:
+        """A batch in which each deal fills so many rows."""
+        batch, states = BatchEnv(game, len(self.seeds) * times, copy=False), None
+        if self.starts is not None:
+            positions = map(self.starts.position, range(len(self.seeds)), self.seeds.tolist())
+            states = [state for state in positions for _ in range(times)]
+        batch.reset(np.repeat(self.seeds, times), states=states)
+        return batch
+
+
 def play_games(
-    game: Game, agents: Sequence[Agent], deals: Array, seats: Array, recorded_as: Roster | None = None
+    game: Game, agents: Sequence[Agent], deals: Deals, seats: Array, recorded_as: Roster | None = None
 ) -> list[State]:
-    """Play one game for each seed in `deals`, and return the final states.
+    """Play each of `deals` in as many games as `seats` has rows for it, and return the final states.
 
     `seats` has a row for each game, with the index into `agents` of the agent in each seat. With
     `recorded_as`, an error carries the finished games to `finished_before`, also out of a worker process.
     """
-    batch = BatchEnv(game, len(deals), copy=False)
-    step, playing, rows = batch.reset(seed=deals), np.ones(len(deals), np.bool_), np.arange(len(deals))
+    batch = deals.dealt(game, len(seats) // len(deals.seeds))
+    step, playing, rows = batch.current, np.ones(len(seats), np.bool_), np.arange(len(seats))
     # With more, results depend on the number of cores, and the threads wait on each other on a busy machine.
     with torch_threads(1):
         try:
@@ -54,7 +86,7 @@ def play_games(
                     recorded_as.record(batch.state(row, final=True), seats[row]) for row in rows[~playing]
                 ]
             raise
-    return [batch.state(row, final=True) for row in range(len(deals))]
+    return [batch.state(row, final=True) for row in range(len(seats))]
 
 
 def finished_before(error: Exception) -> list[GameRecord]:
@@ -62,13 +94,11 @@ def finished_before(error: Exception) -> list[GameRecord]:
     return vars(error).pop(_FINISHED, [])
 
 
-def seems_recorded(path: Path, game: Game, names: Sequence[str], first_deal: Array, games: int) -> bool:
-    """Whether `path` holds so many `games`, of which the first has this deal and `names` in its seats."""
+def seems_recorded(path: Path, game: Game, names: Sequence[str], deals: Deals, games: int) -> bool:
+    """Whether `path` holds so many `games`, of which the first has the first deal and `names` in its seats."""
     with contextlib.suppress(ValueError, OSError):
         if path.is_file() and (first := read_record(path)).state.game == game:
-            batch = BatchEnv(game, 1)
-            batch.reset(seed=first_deal)
-            dealt = batch.state(0).history()
+            dealt = deals.part(0, 1).dealt(game, 1).state(0).history()
             if list(first.agents) == list(names) and first.state.history()[: len(dealt)] == dealt:
                 with path.open("rb") as file:
                     return sum(1 for _ in file) == games

@@ -20,6 +20,7 @@ from cabriola.training.compiling.helper import compile_for
 from cabriola.training.compiling.rehearsals import for_match
 from cabriola.training.evaluation.games import (
     HELD_OUT,
+    Deals,
     Roster,
     finished_before,
     play_games,
@@ -38,6 +39,7 @@ from cabriola.training.evaluation.seeding import SeededAgent
 from cabriola.training.evaluation.turns import sole_use_of
 from cabriola.training.records import GameRecord
 from cabriola.training.records.files import open_records
+from cabriola.training.records.starts import StartSource, game_of_starts, load_starts
 from cabriola.training.reports.progress import progress_bar
 
 MAX_MATCH_GAMES = 10_000_000
@@ -52,6 +54,7 @@ def evaluate(
     games: int = 1000,
     seed: int = 0,
     *,
+    starts: "StartSource | None" = None,
     record: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -64,11 +67,13 @@ def evaluate(
         agents: One a seat: a list of names, checkpoints and `Agent` objects, or a dict of them by label.
         games: How many to play. It is rounded up, since each deal is played in every rotation of the seats.
         seed: Fixes the deals and the agents' choices, those of `Agent` objects too.
+        starts: A file of records or saved states, or a list of states, to play from in place of new deals.
+            Each is played from every seat, and equally often. A game's name gets their options.
         record: A new file for every game's moves. After an error, the finished games are kept beside it.
         force: Let `record` replace a file that exists.
         progress: Show a progress bar on stderr.
     """
-    return play_match(game, agents, games, seed, HELD_OUT, record=record, force=force, progress=progress)
+    return play_match(game, agents, games, seed, HELD_OUT, starts=starts, record=record, force=force, progress=progress)
 
 
 def play_match(
@@ -78,6 +83,7 @@ def play_match(
     seed: int,
     stream: tuple[int, ...] = (),
     *,
+    starts: "StartSource | None" = None,
     record: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: bool = False,
@@ -86,6 +92,8 @@ def play_match(
 
     Runs and exploit searches derive a seed that nothing trains on. Their folders need the default stream.
     """
+    positions = None if starts is None else load_starts(starts)
+    game = game_of_starts(game, positions)
     listed = parse_agents(agents, game)
     if not isinstance(game, Game):
         game = game_for(game, listed, players=len(listed))
@@ -93,32 +101,33 @@ def play_match(
     if len(listed) != players:
         raise ValueError(f"{game!r} needs {players} agents, one a seat, not {len(listed)}")
     seed = whole_number("seed", seed, 0, MAX_SEED)
-    deals = spread_seed(seed, -(-whole_number("games", games, 1, MAX_MATCH_GAMES) // players), *stream)
+    deals = Deals.for_games(whole_number("games", games, 1, MAX_MATCH_GAMES), players, seed, stream, positions)
+    count = len(deals.seeds)
     seeds = spread_seed(seed, players, _AGENT_SEEDS).tolist()
     loaded = [ref.load(game, own_seed) for ref, own_seed in zip(listed, seeds, strict=True)]
     names = shown_names((ref.label for ref in listed), (agent.name for agent in loaded))
     roster = Roster(names, generations_of(names, loaded))
     compile_for(for_match(game, loaded))
 
-    shares, returns, scores = np.zeros((3, len(deals), players))
+    shares, returns, scores = np.zeros((3, count, players))
     endings: Counter[str] = Counter()
     recorder: contextlib.AbstractContextManager[Callable[[GameRecord], None] | None] = (
         contextlib.nullcontext()
     )
     if record is not None:
-        repeats = seems_recorded(as_path(record), game, names, deals[:1], len(deals) * players)
+        repeats = seems_recorded(as_path(record), game, names, deals, count * players)
         recorder = open_records(as_path(record), force, keep_unfinished=True, repeats=repeats)
     with (
         recorder as write,
         sole_use_of(loaded),
-        progress_bar(game.name, len(deals) * players, progress) as show,
+        progress_bar(game.name, count * players, progress) as show,
     ):
         seeded = list(map(SeededAgent, loaded, seeds))
-        for first in range(0, len(deals), _DEALS_AT_ONCE):
-            some = slice(first, first + _DEALS_AT_ONCE)
-            seats = np.tile(rotations(players), (len(deals[some]), 1))
+        for first in range(0, count, _DEALS_AT_ONCE):
+            some, part = slice(first, first + _DEALS_AT_ONCE), deals.part(first, _DEALS_AT_ONCE)
+            seats = np.tile(rotations(players), (len(part.seeds), 1))
             try:
-                finals = play_games(game, seeded, np.repeat(deals[some], players), seats, write and roster)
+                finals = play_games(game, seeded, part, seats, write and roster)
             except Exception as error:
                 if write is not None:
                     for game_record in finished_before(error):
@@ -155,6 +164,7 @@ def play_match(
         endings=dict(sorted(endings.items())),
         differences=[difference(i, j) for i, j in itertools.combinations(range(players), 2)],
         pays_own_returns=game.pays_own_returns,
+        starts=len(positions or ()),
         shipped=dict(roster.shipped),
         saw_hidden_cards=seeing_hidden_cards(game, names, loaded),
     )

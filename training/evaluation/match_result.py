@@ -5,7 +5,7 @@ from typing import Any
 
 from cabriola.training.evaluation.measures import MEAN_SCORE, Measures, measure_columns
 from cabriola.training.reports.columns import Column
-from cabriola.training.reports.report import Report, Result, agents_note
+from cabriola.training.reports.report import Report, Result, agents_note, from_starts
 from cabriola.training.reports.tables import Table
 
 
@@ -38,12 +38,14 @@ class MatchResult(Result):
     differences: list[Difference]
     """One for each pair of `itertools.combinations(agents, 2)`."""
     pays_own_returns: bool
+    starts: int = 0
+    """How many starts the games were played from, or 0 for new deals."""
 
     def report(self) -> Report:
         endings = ", ".join(f"{count:,} {ending}" for ending, count in self.endings.items())
         measures = measure_columns(self.pays_own_returns)
         agents = Table(
-            f"{self.games:,} games of {self.game}: {endings}"
+            f"{self.games:,} games of {self.game}{from_starts(self.starts)}: {endings}"
             + agents_note(self.shipped, self.saw_hidden_cards),
             [Column("agent", value=lambda row: str(row.name)), *measures, MEAN_SCORE],
             self.agents,

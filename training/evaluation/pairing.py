@@ -7,7 +7,7 @@ import numpy as np
 from cabriola.agents import Agent
 from cabriola.envs import Game
 from cabriola.envs.jit import Array
-from cabriola.training.evaluation.games import Roster, play_games
+from cabriola.training.evaluation.games import Deals, Roster, play_games
 from cabriola.training.evaluation.seeding import SeededAgent
 from cabriola.training.evaluation.turns import sole_use_of
 
@@ -22,7 +22,7 @@ def lineups(players: int) -> Array:
 
 
 def play_block(
-    game: Game, pair: list[Agent], deals: Array, seeds: Array, recorded_as: Roster | None
+    game: Game, pair: list[Agent], deals: Deals, seeds: Array, recorded_as: Roster | None
 ) -> dict[str, Any]:
     """Play every lineup of `pair` on each of `deals`, and return JSON lists with one entry a game.
 
@@ -30,10 +30,10 @@ def play_block(
     depends on the arguments alone, wherever the job runs.
     """
     lineup = lineups(game.num_players())
-    seats = np.tile(lineup, (len(deals), 1))
+    seats = np.tile(lineup, (len(deals.seeds), 1))
     with sole_use_of(pair):
         seeded = [SeededAgent(agent, int(seed)) for agent, seed in zip(pair, seeds, strict=True)]
-        finals = play_games(game, seeded, np.repeat(deals, len(lineup)), seats, recorded_as)
+        finals = play_games(game, seeded, deals, seats, recorded_as)
     return {
         "returns": [state.returns() for state in finals],
         "scores": [state.scores() for state in finals],

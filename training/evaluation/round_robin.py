@@ -31,7 +31,7 @@ from cabriola.storage.overwriting import check_overwrite, other_work
 from cabriola.training.compiling.helper import compile_for
 from cabriola.training.compiling.rehearsals import for_match
 from cabriola.training.evaluation.entrants import Entrant, list_entrants, load_entrants
-from cabriola.training.evaluation.games import HELD_OUT, Roster, finished_before, seems_recorded
+from cabriola.training.evaluation.games import HELD_OUT, Deals, Roster, finished_before, seems_recorded
 from cabriola.training.evaluation.labels import Agents, parse_agents
 from cabriola.training.evaluation.pairing import lineups, play_block
 from cabriola.training.evaluation.standings import Outcomes, summarise
@@ -41,6 +41,7 @@ from cabriola.training.jobs.runner import is_picklable, job_runner
 from cabriola.training.jobs.work_folder import WorkFolder
 from cabriola.training.records import GameRecord, read_records
 from cabriola.training.records.files import open_records
+from cabriola.training.records.starts import Starts, StartSource, game_of_starts, load_starts
 from cabriola.training.reports.progress import progress_bar
 
 VERSION = 2
@@ -53,7 +54,7 @@ _AGENT_SEEDS = 2
 
 class _Block(NamedTuple):
     pair: tuple[Entrant, Entrant]
-    deals: Array
+    deals: Deals
     agent_seeds: Array
 
 
@@ -63,6 +64,7 @@ def tournament(
     games: int = 400,
     seed: int = 0,
     *,
+    starts: "StartSource | None" = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     anchor: str | None = None,
@@ -81,6 +83,8 @@ def tournament(
             by label.
         games: How many each pair plays, rounded up to whole deals.
         seed: Fixes the deals, the agents' choices and the bootstrap.
+        starts: A file of records or saved states, or a list of states, to play from in place of new deals.
+            Each is played from every seat, and equally often. A game's name gets their options.
         out: A folder for the reports and figures, which also keeps the finished games.
         resume: Play only the games that `out` lacks, and those of agents of your own classes.
         anchor: The label or name of the agent rated 0. By default it is `greedy`, or else the first agent.
@@ -95,33 +99,33 @@ def tournament(
     if resume and out is None:
         raise ValueError("resuming needs the tournament's folder: give --out")
     folder = tournament_folder(out, resume)
+    positions = None if starts is None else load_starts(starts)
+    game = game_of_starts(game, positions)
     listed = list_entrants(parse_agents(agents, game), checkpoints)
     game = tournament_game(game, listed, folder, {})
     entrants = load_entrants(game, [ref.under(folder.generation) if folder else ref for ref in listed])
     names, loaded = [entrant.name for entrant in entrants], [entrant.agent for entrant in entrants]
     shipped, originals = generations_of(names, loaded), [entrant.original for entrant in entrants]
     anchor = _anchor_name(entrants, anchor)
-    blocks = _schedule(
-        game, entrants, games, seed, () if _has_first_rules(folder) else HELD_OUT, record is not None
-    )
+    stream = () if _has_first_rules(folder) else HELD_OUT
+    blocks = _schedule(game, entrants, games, seed, stream, positions, record is not None)
     if ray is not None or workers != 1:
         workers = _workers_for(entrants, workers, ray)
-    sizes = {key: len(block.deals) * len(lineups(game.num_players())) for key, block in blocks.items()}
+    sizes = {key: len(block.deals.seeds) * len(lineups(game.num_players())) for key, block in blocks.items()}
     if folder is not None and record is not None:
         _check_record(as_path(record), force, folder.path, resume)
 
     with contextlib.ExitStack() as stack:
         run = stack.enter_context(job_runner(workers, ray))
         if folder is not None:
-            stack.enter_context(
-                folder.claim({"game": game.name, "options": game.get_parameters(), "seed": seed})
-            )
+            settings = {"game": game.name, "options": game.get_parameters(), "seed": seed}
+            stack.enter_context(folder.claim(settings | {"starts": positions and positions.digest}))
         store, write = stack.enter_context(job_store(folder.path if folder else None)), None
         if record is not None:
             path, objection = as_path(record), functools.partial(_why_not_stored, store)
             seated = [names[side] for side in lineups(game.num_players())[0]]
-            first_deal = next(iter(blocks.values())).deals[:1]
-            repeats = folder is None and seems_recorded(path, game, seated, first_deal, sum(sizes.values()))
+            first_deals = next(iter(blocks.values())).deals
+            repeats = folder is None and seems_recorded(path, game, seated, first_deals, sum(sizes.values()))
             write = stack.enter_context(
                 open_records(path, force, objection, keep_unfinished=True, repeats=repeats)
             )
@@ -162,7 +166,7 @@ def tournament(
                 write(game_record)
         result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed, originals)
         result = dataclasses.replace(
-            result, shipped=shipped, saw_hidden_cards=seeing_hidden_cards(game, names, loaded)
+            result, starts=len(positions or ()), shipped=shipped, saw_hidden_cards=seeing_hidden_cards(game, names, loaded)
         )
         if folder is not None:
             folder.write_files(result.files())
@@ -229,19 +233,21 @@ def _why_not_stored(store: JobStore, record: Path) -> str | None:
 
 
 def _schedule(
-    game: Game, entrants: list[Entrant], games: int, seed: int, stream: tuple[int, ...], record: bool
+    game: Game, entrants: list[Entrant], games: int, seed: int, stream: tuple[int, ...], starts: Starts | None, record: bool
 ) -> dict[str, _Block]:
     """Blocks by a key that covers all that they depend on, so a resume may add agents or games."""
     pairs, games_a_deal = list(itertools.combinations(entrants, 2)), len(lineups(game.num_players()))
     games = whole_number("games for each pair", games, 1, MAX_TOURNAMENT_GAMES // len(pairs))
-    deals, step = spread_seed(seed, -(-games // games_a_deal), *stream), max(1, _GAMES_A_JOB // games_a_deal)
+    if starts is not None and len(starts) * games_a_deal * len(pairs) > MAX_TOURNAMENT_GAMES:
+        raise ValueError(f"{len(starts):,} starts take more than the limit of {MAX_TOURNAMENT_GAMES:,} games")
+    deals, step = Deals.for_games(games, games_a_deal, seed, stream, starts), max(1, _GAMES_A_JOB // games_a_deal)
     parts = {
-        first: (deals[first : first + step], spread_seed(seed, 2, _AGENT_SEEDS, first))
-        for first in range(0, len(deals), step)
+        first: (deals.part(first, step), spread_seed(seed, 2, _AGENT_SEEDS, first))
+        for first in range(0, len(deals.seeds), step)
     }
     blocks = {}
     for (a, b), (first, (some, seeds)) in itertools.product(pairs, parts.items()):
-        identity = repr((a.fingerprint, b.fingerprint, first, len(some), record))
+        identity = repr((a.fingerprint, b.fingerprint, first, len(some.seeds), record))
         blocks[hashlib.sha256(identity.encode()).hexdigest()] = _Block((a, b), some, seeds)
     return blocks
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from cabriola.training.evaluation.results import Pairing, Share, Standing
 from cabriola.training.evaluation.tournament_tables import TournamentTables
-from cabriola.training.reports.report import Report, Result, agents_note
+from cabriola.training.reports.report import Report, Result, agents_note, from_starts
 from cabriola.training.reports.saving import RESULTS
 
 REPORT_FILES = (
@@ -37,6 +37,8 @@ class TournamentResult(Result):
     seats: list[Share]
     endings: dict[str, int]
     pays_own_returns: bool
+    starts: int = 0
+    """How many starts the games were played from, or 0 for new deals."""
 
     def report(self) -> Report:
         names, folder = _short_names([agent.name for agent in self.agents])
@@ -46,8 +48,9 @@ class TournamentResult(Result):
         endings = ", ".join(f"{count:,} {ending}" for ending, count in self.endings.items())
         options = ", ".join(f"{key}={value}" for key, value in self.options.items())
         summary = (
-            f"{self.games:,} games of {self.game} for {len(self.seats)} players, on {self.deals:,} deals "
-            f"from seed {self.seed}: {endings}{agents_note(self.shipped, self.saw_hidden_cards)}."
+            f"{self.games:,} games of {self.game}{from_starts(self.starts)} for {len(self.seats)} players, "
+            f"on {self.deals:,} deals from seed {self.seed}: "
+            f"{endings}{agents_note(self.shipped, self.saw_hidden_cards)}."
         )
         return Report(
             f"Tournament of {self.game}",

@@ -29,13 +29,15 @@ def shared_disk_job(run: RunFolder) -> Callable[[], Outcome]:
 
 
 def remote_job(run: RunFolder) -> Callable[[], Outcome]:
-    """A job that trains `run` anywhere. It holds the config's checkpoints, and what the run has so far."""
+    """A job that trains `run` anywhere. It holds the config's files, and what the run has so far."""
     places: dict[str, str] = {}
     inputs: dict[str, bytes] = {}
     for spec, ref in run.config.agents.items():
         if path := ref.source:  # Logs name an opponent by the last two parts of its path.
             place = places[spec] = f"{len(places)}/{path.parent.name}/{path.name}"
             inputs[f"{place}/{FINAL}" if path.is_dir() else place] = checkpoint_file(path).read_bytes()
+    if run.config.starts is not None:
+        inputs[_place_of(run.config.starts)] = Path(run.config.starts).read_bytes()
     return functools.partial(_train_remotely, run.config, places, inputs, _read(run.path), run.generation)
 
 
@@ -63,7 +65,13 @@ def _train_remotely(
         moved = config.with_agents(
             lambda key, spec: agents[spec].at(root / places[spec]) if spec in places else agents[spec]
         )
+        if config.starts is not None:
+            moved = moved.model_copy(update={"starts": str(root / _place_of(config.starts))})
         return Outcome(_train(moved, run, generation).diverged, _read(run))
+
+
+def _place_of(starts: str) -> str:
+    return f"starts/{Path(starts).name}"
 
 
 def _read(folder: Path) -> Files:

@@ -1,6 +1,7 @@
 """Files of records, as JSON Lines. Each line is a whole game, so files can be joined, split and searched."""
 
 import contextlib
+import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -22,6 +23,14 @@ def read_records(path: FilePath) -> Iterator[GameRecord]:
     """The games of the file at `path`, one at a time. Each is replayed, so it is always a legal one."""
     for line_number, text in _game_texts(path):
         yield _parse(path, line_number, text)
+
+
+def read_limited(path: FilePath, limit: int) -> Iterator[GameRecord]:
+    """Like `read_records`, but a file with more than `limit` games is refused before any is replayed."""
+    texts = list(itertools.islice(_game_texts(path), limit + 1))
+    if len(texts) > limit:
+        raise ValueError(f"{path} is past the limit of {limit:,} games")
+    return (_parse(path, line_number, text) for line_number, text in texts)
 
 
 def read_record(path: FilePath, number: int = 1) -> GameRecord:

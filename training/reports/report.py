@@ -110,6 +110,11 @@ def agents_note(shipped: Mapping[str, str], saw_hidden_cards: Sequence[str]) -> 
     return f" ({', '.join(notes)})" if notes else ""
 
 
+def from_starts(starts: int) -> str:
+    """Words for games that were played from so many starts. There are none for new deals."""
+    return f" from {starts:,} start{'' if starts == 1 else 's'}" if starts else ""
+
+
 def _as_json(value: Any) -> Any:
     """A path as text, and a dataclass with its own fields ahead of the keyword-only ones that it inherits."""
     if isinstance(value, os.PathLike):

@@ -11,6 +11,7 @@ from cabriola.training.config.defaults import first_agent
 from cabriola.training.config.errors import BadKeyError, naming_the_key
 from cabriola.training.config.learners import user_learner
 from cabriola.training.distributed.processes import machine_memory
+from cabriola.training.records.starts import load_starts
 from cabriola.training.selfplay.generators import borrowed_generators
 from cabriola.training.selfplay.learner import Learner
 
@@ -45,6 +46,11 @@ def _check(config: TrainConfig) -> None:
         raise BadKeyError(
             "ppo.advantage_filter", "must be 0 for a network with memory, which needs every decision"
         )
+    if config.starts is not None:
+        with naming_the_key("starts"):
+            if network.memory_size:
+                raise ValueError("a network with memory must play each game from its deal")
+            load_starts(config.starts).check_game(game)
     with naming_the_key("learner"):
         _check_learner(config)
     limit = min(MAX_MEMORY, machine_memory())

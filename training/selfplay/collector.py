@@ -10,11 +10,12 @@ import numpy as np
 from cabriola.agents.networks.model import Model
 from cabriola.agents.sb3.base import BatchVecEnv
 from cabriola.agents.seating import ask_agents
-from cabriola.envs import BatchEnv
+from cabriola.envs import BatchEnv, State
 from cabriola.envs.jit import Array
 from cabriola.envs.moves import Moves
 from cabriola.storage import legacy
 from cabriola.training.config import TrainConfig
+from cabriola.training.records.starts import Starts
 from cabriola.training.selfplay.advantages import seat_transitions
 from cabriola.training.selfplay.lead import lead_rewards
 from cabriola.training.selfplay.lineup import LEARNER, Lineup
@@ -54,13 +55,14 @@ class Collector:
     """Plays the games of `env`, with the learner and its opponents in the seats of `lineup`.
 
     It owns each seat's memory, of `memory_size` values. With `hidden_cards`, rollouts hold the rivals' cards.
+    The config's share of games begins in one of `starts`, if there are any.
     """
 
     def __init__(
-        self, config: TrainConfig, env: MoverView, lineup: Lineup, memory_size: int, hidden_cards: bool
+        self, config: TrainConfig, env: MoverView, lineup: Lineup, memory_size: int, hidden_cards: bool, starts: Starts | None
     ) -> None:
         self.env, self.batch, self.lineup = env, env.batch, lineup
-        self._config, self._wants_hidden_cards = config, hidden_cards
+        self._config, self._wants_hidden_cards, self._starts = config, hidden_cards, starts
         steps, games, players = config.ppo.n_steps, env.num_envs, env.game.num_players()
         self._moves = MoveStore(config.ppo.move_cutoff, steps * games)
         self._player, self._reward = (
@@ -103,6 +105,7 @@ class Collector:
             if len(ended := np.flatnonzero(result.done)):
                 self._memory[ended] = self._has_moved[ended] = self._lengths[ended] = False
                 lineup.finish(ended, result.returns[ended], result.scores[ended])
+                self.move_to_starts(ended, rng)
 
         if not decisions:
             return None
@@ -113,6 +116,20 @@ class Collector:
             name: np.concatenate([step[name] for step in decisions]) for name in columns
         }
         return Rollout(*self._moves.contents(), reward=reward, done=done, following=following, **joined)
+
+    def move_to_starts(self, games: Array, rng: np.random.Generator) -> None:
+        """Put a start in place of some of these new games, with what its mover cannot see dealt afresh."""
+        if self._starts is None:
+            return
+        states: list[State | None] = [None] * self.batch.num_envs
+        moved = np.zeros(self.batch.num_envs, np.bool_)
+        for row in games[rng.random(len(games)) < self._config.start_share]:
+            state = self._starts.position(int(rng.integers(len(self._starts))), int(rng.integers(2**62)))
+            if state.game.rules.redeal is not None:
+                state = state.resample_from_infostate(state.current_player(), rng.random)
+            states[row], moved[row] = state, True
+        if moved.any():
+            self.batch.reset(where=moved, states=states)
 
     def _locals(self, actions: Array, movers: Array) -> dict[str, Any]:
         """The latest step, with an `episode` like that of SB3's `Monitor` for each game that it ended."""

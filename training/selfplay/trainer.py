@@ -14,6 +14,7 @@ from cabriola.envs.rng import spread_seed
 from cabriola.training.config import POOL, TrainConfig
 from cabriola.training.config.defaults import first_agent
 from cabriola.training.config.learners import user_learner
+from cabriola.training.records.starts import load_starts
 from cabriola.training.selfplay.averaging import move_average
 from cabriola.training.selfplay.collector import Collector, MoverView, StepLocals
 from cabriola.training.selfplay.generators import seed_generators
@@ -67,11 +68,13 @@ class Trainer:
         """One for the config's options, and one for each variant."""
         for env, seed, variant in zip(envs, seeds, ({}, *config.variants), strict=True):
             env.reset()
-            lineup = Lineup(config, env.game, count, self.pool, np.random.default_rng(seed))
+            rng = np.random.default_rng(seed)
+            lineup = Lineup(config, env.game, count, self.pool, rng)
             own = config.model_copy(update={"safe_lead": variant.get("safe_lead", config.safe_lead)})
-            self.collectors.append(
-                Collector(own, env, lineup, network.memory_size, self.learner.needs_hidden_cards)
-            )
+            starts = load_starts(config.starts) if config.starts and env.game == game else None
+            collector = Collector(own, env, lineup, network.memory_size, self.learner.needs_hidden_cards, starts)
+            collector.move_to_starts(np.arange(count), rng)
+            self.collectors.append(collector)
 
     @property
     def collector(self) -> Collector:

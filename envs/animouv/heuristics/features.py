@@ -29,7 +29,7 @@ from cabriola.envs.columns import Columns
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel, record_type
 from cabriola.envs.jit.bits import bit_at, count_bits
 from cabriola.envs.jit.lanes import Lanes, load, store, total, unpack
-from cabriola.envs.kernels import MoveFeatures
+from cabriola.envs.kernels import Choices, MoveFeatures
 from cabriola.envs.layout import seat_after
 from cabriola.envs.memory import local_zeros
 
@@ -228,3 +228,5 @@ def _describe_later_threats(
 
 
 FEATURES = MoveFeatures.named(POSITION, MOVE, read_observation, describe)
+
+CHOICES = Choices(slots=8, order=("wins", "threatens", "progress"))

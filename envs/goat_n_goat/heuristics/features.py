@@ -31,7 +31,7 @@ from cabriola.envs.goat_n_goat.rules import apply_action
 from cabriola.envs.goat_n_goat.state import CLAIM, PLAY
 from cabriola.envs.jit import Array, Record, inline_kernel, kernel
 from cabriola.envs.jit.lanes import load, store
-from cabriola.envs.kernels import MoveFeatures
+from cabriola.envs.kernels import Choices, MoveFeatures
 from cabriola.envs.memory import copy_record, local_zeros
 
 POSITION = Columns(
@@ -243,3 +243,5 @@ def _describe_colour(s: Record, colour: int, out: Array) -> None:
 
 
 FEATURES = MoveFeatures.named(POSITION, MOVE_NAMES, read_observation, describe)
+
+CHOICES = Choices(slots=6, order=("points", "goats_played", "goat_fits"))

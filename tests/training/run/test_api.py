@@ -16,7 +16,7 @@ from cabriola.envs import load_game
 from cabriola.envs.engine.returns import win_shares
 from cabriola.training import evaluate, train
 from cabriola.training.config.loading import load_config
-from cabriola.training.evaluation.games import play_games
+from cabriola.training.evaluation.games import Deals, play_games
 from cabriola.training.run.evaluations import Standing
 from cabriola.training.run.loop import Loop
 from cabriola.training.selfplay.lineup import LEARNER
@@ -59,7 +59,7 @@ def test_a_short_run_beats_random_from_every_seat(name, players, steps, tmp_path
     agents = [load_agent(train(config, tmp_path), game), load_agent("random", game)]
     for seat in range(players):
         seats = np.tile(np.arange(players) != seat, (50, 1)).astype(int)
-        finals = play_games(game, agents, np.arange(50), seats)
+        finals = play_games(game, agents, Deals(np.arange(50)), seats)
         assert win_shares(np.array([state.returns() for state in finals]))[:, seat].mean() > 0.7
 
 
