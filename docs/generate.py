@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cabriola.envs import load_game
+from cabriola.envs.choices import ChoiceEncoding
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT / "docs"), str(ROOT / "benchmarks")]
@@ -38,6 +39,19 @@ def observation_table(page: Path) -> str:
         lines.append(f"| `{part.name}` | {shape} | {where.start}:{where.stop} | {kind} | {part.meaning} |")
     lines += ["", f"With the default options, `full` has {layout.size} values and `basic` has {basic.size}."]
     return "\n".join(lines)
+
+
+def choices_table(page: Path) -> str:
+    """What `encoding="choices"` lists, for the game that the page is named after."""
+    game = load_game(page.stem)
+    columns = ChoiceEncoding(game).layout.columns
+    order = (f"{'lowest' if key[0] == '-' else 'highest'} `{key.lstrip('-')}`" for key in game.choices.order)
+    rows = {
+        "Slots": str(game.choices.slots),
+        "Order": ", then ".join([*order, "lowest action number"]),
+        **{f"`{part}`": ", ".join(f"`{name}`" for name in columns[part]) for part in ("position", "slots")},
+    }
+    return tables.markdown([{"What": what, "Value": value} for what, value in rows.items()])
 
 
 def headline_figures(page: Path) -> str:
@@ -94,6 +108,7 @@ def headline_figures(page: Path) -> str:
 
 
 BLOCKS: dict[str, Callable[[Path], str]] = {
+    "choices": choices_table,
     "defaults": lambda page: config_reference.defaults_table(),
     "figures": headline_figures,
     "keys": lambda page: config_reference.key_table(),
