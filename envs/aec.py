@@ -118,11 +118,10 @@ class GameAECEnv(IndependentCopies, AECEnv):
 
     def observe(self, agent: str) -> dict[str, Array]:
         """What `agent` sees, and its mask, which is all zeros unless it is to move."""
-        if agent not in self.possible_agents:
-            raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {brief(agent)}")
+        seat = self._seat_of(agent)
         observation, mask = np.zeros(self._size, np.float32), np.zeros(self._actions, np.int8)
         wanted = mask[:0] if self._forfeited else mask
-        self.game.write_observation(self.game_state.record, self._seats[agent], observation, wanted)
+        self.game.write_observation(self.game_state.record, seat, observation, wanted)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -184,10 +183,15 @@ class GameAECEnv(IndependentCopies, AECEnv):
     def _forfeit(self, refusal: ValueError) -> list[float]:
         if self._illegal == "raise":
             raise refusal
-        warnings.warn(f"{refusal}. {self.agent_selection} forfeits the game.", stacklevel=4)
+        warnings.warn(f"{str(refusal).removesuffix('.')}. {self.agent_selection} forfeits the game.", stacklevel=4)
         self._forfeited = True
         self.infos = {agent: {"forfeit": agent == self.agent_selection} for agent in self.agents}
         return forfeit_rewards(self.game, REWARDS[self._reward_kind], self._seats[self.agent_selection])
+
+    def _seat_of(self, agent: str) -> int:
+        if agent not in self.possible_agents:
+            raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {brief(agent)}")
+        return self._seats[agent]
 
     def _no_game(self) -> ValueError:
         problem = "the environment has no game yet" if self._state is None else "the game is over"

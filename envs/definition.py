@@ -55,6 +55,8 @@ class GameDefinition(ABC):
     foresight: ClassVar[SearchHeuristics | None] = None
     picture: ClassVar[type[Drawing] | None] = None
     """A subclass of `drawing.picture.Picture`."""
+    wording: ClassVar[type | None] = None
+    """A subclass of `text.wording.Wording`, for the rules in words and for prompts."""
     env_version: ClassVar[int] = 0
     """The number in the environments' ids. It stands for the rules, actions and observations."""
     encoding_version: ClassVar[int] = 0

@@ -4,12 +4,13 @@ from typing import Any
 
 from cabriola.envs.aec import GameAECEnv
 from cabriola.envs.aec_choices import ChoicesAECEnv
+from cabriola.envs.aec_text import TextAECEnv
 from cabriola.envs.checks import one_of
 from cabriola.envs.game import Game
 from cabriola.envs.parallel import GameParallelEnv
 from cabriola.envs.views import game_for_view
 
-_BY_ENCODING = {view.encoding: view for view in (GameAECEnv, ChoicesAECEnv)}
+_BY_ENCODING = {view.encoding: view for view in (GameAECEnv, ChoicesAECEnv, TextAECEnv)}
 
 
 def aec_env(
@@ -26,7 +27,8 @@ def aec_env(
     Args:
         game: A `Game`, or its name.
         encoding: `"actions"` has an action for every move of the game. `"choices"` has a short list of the
-            legal moves with their features, from which a stock network learns much sooner.
+            legal moves with their features, from which a stock network learns much sooner. `"text"` gives
+            prompts, and takes replies.
         reward: `"outcome"`, `"score"` or `"shaped"`.
         illegal: What a masked-out action does: `"forfeit"` loses the game, and `"raise"` raises.
         render_mode: `None`, `"ansi"`, `"rgb_array"` or `"human"`.

@@ -1,4 +1,4 @@
-"""A seat's Gymnasium spaces, under each encoding."""
+"""A seat's Gymnasium spaces, under each encoding that is made of numbers."""
 
 import numpy as np
 from gymnasium import spaces
@@ -9,6 +9,7 @@ from cabriola.envs.game import Game
 from cabriola.envs.layout import ObservationLayout
 
 ENCODINGS = ("actions", "choices")
+"""Those whose observations are arrays."""
 
 _ANY_FEATURE = float(np.finfo(np.float32).max)  # Features have no bounds, but checkers warn of infinite ones.
 

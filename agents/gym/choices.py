@@ -6,15 +6,9 @@ import numpy as np
 
 from cabriola.agents.gym.learner import LearnerBatch
 from cabriola.envs import Game
-from cabriola.envs.checks import numbers_in_range, one_of
+from cabriola.envs.checks import numbers_in_range
 from cabriola.envs.choices import ChoiceEncoding, Pages, dead_slot
 from cabriola.envs.jit import Array
-from cabriola.envs.spaces import ENCODINGS
-
-
-def learner_batch(encoding: str) -> type[LearnerBatch]:
-    """The class that runs one learner's games under an encoding."""
-    return ChoicesBatch if one_of("encoding", encoding, ENCODINGS) == "choices" else LearnerBatch
 
 
 class ChoicesBatch(LearnerBatch):

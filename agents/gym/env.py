@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 
-from cabriola.agents.gym.choices import learner_batch
+from cabriola.agents.gym.encodings import learner_batch
 from cabriola.agents.gym.learner import Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
 from cabriola.agents.gym.spaces import learner_spaces
@@ -56,7 +56,7 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
 
     Args:
         game: A `Game`, or its name.
-        encoding: `"actions"`, or `"choices"` for a short list of the legal moves with their features.
+        encoding: `"actions"`, `"choices"` for a short list of moves with their features, or `"text"`.
         opponent: Anything that `load_agent` takes, or a list with one for each seat after the learner's.
         seat: The learner's seat, or `None` for a random one in every game.
         reward: `"outcome"`, `"score"` or `"shaped"`.
@@ -67,7 +67,6 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
     `opponent`, `seat`, `reward` and `illegal` are also attributes, which may be set at any time.
     """
 
-    action_space: gymnasium.spaces.Discrete
     # `gymnasium.make` reads this before there is a game to ask.
     metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -91,8 +90,8 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
         except ValueError as error:
             raise _RenderModeError(str(error)) from None
         self.metadata = {**self.metadata, "render_modes": installed_render_modes(self.game)}
-        self.observation_space, self.action_space = learner_spaces(self.game, encoding)
         self._games = learner_batch(encoding)(self.game, 1, opponent, seat, reward, illegal)
+        self.observation_space, self.action_space = learner_spaces(self.game, encoding)
 
     @property
     def game_state(self) -> State:
@@ -120,8 +119,7 @@ class LearnerEnv(IndependentCopies, LearnerSettings, gymnasium.Env):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play the learner's `action`, and the opponents' moves up to its next decision."""
-        action = whole_number("an action", action, 0, int(self.action_space.n) - 1)
-        rewards, ended, _ = self._games.step([action])
+        rewards, ended, _ = self._games.step_one(action)
         if self.render_mode == "human":
             self.render()
         return self._games.observations()[0], float(rewards[0]), bool(ended[0]), False, self._games.infos()[0]

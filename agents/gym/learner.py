@@ -132,6 +132,10 @@ class LearnerBatch:
         self._forfeit(np.flatnonzero(active & ~legal), actions)
         return self._move(actions, active, legal)
 
+    def step_one(self, action: Any) -> tuple[Array, Array, Array]:
+        """`step` in a batch of one game."""
+        return self.step([whole_number("an action", action, 0, self.action_masks().shape[1] - 1)])
+
     def observations(self) -> Array:
         """What the learner sees in each game. Where it is over, that is its last position."""
         return self._observations_in(self._rows)
@@ -159,7 +163,7 @@ class LearnerBatch:
 
     def infos(self, rows: Array | slice = slice(None)) -> list[dict[str, Any]]:
         """`info` as one dict for each game, or each of `rows`, with plain Python numbers."""
-        masks, *numbers = (values[rows] for values in self.info().values())
+        masks, *numbers = (values[rows] for values in LearnerBatch.info(self).values())
         return [
             {"action_mask": mask, "seat": seat, "outcome": outcome, "is_success": success, "forfeit": forfeit}
             for mask, seat, outcome, success, forfeit in zip(
@@ -288,9 +292,9 @@ class LearnerBatch:
             return
         if self._illegal == "raise":
             refusal = self._refusal(rows[0], actions[rows[0]])
-            raise refusal if self.num_envs == 1 else ValueError(f"game {rows[0]} of the batch: {refusal}")
+            raise refusal if self.num_envs == 1 else type(refusal)(f"game {rows[0]} of the batch: {refusal}")
         # A fixed text is shown once, however many moves an unmasked learner tries.
-        warnings.warn("The learner forfeits the game, for an action that its mask rules out.", stacklevel=4)
+        warnings.warn("The learner forfeits the game, for an action that is not legal.", stacklevel=4)
         self._owed[rows] += forfeit_rewards(self.game, self._batch.reward, 0)[0]
 
     def _play_opponents(self, where: Array) -> None:

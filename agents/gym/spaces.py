@@ -8,6 +8,7 @@ from gymnasium import spaces
 from cabriola.envs import Game
 from cabriola.envs.registry import game_class
 from cabriola.envs.spaces import spaces_for
+from cabriola.envs.text.spaces import text_spaces
 from cabriola.envs.views import game_for_view
 
 Label: TypeAlias = tuple[str, dict[str, Any]]
@@ -19,9 +20,9 @@ It is plain data on a plain `Box`, so that a stock model's zip opens without Cab
 _LABEL, _ENCODING = "cabriola_game", "cabriola_encoding"
 
 
-def learner_spaces(game: Game, encoding: str = "actions") -> tuple[spaces.Box, spaces.Discrete]:
+def learner_spaces(game: Game, encoding: str = "actions") -> tuple[Any, Any]:
     """The observation space, with its label, and the action space of one learner in `game`."""
-    observations, actions = spaces_for(game, encoding)
+    observations, actions = text_spaces(game) if encoding == "text" else spaces_for(game, encoding)
     vars(observations).update({_LABEL: label_for(game), _ENCODING: encoding})
     return observations, actions
 

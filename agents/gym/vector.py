@@ -1,5 +1,6 @@
 """Many copies of the Gymnasium environment on one `BatchEnv`, for `gymnasium.make_vec`."""
 
+import copy
 import warnings
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from cabriola.agents.gym.choices import learner_batch
+from cabriola.agents.gym.encodings import learner_batch
 from cabriola.agents.gym.env import installed_render_modes
 from cabriola.agents.gym.learner import SETTINGS, Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings, refuse_if_ignored
@@ -141,6 +142,6 @@ class LearnerVectorEnv(IndependentCopies, LearnerSettings, VectorEnv):
     def _ending(self, ended: Array) -> dict[str, Any]:
         last_seen, observations = np.full(self.num_envs, None), self._games.observations()
         for row in np.flatnonzero(ended):
-            last_seen[row] = observations[row].copy()
+            last_seen[row] = copy.copy(observations[row])
         ending = {"final_obs": last_seen, "final_info": self._info(ended)}
         return ending | {f"_{key}": ended.copy() for key in ending}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from cabriola.agents.gym.choices import learner_batch
+from cabriola.agents.gym.encodings import learner_batch
 from cabriola.agents.gym.learner import SETTINGS, Opponents, game_against
 from cabriola.agents.gym.settings import LearnerSettings
 from cabriola.agents.sb3.base import BatchVecEnv
@@ -14,6 +14,7 @@ from cabriola.envs import Game, State
 from cabriola.envs.checks import MAX_SEED, one_of, whole_number
 from cabriola.envs.drawing.renderer import RENDER_FPS, Renderer
 from cabriola.envs.jit import Array
+from cabriola.envs.spaces import ENCODINGS
 from cabriola.envs.starting import start_list, state_option
 from cabriola.envs.views import IndependentCopies
 
@@ -57,7 +58,7 @@ class LearnerVecEnv(IndependentCopies, LearnerSettings, BatchVecEnv):
             "a vector environment's render_mode", render_mode, (None, "ansi", "rgb_array")
         )
         self._renderer = Renderer(game, render_mode)
-        self._games = learner_batch(encoding)(
+        self._games = learner_batch(one_of("encoding", encoding, ENCODINGS))(
             game, num_envs, opponent, seat, reward, illegal, threads, max_episode_steps
         )
         super().__init__(game, self._games.num_envs, encoding)

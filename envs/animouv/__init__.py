@@ -19,6 +19,7 @@ from cabriola.envs.animouv.options import (
 )
 from cabriola.envs.animouv.rewards import SHAPING_PER_STEP
 from cabriola.envs.animouv.state import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
+from cabriola.envs.animouv.wording import AnimouvWording
 from cabriola.envs.checks import boolean, brief, whole_number
 from cabriola.envs.game import Game, Options
 from cabriola.envs.jit import Array, Record
@@ -45,6 +46,7 @@ class Animouv(Game):
     }
     encoding_options = portable_options = ("board", "cards")
     picture = AnimouvPicture
+    wording = AnimouvWording
     state_type = STATE
     rules = Rules(
         MAX_SIDE**4,

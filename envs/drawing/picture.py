@@ -10,6 +10,7 @@ from cabriola.envs.drawing import svg
 from cabriola.envs.game import Game
 from cabriola.envs.jit import Array
 from cabriola.envs.state import State
+from cabriola.envs.text.wording import wording_of
 
 PANEL_WIDTH = 464
 ONLOOKER = -1000
@@ -113,8 +114,8 @@ class Picture(ABC):
         return {}
 
     def rules_summary(self) -> dict[str, str]:
-        """Paragraphs by their headings. The first also introduces the game."""
-        return {}
+        """Paragraphs by their headings: the rules of the game's wording, and any about the picture."""
+        return wording_of(self.state.game).rules()
 
     def belief(self, learned: Array | None = None) -> tuple[str, str] | None:
         """An SVG of what the viewer can guess about the hidden cards, and words that say how.

@@ -23,6 +23,7 @@ from cabriola.envs.goat_n_goat.drawing.picture import GoatPicture
 from cabriola.envs.goat_n_goat.heuristics import afterstates, evaluation, events, features, scripted
 from cabriola.envs.goat_n_goat.rewards import SHAPING_PER_GOAT
 from cabriola.envs.goat_n_goat.state import DEAL, MAX_PLAYERS, PARTS, STATE
+from cabriola.envs.goat_n_goat.wording import GoatWording
 from cabriola.envs.jit import Array, Record
 from cabriola.envs.kernels import CHANCE, FIRST_FEATURES, MoveFeatures, Rules, SearchHeuristics
 from cabriola.envs.layout import ObservationLayout
@@ -42,6 +43,7 @@ class GoatNGoat(Game):
         "mountains": [3, 4, 5, 6, 7, 8, 9],
     }
     picture = GoatPicture
+    wording = GoatWording
     state_type = STATE
     rules = Rules(
         ACTIONS,

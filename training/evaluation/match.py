@@ -144,7 +144,7 @@ def play_match(
 
     def agent_result(i: int) -> AgentResult:
         measures = measure(shares[:, i], returns[:, i], return_bounds(game))
-        return AgentResult(names[i], float(scores[:, i].mean()), **vars(measures))
+        return AgentResult(names[i], float(scores[:, i].mean()), seeded[i].reply_counts, **vars(measures))
 
     def difference(i: int, j: int) -> Difference:
         return Difference(

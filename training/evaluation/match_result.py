@@ -3,7 +3,8 @@
 import dataclasses
 from typing import Any
 
-from cabriola.training.evaluation.measures import MEAN_SCORE, Measures, measure_columns
+from cabriola.agents.text_agent import ReplyCounts
+from cabriola.training.evaluation.measures import MEAN_SCORE, Measures, measure_columns, reply_columns
 from cabriola.training.reports.columns import Column
 from cabriola.training.reports.report import Report, Result, agents_note, from_starts
 from cabriola.training.reports.tables import Table
@@ -15,6 +16,8 @@ class AgentResult(Measures):
 
     name: str
     mean_score: float
+    replies: ReplyCounts | None = None
+    """How well its replies could be read, if it is or holds a `TextAgent`."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,7 +50,7 @@ class MatchResult(Result):
         agents = Table(
             f"{self.games:,} games of {self.game}{from_starts(self.starts)}: {endings}"
             + agents_note(self.shipped, self.saw_hidden_cards),
-            [Column("agent", value=lambda row: str(row.name)), *measures, MEAN_SCORE],
+            [Column("agent", value=lambda row: str(row.name)), *measures, MEAN_SCORE, *reply_columns(self.agents)],
             self.agents,
             csv_file="agents.csv",
         )

@@ -1,6 +1,7 @@
 """The four measures that every result gives: how they are worked out, and their columns."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,10 @@ from cabriola.training.evaluation.intervals import Interval, mean_interval, win_
 from cabriola.training.reports.columns import RETURN_STYLE, SHARE_STYLE, Column, IntervalColumn
 
 MEAN_SCORE = Column("mean_score", ".2f")
+_REPLY_COLUMNS = (
+    Column("random_moves", SHARE_STYLE, value=lambda row: row.replies.random_moves / row.replies.moves),
+    Column("readable_replies", SHARE_STYLE, value=lambda row: row.replies.readable_replies / row.replies.replies),
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -58,3 +63,12 @@ def measure_columns(by_returns: bool) -> list[Column]:
         IntervalColumn("mean_return", RETURN_STYLE, value=lambda row: row.return_ci95),
     ]
     return returns + shares if by_returns else shares + returns
+
+
+def reply_columns(agents: Sequence[Any]) -> list[Column]:
+    """How well the replies could be read, if any of `agents` gave some."""
+
+    def has_replied(agent: Any) -> bool:
+        return agent.replies is not None and agent.replies.moves > 0
+
+    return [column.only_where(has_replied) for column in _REPLY_COLUMNS if any(map(has_replied, agents))]

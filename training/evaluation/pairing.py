@@ -38,5 +38,6 @@ def play_block(
         "returns": [state.returns() for state in finals],
         "scores": [state.scores() for state in finals],
         "endings": [game.ending(state.record[0]) for state in finals],
+        "replies": [each.reply_counts and vars(each.reply_counts) for each in seeded],
         "states": [state.serialize() for state in finals] if recorded_as else [],
     }

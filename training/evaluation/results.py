@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from cabriola.agents.text_agent import ReplyCounts
 from cabriola.training.evaluation.intervals import Interval
 from cabriola.training.evaluation.measures import Measures
 
@@ -30,6 +31,8 @@ class Standing(Measures):
     by_ending: dict[str, Share]
     nash_return: float | None
     """Half its lead in return over the mixture, which in a zero-sum game is its mean return."""
+    replies: ReplyCounts | None = None
+    """How well its replies could be read, if it is or holds a `TextAgent`."""
 
 
 @dataclasses.dataclass(frozen=True)

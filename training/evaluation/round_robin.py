@@ -18,6 +18,7 @@ from cabriola.agents.fairness import seeing_hidden_cards
 from cabriola.agents.loading import game_for
 from cabriola.agents.refs import AgentRef
 from cabriola.agents.shipped import generations_of
+from cabriola.agents.text_agent import ReplyCounts
 from cabriola.envs import Game
 from cabriola.envs.checks import MAX_SEED, brief, unknown, whole_number
 from cabriola.envs.game import Options
@@ -34,6 +35,7 @@ from cabriola.training.evaluation.entrants import Entrant, list_entrants, load_e
 from cabriola.training.evaluation.games import HELD_OUT, Deals, Roster, finished_before, seems_recorded
 from cabriola.training.evaluation.labels import Agents, parse_agents
 from cabriola.training.evaluation.pairing import lineups, play_block
+from cabriola.training.evaluation.results import Standing
 from cabriola.training.evaluation.standings import Outcomes, summarise
 from cabriola.training.evaluation.tournament_result import REPORT_FILES, TournamentResult
 from cabriola.training.jobs.job_store import JOBS, JobStore, job_store
@@ -166,7 +168,7 @@ def tournament(
                 write(game_record)
         result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed, originals)
         result = dataclasses.replace(
-            result, starts=len(positions or ()), shipped=shipped, saw_hidden_cards=seeing_hidden_cards(game, names, loaded)
+            result, agents=_with_replies(result.agents, blocks, store), starts=len(positions or ()), shipped=shipped, saw_hidden_cards=seeing_hidden_cards(game, names, loaded)
         )
         if folder is not None:
             folder.write_files(result.files())
@@ -272,6 +274,15 @@ def _outcomes(game: Game, blocks: dict[str, _Block], store: JobStore, agents: in
     returns, scores, endings = map(np.concatenate, columns.values())
     shape = (agents * (agents - 1) // 2, -1, *lineups(game.num_players()).shape)
     return Outcomes(returns.reshape(shape), scores.reshape(shape), endings.reshape(shape[:-1]))
+
+
+def _with_replies(agents: list[Standing], blocks: dict[str, _Block], store: JobStore) -> list[Standing]:
+    totals: dict[str, ReplyCounts] = {}
+    for key, block in blocks.items():
+        for entrant, counts in zip(block.pair, store[key].get("replies", ()), strict=False):
+            if counts is not None:
+                totals[entrant.name] = totals.get(entrant.name, ReplyCounts()).plus(ReplyCounts(**counts))
+    return [dataclasses.replace(agent, replies=totals.get(agent.name)) for agent in agents]
 
 
 def _records(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cabriola.training.evaluation.intervals import Interval
-from cabriola.training.evaluation.measures import MEAN_SCORE, measure_columns
+from cabriola.training.evaluation.measures import MEAN_SCORE, measure_columns, reply_columns
 from cabriola.training.evaluation.results import Pairing, Share, Standing
 from cabriola.training.reports.columns import RETURN_STYLE, SHARE_STYLE, Column, IntervalColumn, number_range
 from cabriola.training.reports.tables import Table
@@ -76,6 +76,7 @@ class TournamentTables:
                 Column(name, shown=False)
                 for name in ("games", "nash_weight", "nash_win_share", "nash_return")
             ),
+            *reply_columns(self._ranked),
         ]
         scale = (
             "A rating is the agent's mean return less that of the agent at 0."

@@ -75,18 +75,8 @@ class AnimouvPicture(Picture):
         return f"No card was won for {counted(self.s.stall_limit, 'move')} in a row, which ends the game."
 
     def rules_summary(self) -> dict[str, str]:
-        lock = " The animal that has just moved is locked for one turn." if self.s.lock_last_moved else ""
-        return {
-            "Aim": "Your secret card shows three animals. Get them onto three squares in a line, across, "
-            "down or diagonally, in any order. Whoever wins the most cards wins the game.",
-            "Your turn": "Move any one animal, on your card or not, along a row or a column. It either steps "
-            "to the next square, or jumps over an unbroken run of animals to the free square behind it. "
-            "After a jump it may turn and jump again. Nothing is captured, and you cannot pass." + lock,
-            "Winning a card": "After every move, whoever made it, each player whose animals are in line "
-            "wins that card and draws another. So watch what the others are building.",
-            "The end": f"The game ends when all {CARDS} cards are won, or after {self.s.stall_limit} moves "
-            "in a row that win none. Ties share the win.",
-        }
+        board = "The grey squares are only where the animals start. In play they are like any other."
+        return super().rules_summary() | {"The board": board}
 
     def belief(self, learned: Array | None = None) -> tuple[str, str] | None:
         holders = [seat for seat in self.seats() if not self.sees(seat) and self.s.card[seat] != NO_CARD]

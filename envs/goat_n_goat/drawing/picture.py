@@ -105,20 +105,7 @@ class GoatPicture(Picture):
         return {"Mountains": score + penalties, "Penalties": -penalties}
 
     def rules_summary(self) -> dict[str, str]:
-        s = self.s
-        needed = "more goats than" if s.claim_margin else "at least as many goats as"
-        passes = "runs out" if s.players == 2 else "has run out twice (claimed flocks make the second deck)"
-        return {
-            "Aim": "Build flocks of goats and spend them on mountains. Your score is the value of your "
-            "mountains, less one for each penalty card.",
-            "1. Play": "Play one or more goats of one value, in any colours. Each joins your flock of its "
-            "colour. If that flock's top goat is higher, the whole old flock first becomes penalty cards.",
-            "2. Take": "Take as many goats from the row as the value that you played.",
-            "3. Discard": f"Discard down to {HAND_LIMIT} goats in hand. Each is a penalty card.",
-            "4. Claim": f"You may claim one mountain if your flock of its colour has {needed} its value. "
-            "That spends the whole flock. Then the row is refilled.",
-            "The end": f"The game ends when the deck {passes}"
-            f"{', after one more turn each' if s.final_round else ''}. Ties share the win.",
+        return super().rules_summary() | {
             "The table": "Red goats carry a diamond, green ones a triangle and blue ones a disc. Goats that "
             "a player was seen to take stay face up in that hand.",
         }

@@ -1,0 +1,106 @@
+"""Animouv for a reader: the rules, a seat's view, its moves, and the ways in which a reply names one."""
+
+import re
+import string
+from collections.abc import Iterator
+
+from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_SIDE
+from cabriola.envs.animouv.notation import cell_name, locked_animal
+from cabriola.envs.animouv.state import NO_CARD
+from cabriola.envs.jit.bits import bit_at, count_bits, set_bits
+from cabriola.envs.state import State
+from cabriola.envs.text.wording import Mention, Wording
+
+_SQUARE = r"[a-z]\d{1,2}"
+_LINK = r"(?:[ ]{0,3}(?:-{1,2}>?|=?>|\u2192)[ ]{0,3}|[\s,:]{1,12}(?:(?:and )?then |jumps? )?to[\s:]{1,12})"
+_PATH = re.compile(rf"(?<!\w){_SQUARE}(?:{_LINK}?{_SQUARE})+(?!\w)")
+
+
+class AnimouvWording(Wording):
+    """A move is two squares. A reply may also give the whole chain, or an animal and its target."""
+
+    def rules(self) -> dict[str, str]:
+        options = self.game.get_parameters()
+        lock = " The animal that has just moved is locked: it cannot move in the very next turn."
+        return {
+            "Aim": "Your secret card shows three animals. Get them onto three squares in an unbroken line, "
+            "across, down or diagonally, in any order. Whoever wins the most cards wins the game.",
+            "Your turn": "Move any one animal, on your card or not, along a row or a column, never "
+            "diagonally. It either steps to a free square beside it, or jumps. A jump starts beside another "
+            "animal, clears the whole unbroken run of animals in that direction, and lands on the free "
+            "square right behind it. After a jump it may turn and jump again, but it may not also step. "
+            "Nothing is captured, and you cannot pass." + (lock if options["lock_last_moved"] else ""),
+            "Winning a card": "After every move, whoever made it, each player whose animals are in line "
+            "wins that card, scores a point, and draws another while the pile lasts. A card that is in line "
+            "when drawn must wait for the next move. So watch what the others are building.",
+            "The end": f"The game ends when all {CARDS} cards are won, or after {options['stall_limit']} "
+            "moves in a row that win none. Ties share the win.",
+        }
+
+    def view(self, state: State, seat: int) -> str:
+        s, names = state.record[0], self._names
+        placed = {int(s.cell[a]): names[a] for a in range(ANIMALS) if not bit_at(s.unplaced, a)}
+
+        def cards(some: int) -> str:
+            return "; ".join("+".join(names[a] for a in sorted(s.deck[card])) for card in set_bits(some))
+
+        def holding(other: int) -> str:
+            if other != seat or s.card[seat] == NO_CARD:
+                return "no card" if s.card[other] == NO_CARD else "a secret card"
+            animals = sorted(s.deck[s.card[seat]])
+            return "the card with " + ", ".join(f"{names[a]} (on {cell_name(s.cell[a])})" for a in animals)
+
+        mine = 0 if s.card[seat] == NO_CARD else 1 << int(s.card[seat])
+        lines = [
+            f"A square is named by its column, a to {string.ascii_lowercase[s.columns - 1]} from the left, "
+            "and its row. A dot is a free square.",
+            *(
+                f"Row {row + 1}: " + " | ".join(placed.get(row * MAX_SIDE + i, ".") for i in range(s.columns))
+                for row in range(s.rows)
+            ),
+            *(
+                f"Seat {other}{' (you)' if other == seat else ''}: score {s.score[other]}, holds {holding(other)}"
+                for other in range(s.players)
+            ),
+            f"Cards won so far: {cards(s.won) or 'none'}",
+            f"Cards in the pile or held by others: {cards(ALL_CARDS & ~s.won & ~mine) or 'none'}",
+            f"Cards left in the pile: {count_bits(s.pile)}",
+            f"Moves in a row without a card won: {s.stall} of {s.stall_limit}",
+        ]
+        if (locked := locked_animal(s)) is not None:
+            lines.append(f"Locked: {names[locked]} on {cell_name(s.cell[locked])}")
+        return "\n".join(lines)
+
+    def moves(self, state: State) -> str:
+        seat, by_square, winning = state.current_player(), dict[str, list[str]](), []
+        for action in state.legal_actions():
+            move = self.game.action_text(action)
+            by_square.setdefault(move.partition("-")[0], []).append(move)
+            if state.child(action).scores()[seat] > state.scores()[seat]:
+                winning.append(move)
+        animals = {square: name for name, square in self._squares(state).items()}
+        return "\n".join(
+            [
+                "A move is written as its first and last square, however many jumps it takes.",
+                *(f"{animals[square]}: {' '.join(moves)}" for square, moves in by_square.items()),
+                f"Of these, the moves that win your card at once: {' '.join(winning) or 'none'}",
+            ]
+        )
+
+    def mentions(self, state: State, text: str) -> Iterator[Mention]:
+        for name, square in self._squares(state).items():
+            text = re.sub(
+                rf"(?<!\w){re.escape(name.casefold())}(?={_LINK}{_SQUARE}(?!\w)(?!-))",
+                lambda found, square=square: square.rjust(len(found[0])),  # type: ignore[misc]
+                text,
+            )
+        for found in _PATH.finditer(text):
+            squares = re.findall(_SQUARE, found[0])
+            yield Mention(found.start(), f"{squares[0]}-{squares[-1]}")
+
+    @property
+    def _names(self) -> list[str]:
+        return self.game.get_parameters()["animals"]
+
+    def _squares(self, state: State) -> dict[str, str]:
+        return {name: cell_name(cell) for name, cell in zip(self._names, state.record[0].cell, strict=False)}
