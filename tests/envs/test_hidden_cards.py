@@ -15,6 +15,7 @@ from scipy.stats import chisquare
 
 from cabriola.agents import load_agent
 from cabriola.envs import aec_env, load_game
+from cabriola.envs.text import ReplyError, prompt, read_move
 
 AGENTS = ["random", "greedy", "expert", "ismcts:simulations=40"]
 GAMES = [
@@ -84,6 +85,20 @@ def check_agent_is_blind(game, new_agent):
 def test_hidden_cards_do_not_change_a_view(game):
     for state, twin, seat in twins(game):
         assert view(state, seat) == view(twin, seat)
+
+
+@every_game
+def test_hidden_cards_do_not_change_a_prompt_or_a_reason(game):
+    def reason(state, action):
+        try:
+            return read_move(state, game.action_text(action))
+        except ReplyError as error:
+            return str(error)
+
+    for state, twin, seat in twins(game):
+        assert prompt(state, seat) == prompt(twin, seat)
+        for action in range(0, game.num_distinct_actions(), 29) if state.current_player() == seat else ():
+            assert reason(state, action) == reason(twin, action)
 
 
 @every_game
