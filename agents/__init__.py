@@ -10,6 +10,14 @@ from cabriola.agents.registry import register_agent
 from cabriola.agents.text_agent import TextAgent
 from cabriola.envs.registry import for_every_game
 
-__all__ = ["Agent", "FunctionAgent", "TextAgent", "load_agent", "register_agent", "register_network", "save_checkpoint"]
+__all__ = [
+    "Agent",
+    "FunctionAgent",
+    "TextAgent",
+    "load_agent",
+    "register_agent",
+    "register_network",
+    "save_checkpoint",
+]
 
 for_every_game(register_with_gymnasium)

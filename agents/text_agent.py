@@ -60,7 +60,9 @@ class TextAgent(Agent):
     ) -> None:
         function = reply_batch if reply is None else reply
         if not callable(function) or None not in (reply, reply_batch):
-            raise ValueError("TextAgent takes one function: `reply` for a prompt, or `reply_batch` for a list")
+            raise ValueError(
+                "TextAgent takes one function: `reply` for a prompt, or `reply_batch` for a list"
+            )
         super().__init__(game, seed)
         self.reply, self.reply_batch = reply, reply_batch
         self.retries = whole_number("retries", retries, 0, MAX_RETRIES)
@@ -96,8 +98,12 @@ class TextAgent(Agent):
     def _ask(self, prompts: list[str]) -> Sequence[str]:
         if self.reply_batch is None or not prompts:
             replies = [self.reply(each) for each in prompts]  # type: ignore[misc]
-        elif not isinstance(replies := self.reply_batch(prompts), list | tuple) or len(replies) != len(prompts):
-            raise ValueError(f"the agent {self.name} must give a list of {len(prompts)} replies, not {brief(replies)}")
+        elif not isinstance(replies := self.reply_batch(prompts), list | tuple) or len(replies) != len(
+            prompts
+        ):
+            raise ValueError(
+                f"the agent {self.name} must give a list of {len(prompts)} replies, not {brief(replies)}"
+            )
         for reply in replies:
             if not isinstance(reply, str):
                 raise ValueError(f"the agent {self.name} must reply with text, not {brief(reply)}")

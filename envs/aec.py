@@ -183,7 +183,9 @@ class GameAECEnv(IndependentCopies, AECEnv):
     def _forfeit(self, refusal: ValueError) -> list[float]:
         if self._illegal == "raise":
             raise refusal
-        warnings.warn(f"{str(refusal).removesuffix('.')}. {self.agent_selection} forfeits the game.", stacklevel=4)
+        warnings.warn(
+            f"{str(refusal).removesuffix('.')}. {self.agent_selection} forfeits the game.", stacklevel=4
+        )
         self._forfeited = True
         self.infos = {agent: {"forfeit": agent == self.agent_selection} for agent in self.agents}
         return forfeit_rewards(self.game, REWARDS[self._reward_kind], self._seats[self.agent_selection])

@@ -233,7 +233,11 @@ class BatchEnv(IndependentCopies):
         self._buffers = buffers = with_room(self._buffers, longest)
         placed = np.zeros(self.num_envs, np.bool_)
         for row, state in starts.items():
-            placed[row], buffers.states[row], buffers.event_count[row] = True, state.record[0], len(state.events)
+            placed[row], buffers.states[row], buffers.event_count[row] = (
+                True,
+                state.record[0],
+                len(state.events),
+            )
             buffers.events[row, : len(state.events)] = state.events
         self._kernels.reset(buffers, placed, False)
         return placed

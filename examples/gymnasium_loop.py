@@ -21,7 +21,9 @@ def play_one(title: str) -> float:
 
 
 def play_many(title: str, steps: int = 300) -> list[float]:
-    envs = gymnasium.make_vec(f"cabriola.agents:cabriola/{title}-v0", 32, encoding="choices", opponent="greedy")
+    envs = gymnasium.make_vec(
+        f"cabriola.agents:cabriola/{title}-v0", 32, encoding="choices", opponent="greedy"
+    )
     _, info = envs.reset(seed=0)
     rng, outcomes = np.random.default_rng(0), []
     for _ in range(steps):

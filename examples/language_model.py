@@ -31,7 +31,9 @@ def load(name: str, max_new_tokens: int = 32, retries: int = 2) -> TextAgent:
                 chats, add_generation_prompt=True, padding=True, return_dict=True, return_tensors="pt"
             ).to(device)
             tokens = model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)
-            replies += tokenizer.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+            replies += tokenizer.batch_decode(
+                tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True
+            )
         return replies
 
     return TextAgent(reply_batch=reply_batch, retries=retries)

@@ -18,7 +18,10 @@ from tianshou.utils.net.common import Net
 from cabriola.agents import FunctionAgent
 from cabriola.training import evaluate
 
-IDS = {"animouv": "cabriola.agents:cabriola/Animouv-v0", "goat_n_goat": "cabriola.agents:cabriola/GoatNGoat-v0"}
+IDS = {
+    "animouv": "cabriola.agents:cabriola/Animouv-v0",
+    "goat_n_goat": "cabriola.agents:cabriola/GoatNGoat-v0",
+}
 
 
 class WithMask(gymnasium.ObservationWrapper):
@@ -36,7 +39,9 @@ def train(game: str, steps: int = 60_000, encoding: str = "choices", seed: int =
     torch.manual_seed(seed)
     env, envs = make_env(), DummyVectorEnv([make_env] * 16)
     envs.seed(seed)
-    network = Net(state_shape=env.observation_space.shape, action_shape=env.action_space.n, hidden_sizes=[128])
+    network = Net(
+        state_shape=env.observation_space.shape, action_shape=env.action_space.n, hidden_sizes=[128]
+    )
     policy = DiscreteQLearningPolicy(model=network, action_space=env.action_space, eps_training=0.1)
     algorithm = DQN(
         policy=policy,

@@ -21,7 +21,11 @@ UNREADABLE = -10.0
 @functools.cache
 def environment() -> gymnasium.Env:
     return gymnasium.make(
-        "cabriola.agents:cabriola/GoatNGoat-v0", encoding="text", opponent="greedy", reward="shaped", illegal="raise"
+        "cabriola.agents:cabriola/GoatNGoat-v0",
+        encoding="text",
+        opponent="greedy",
+        reward="shaped",
+        illegal="raise",
     )
 
 

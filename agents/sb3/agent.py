@@ -54,7 +54,14 @@ class SB3Agent(IndependentCopies, Agent):
     encoding = "actions"
 
     def __init__(
-        self, model: Any, game: Game | str, seed: int | None = 0, deterministic: bool = False, *, encoding: str | None = None, **options: Any
+        self,
+        model: Any,
+        game: Game | str,
+        seed: int | None = 0,
+        deterministic: bool = False,
+        *,
+        encoding: str | None = None,
+        **options: Any,
     ) -> None:
         policy = getattr(model, "policy", None)
         if not isinstance(policy, MaskableActorCriticPolicy | ActorCriticPolicy):
@@ -179,7 +186,9 @@ class SB3Agent(IndependentCopies, Agent):
             if seen is not None and look_changed(self.game, seen, self.encoding):
                 return f"it was trained on observations from a VecNormalize, and has none now. {remedy}"
         raw = seen if unnormalized is None else unnormalized
-        other_space = not Box.__eq__(learner_spaces(self.game, self.encoding)[0], self.policy.observation_space)
+        other_space = not Box.__eq__(
+            learner_spaces(self.game, self.encoding)[0], self.policy.observation_space
+        )
         if other_space or (raw is not None and look_changed(self.game, raw, self.encoding)):
             return (
                 "it was trained behind a wrapper that normalizes or otherwise changes observations, and "

@@ -39,7 +39,13 @@ def _flags(game: Game, encoding: str) -> Array:
     return np.flatnonzero(np.isin(seen, (0, 1)).all(axis=0) & seen.any(axis=0))
 
 
-def check_spaces(owner: str, observation_space: spaces.Space, action_space: spaces.Space, game: Game, encoding: str = "actions") -> None:
+def check_spaces(
+    owner: str,
+    observation_space: spaces.Space,
+    action_space: spaces.Space,
+    game: Game,
+    encoding: str = "actions",
+) -> None:
     """Raise `ValueError` unless the spaces have the sizes of those of `game`. `owner` says whose they are."""
     observations, actions = spaces_for(game, encoding)
     if observation_space.shape != observations.shape or action_space != actions:

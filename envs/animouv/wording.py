@@ -59,7 +59,8 @@ class AnimouvWording(Wording):
                 for row in range(s.rows)
             ),
             *(
-                f"Seat {other}{' (you)' if other == seat else ''}: score {s.score[other]}, holds {holding(other)}"
+                f"Seat {other}{' (you)' if other == seat else ''}: "
+                f"score {s.score[other]}, holds {holding(other)}"
                 for other in range(s.players)
             ),
             f"Cards won so far: {cards(s.won) or 'none'}",

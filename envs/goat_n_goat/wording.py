@@ -1,4 +1,4 @@
-"""Goat 'n' Goat for a reader: the rules, a seat's view, its moves, and the ways in which a reply names one."""
+"""Goat 'n' Goat for a reader: the rules, a seat's view, its moves, and how a reply may name one."""
 
 import re
 from collections.abc import Iterator
@@ -33,8 +33,14 @@ class GoatWording(Wording):
         options = self.game.get_parameters()
         needed = "more goats than" if options["claim_margin"] else "at least as many goats as"
         runs_out = "is drawn" if options["players"] == 2 else "of the second deck is drawn"
-        second = "" if options["players"] == 2 else "When the deck runs out, the spent goats become a second one. "
-        ending = "everybody has one more turn, and then the game ends" if options["final_round"] else "the game ends"
+        second = (
+            "" if options["players"] == 2 else "When the deck runs out, the spent goats become a second one. "
+        )
+        ending = (
+            "everybody has one more turn, and then the game ends"
+            if options["final_round"]
+            else "the game ends"
+        )
         return {
             "Aim": "Build flocks of goats and spend them on mountains. Your score is the value of your "
             "mountains, less one for each penalty card. The highest score wins, and ties share the win.",
@@ -46,10 +52,11 @@ class GoatWording(Wording):
             "becomes penalty cards. An equal value is safe.",
             "2. Take": "Take goats from the row into your hand, one at a time: as many as the value that you "
             "played, however many goats that was.",
-            "3. Discard": f"Discard down to {HAND_LIMIT} goats in hand, one at a time. Each is a penalty card.",
-            "4. Claim": f"Claim one mountain, or pass. Your flock of its colour needs {needed} the mountain's "
-            "value, whatever the goats' own values. That spends the whole flock, and the mountain is gone "
-            f"for the others. Last, the row is refilled to {ROW_SIZE} from the deck.",
+            "3. Discard": f"Discard down to {HAND_LIMIT} goats in hand, one at a time. "
+            "Each is a penalty card.",
+            "4. Claim": f"Claim one mountain, or pass. Your flock of its colour needs {needed} the "
+            "mountain's value, whatever the goats' own values. That spends the whole flock, and the mountain "
+            f"is gone for the others. Last, the row is refilled to {ROW_SIZE} from the deck.",
             "The end": f"{second}As soon as the last goat {runs_out}, {ending}. "
             "Goats in hands and flocks then count for nothing.",
         }
@@ -60,7 +67,8 @@ class GoatWording(Wording):
             "A card is its colour's letter and its value, so G3 is a green 3.",
             f"Mountains on offer: {' '.join(map(mountain_name, listed(s.mountains))) or 'none'}",
             f"Row: {_goats(s.row)}",
-            f"Goats in the deck: {s.deck_size}" + (", and a second deck is to come" if s.passes_left > 1 else ""),
+            f"Goats in the deck: {s.deck_size}"
+            + (", and a second deck is to come" if s.passes_left > 1 else ""),
             f"Spent goats: {_counted(s.discards)}",
         ]
         if not s.passes_left and not state.is_terminal():

@@ -9,7 +9,9 @@ from cabriola.envs.game import Game
 from cabriola.envs.state import State
 from cabriola.envs.text.wording import wording_of
 
-ANSWER_FORM = 'Reply with exactly one of the legal moves. If you think aloud, end with a line "Move: " and that move.'
+ANSWER_FORM = (
+    'Reply with exactly one of the legal moves. If you think aloud, end with a line "Move: " and that move.'
+)
 
 
 def rules_text(game: Game) -> str:
@@ -38,7 +40,9 @@ def prompt(state: State, player: int | None = None) -> str:
         f"You are playing {game.title} as seat {seat}. "
         f"There are {game.num_players()} players, in seats numbered from 0."
     )
-    return "\n\n".join([opening, *(f"## {name}\n{text}" for name, text in sections.items() if text), last_line])
+    return "\n\n".join(
+        [opening, *(f"## {name}\n{text}" for name, text in sections.items() if text), last_line]
+    )
 
 
 def _latest_moves(state: State, seat: int) -> str:

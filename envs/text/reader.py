@@ -19,8 +19,8 @@ _TYPOGRAPHY = str.maketrans(
 _MARKUP = re.compile(r"\\n|\\text(?:bf|tt)?\b|(?<!\w)[_']+|[_']+(?!\w)")
 # Where a reply says that this is its answer: after a label or a JSON key, in a tag, or in LaTeX's box.
 _ANSWERS = re.compile(
-    r"(?:^|[{,.!])[ \t#>-]{0,20}(?:(?:my|final|chosen|best)[ _]){0,2}(?:move|answer|action)[ \t]{0,20}:\s{0,20}"
-    r"((?:(?!,\s{1,20}\w{1,30} {1,20}:).){0,200})"
+    r"(?:^|[{,.!])[ \t#>-]{0,20}(?:(?:my|final|chosen|best)[ _]){0,2}(?:move|answer|action)"
+    r"[ \t]{0,20}:\s{0,20}((?:(?!,\s{1,20}\w{1,30} {1,20}:).){0,200})"
     r"|<(?:answer|move|action)>((?s:.){0,200}?)</"
     r"|\\boxed\{(.{0,200})",
     re.MULTILINE,
@@ -34,7 +34,7 @@ class ReplyError(ValueError):
 
 
 def read_move(state: State, reply: str) -> int:
-    """The legal action that `reply` names for the mover in `state`. It raises `ReplyError` rather than guess."""
+    """The legal action that `reply` names for the mover. It raises `ReplyError` rather than guess."""
     if not state.is_player_node():
         raise ValueError("no seat is to move, so there is no move to read")
     if not isinstance(reply, str):
@@ -53,7 +53,9 @@ def read_move(state: State, reply: str) -> int:
     if (action := game.actions_by_text.get(game.normal_text(name))) is None:
         raise ReplyError(f"{brief(name)} is not a single move of {game.title}.")
     if action not in state.legal_actions():
-        raise ReplyError(f"{game.action_text(action)} is not legal: {game.why_illegal(state.record[0], action)}.")
+        raise ReplyError(
+            f"{game.action_text(action)} is not legal: {game.why_illegal(state.record[0], action)}."
+        )
     return action
 
 
@@ -71,7 +73,9 @@ def _only_move(state: State, text: str, mentions: list[Mention]) -> str:
         raise ReplyError("The reply names no move. Write one just as it stands in the list of legal moves.")
     if len(names) > 1:
         quoted = ", ".join(map(brief, names[:_MOVES_QUOTED]))
-        raise ReplyError(f"The reply names {len(names):,} different moves, among them {quoted}. Name only one.")
+        raise ReplyError(
+            f"The reply names {len(names):,} different moves, among them {quoted}. Name only one."
+        )
     if any(_NEGATION.search(text[max(start - 60, 0) : start]) for start, _ in mentions):
         raise ReplyError(f"The reply may be ruling out {brief(names[0])}. Name only the move that you make.")
     return names[0]

@@ -41,7 +41,9 @@ class Wording:
 
     @functools.cached_property
     def _any_move(self) -> re.Pattern[str]:
-        names = (self.game.action_text(action).casefold() for action in range(self.game.num_distinct_actions()))
+        names = (
+            self.game.action_text(action).casefold() for action in range(self.game.num_distinct_actions())
+        )
         longest_first = (r"\s+".join(map(re.escape, name.split())) for name in sorted(names, key=len)[::-1])
         return re.compile(rf"(?<!\w)(?:{'|'.join(longest_first)})(?!\w)")
 

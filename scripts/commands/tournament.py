@@ -66,7 +66,9 @@ def tournament(
     positions = starts and load_starts(starts)
     with stoppable(resumable=out is not None):
         result = training.tournament(
-            tournament_game(game_of_starts(game, positions, **stated), listed, tournament_folder(out, resume), stated),
+            tournament_game(
+                game_of_starts(game, positions, **stated), listed, tournament_folder(out, resume), stated
+            ),
             listed,
             games,
             seed,

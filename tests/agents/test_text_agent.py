@@ -17,7 +17,10 @@ from cabriola.training import evaluate, tournament
 
 def first_listed(text):
     moves = text.partition("## Your legal moves")[2]
-    return "I choose " + re.search(r"[a-h]\d-[a-h]\d|(?:play|take|discard|claim)(?: [RGB]\d)+|\bpass\b", moves)[0]
+    return (
+        "I choose "
+        + re.search(r"[a-h]\d-[a-h]\d|(?:play|take|discard|claim)(?: [RGB]\d)+|\bpass\b", moves)[0]
+    )
 
 
 def mute(text):
@@ -35,7 +38,9 @@ def test_a_match_reports_replies_beside_the_win_share(tmp_path):
     assert reminded.moves and (reminded.random_moves, reminded.replies) == (0, 2 * reminded.moves)
     assert silent.moves and (silent.random_moves, silent.replies) == (silent.moves, 2 * silent.moves)
     assert scripted is None and result.to_dict()["agents"][1]["replies"]["random_moves"] == silent.moves
-    assert re.search(r"random moves +readable replies\n.*?needs_a_reminder.* 0\.0% +50\.0%", str(result), re.DOTALL)
+    assert re.search(
+        r"random moves +readable replies\n.*?needs_a_reminder.* 0\.0% +50\.0%", str(result), re.DOTALL
+    )
     assert evaluate("goat_n_goat", agents, 3) == result
     assert "random moves" not in str(evaluate("goat_n_goat", ["random", "random"], 2))
     result.save(tmp_path)
@@ -79,7 +84,9 @@ def test_a_wrong_function_is_refused():
 
 
 def test_pettingzoo_gives_prompts_and_takes_replies(name):
-    texts, plain = (aec_env(name, encoding=each, reward="score", illegal="raise") for each in ("text", "actions"))
+    texts, plain = (
+        aec_env(name, encoding=each, reward="score", illegal="raise") for each in ("text", "actions")
+    )
     texts.reset(seed=2)
     plain.reset(seed=2)
     with pytest.raises(ReplyError, match="names no move"):

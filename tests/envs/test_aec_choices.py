@@ -98,14 +98,18 @@ def test_the_slots_show_their_moves_features_by_name_and_in_order(name):
     assert dict(zip(layout.columns["page"], parts["page"], strict=True)) == {"number": 0, "has_next": 1}
 
     def rank(action):
-        return [moves[action][key[1:]] if key[0] == "-" else -moves[action][key] for key in game.choices.order]
+        return [
+            moves[action][key[1:]] if key[0] == "-" else -moves[action][key] for key in game.choices.order
+        ]
 
     assert [action for action, _ in found] == sorted(legal, key=rank)
 
 
 @pytest.mark.parametrize("reward", ["outcome", "score", "shaped"])
 def test_a_game_is_the_same_as_in_whole_moves(name, reward):
-    plain, listed = (aec_env(name, players=3, reward=reward, encoding=each) for each in ("actions", "choices"))
+    plain, listed = (
+        aec_env(name, players=3, reward=reward, encoding=each) for each in ("actions", "choices")
+    )
     rng, turned = np.random.default_rng(0), 0
     for env in (plain, listed):
         env.reset(seed=5)

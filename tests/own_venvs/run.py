@@ -62,7 +62,9 @@ ENVIRONMENTS = {
     "tianshou": Environment(["tianshou==2.1.0", *TORCH_AND_NUMBA], ["own_venvs/test_tianshou.py"]),
     "torchrl": Environment(["torchrl==0.15.0", *TORCH_AND_NUMBA], ["own_venvs/test_torchrl.py"]),
     "jax": Environment(["jax==0.10.2", *tested("numba")], ["own_venvs/test_jax.py"]),
-    "language_models": Environment(["trl", "transformers", *TORCH_AND_NUMBA], ["own_venvs/test_language_models.py"]),
+    "language_models": Environment(
+        ["trl", "transformers", *TORCH_AND_NUMBA], ["own_venvs/test_language_models.py"]
+    ),
     "oldest": Environment(
         floors("train", "openspiel", "render"),
         [*VERSION_TESTS, "envs/test_openspiel.py"],

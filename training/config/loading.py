@@ -128,7 +128,13 @@ def _as_in(version: Any, path: Path) -> Path:
 
 def _is_ready_made(path: Path | None, values: dict[str, Any]) -> bool:
     """Whether it is a recipe, or a config that Cabriola has filled in. Then the user has stated no key."""
-    always_filled_in = TrainConfig.model_fields.keys() - {"reward", "network", "minutes", "starts", "start_share"}
+    always_filled_in = TrainConfig.model_fields.keys() - {
+        "reward",
+        "network",
+        "minutes",
+        "starts",
+        "start_share",
+    }
     return path in recipes().values() or values.keys() >= always_filled_in
 
 
@@ -150,7 +156,9 @@ def _with_starts_found(config: TrainConfig, config_file: Path | None, changes: d
     """`config` with the whole path of its `starts`, from the file's folder or else the working directory."""
     if config.starts is None:
         if config.start_share != START_SHARE and "starts" not in changes:
-            raise BadKeyError("start_share", "has no effect without `starts`; give that file, or leave it out")
+            raise BadKeyError(
+                "start_share", "has no effect without `starts`; give that file, or leave it out"
+            )
         return config
     path = ((config_file.parent if config_file else Path()) / as_path(config.starts)).absolute()
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a long name

@@ -40,7 +40,9 @@ class Deals(NamedTuple):
     starts: Starts | None = None
 
     @classmethod
-    def for_games(cls, games: int, each: int, seed: int, stream: Sequence[int], starts: Starts | None) -> "Deals":
+    def for_games(
+        cls, games: int, each: int, seed: int, stream: Sequence[int], starts: Starts | None
+    ) -> "Deals":
         """Enough deals for `games`, at `each` games a deal, with every start used equally often."""
         count = -(-games // each)
         if starts is None:
@@ -95,7 +97,7 @@ def finished_before(error: Exception) -> list[GameRecord]:
 
 
 def seems_recorded(path: Path, game: Game, names: Sequence[str], deals: Deals, games: int) -> bool:
-    """Whether `path` holds so many `games`, of which the first has the first deal and `names` in its seats."""
+    """Whether `path` holds so many `games`, and the first has the first deal and `names` in its seats."""
     with contextlib.suppress(ValueError, OSError):
         if path.is_file() and (first := read_record(path)).state.game == game:
             dealt = deals.part(0, 1).dealt(game, 1).state(0).history()

@@ -73,7 +73,9 @@ def evaluate(
         force: Let `record` replace a file that exists.
         progress: Show a progress bar on stderr.
     """
-    return play_match(game, agents, games, seed, HELD_OUT, starts=starts, record=record, force=force, progress=progress)
+    return play_match(
+        game, agents, games, seed, HELD_OUT, starts=starts, record=record, force=force, progress=progress
+    )
 
 
 def play_match(
@@ -101,7 +103,9 @@ def play_match(
     if len(listed) != players:
         raise ValueError(f"{game!r} needs {players} agents, one a seat, not {len(listed)}")
     seed = whole_number("seed", seed, 0, MAX_SEED)
-    deals = Deals.for_games(whole_number("games", games, 1, MAX_MATCH_GAMES), players, seed, stream, positions)
+    deals = Deals.for_games(
+        whole_number("games", games, 1, MAX_MATCH_GAMES), players, seed, stream, positions
+    )
     count = len(deals.seeds)
     seeds = spread_seed(seed, players, _AGENT_SEEDS).tolist()
     loaded = [ref.load(game, own_seed) for ref, own_seed in zip(listed, seeds, strict=True)]

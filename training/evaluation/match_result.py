@@ -50,7 +50,12 @@ class MatchResult(Result):
         agents = Table(
             f"{self.games:,} games of {self.game}{from_starts(self.starts)}: {endings}"
             + agents_note(self.shipped, self.saw_hidden_cards),
-            [Column("agent", value=lambda row: str(row.name)), *measures, MEAN_SCORE, *reply_columns(self.agents)],
+            [
+                Column("agent", value=lambda row: str(row.name)),
+                *measures,
+                MEAN_SCORE,
+                *reply_columns(self.agents),
+            ],
             self.agents,
             csv_file="agents.csv",
         )

@@ -13,7 +13,9 @@ from cabriola.training.reports.columns import RETURN_STYLE, SHARE_STYLE, Column,
 MEAN_SCORE = Column("mean_score", ".2f")
 _REPLY_COLUMNS = (
     Column("random_moves", SHARE_STYLE, value=lambda row: row.replies.random_moves / row.replies.moves),
-    Column("readable_replies", SHARE_STYLE, value=lambda row: row.replies.readable_replies / row.replies.replies),
+    Column(
+        "readable_replies", SHARE_STYLE, value=lambda row: row.replies.readable_replies / row.replies.replies
+    ),
 )
 
 

@@ -168,7 +168,11 @@ def tournament(
                 write(game_record)
         result = summarise(game, names, _outcomes(game, blocks, store, len(names)), anchor, seed, originals)
         result = dataclasses.replace(
-            result, agents=_with_replies(result.agents, blocks, store), starts=len(positions or ()), shipped=shipped, saw_hidden_cards=seeing_hidden_cards(game, names, loaded)
+            result,
+            agents=_with_replies(result.agents, blocks, store),
+            starts=len(positions or ()),
+            shipped=shipped,
+            saw_hidden_cards=seeing_hidden_cards(game, names, loaded),
         )
         if folder is not None:
             folder.write_files(result.files())
@@ -235,14 +239,23 @@ def _why_not_stored(store: JobStore, record: Path) -> str | None:
 
 
 def _schedule(
-    game: Game, entrants: list[Entrant], games: int, seed: int, stream: tuple[int, ...], starts: Starts | None, record: bool
+    game: Game,
+    entrants: list[Entrant],
+    games: int,
+    seed: int,
+    stream: tuple[int, ...],
+    starts: Starts | None,
+    record: bool,
 ) -> dict[str, _Block]:
     """Blocks by a key that covers all that they depend on, so a resume may add agents or games."""
     pairs, games_a_deal = list(itertools.combinations(entrants, 2)), len(lineups(game.num_players()))
     games = whole_number("games for each pair", games, 1, MAX_TOURNAMENT_GAMES // len(pairs))
     if starts is not None and len(starts) * games_a_deal * len(pairs) > MAX_TOURNAMENT_GAMES:
         raise ValueError(f"{len(starts):,} starts take more than the limit of {MAX_TOURNAMENT_GAMES:,} games")
-    deals, step = Deals.for_games(games, games_a_deal, seed, stream, starts), max(1, _GAMES_A_JOB // games_a_deal)
+    deals, step = (
+        Deals.for_games(games, games_a_deal, seed, stream, starts),
+        max(1, _GAMES_A_JOB // games_a_deal),
+    )
     parts = {
         first: (deals.part(first, step), spread_seed(seed, 2, _AGENT_SEEDS, first))
         for first in range(0, len(deals.seeds), step)

@@ -75,13 +75,17 @@ def load_starts(source: StartSource) -> Starts:
     elif isinstance(source, list | tuple) and len(source) <= MAX_STARTS:
         name, listed = "starts", iter(source)
     else:
-        raise ValueError(f"starts must be a file, or a list of up to {MAX_STARTS:,} states, not {brief(source)}")
+        raise ValueError(
+            f"starts must be a file, or a list of up to {MAX_STARTS:,} states, not {brief(source)}"
+        )
 
     game, histories, finished = None, [], []
     for number, entry in enumerate(listed, 1):
         state = entry.state if isinstance(entry, GameRecord) else entry
         if not isinstance(state, State):
-            raise ValueError(f"entry {number:,} of starts must be a State or a GameRecord, not {brief(state)}")
+            raise ValueError(
+                f"entry {number:,} of starts must be a State or a GameRecord, not {brief(state)}"
+            )
         if state.game != (game := game or state.game):
             raise ValueError(f"game {number:,} of {name} is of {state.game!r}, but the first is of {game!r}")
         if state.is_chance_node() or (state.is_terminal() and max(state.events) < 0):

@@ -180,7 +180,11 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     changed = {key: (before.get(key), after.get(key)) for key in keys if before.get(key) != after.get(key)}
     return [
         f"{key} was {brief(was)} and is now {brief(now)}"
-        + (" (after the # is a hash of the file's content)" if key == "starts" or ".safetensors#" in f"{was}{now}" else "")
+        + (
+            " (after the # is a hash of the file's content)"
+            if key == "starts" or ".safetensors#" in f"{was}{now}"
+            else ""
+        )
         for key, (was, now) in changed.items()
     ]
 

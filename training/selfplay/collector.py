@@ -59,7 +59,13 @@ class Collector:
     """
 
     def __init__(
-        self, config: TrainConfig, env: MoverView, lineup: Lineup, memory_size: int, hidden_cards: bool, starts: Starts | None
+        self,
+        config: TrainConfig,
+        env: MoverView,
+        lineup: Lineup,
+        memory_size: int,
+        hidden_cards: bool,
+        starts: Starts | None,
     ) -> None:
         self.env, self.batch, self.lineup = env, env.batch, lineup
         self._config, self._wants_hidden_cards, self._starts = config, hidden_cards, starts

@@ -72,7 +72,9 @@ class Trainer:
             lineup = Lineup(config, env.game, count, self.pool, rng)
             own = config.model_copy(update={"safe_lead": variant.get("safe_lead", config.safe_lead)})
             starts = load_starts(config.starts) if config.starts and env.game == game else None
-            collector = Collector(own, env, lineup, network.memory_size, self.learner.needs_hidden_cards, starts)
+            collector = Collector(
+                own, env, lineup, network.memory_size, self.learner.needs_hidden_cards, starts
+            )
             collector.move_to_starts(np.arange(count), rng)
             self.collectors.append(collector)
 

@@ -35,7 +35,11 @@ def test_check_env_passes_without_warnings(name):
 def test_opponents_rewards_seeds_and_limits_go_by_whole_moves(name):
     arguments = {"opponent": "greedy", "reward": "score", "max_episode_steps": 5}
     plain, listed = (LearnerVecEnv(name, 1, encoding=each, **arguments) for each in ("actions", "choices"))
-    turns, agent, turned = aec_env(name, encoding="choices"), FunctionAgent(last_choice, encoding="choices"), 0
+    turns, agent, turned = (
+        aec_env(name, encoding="choices"),
+        FunctionAgent(last_choice, encoding="choices"),
+        0,
+    )
     for env in (plain, listed):
         env.seed(3)
         seen = env.reset()
@@ -56,7 +60,9 @@ def test_opponents_rewards_seeds_and_limits_go_by_whole_moves(name):
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_a_vector_and_its_copies_play_on_alike(name, mode):
-    envs = gymnasium.make_vec(env_id(name), 8, encoding="choices", autoreset_mode=mode, illegal="raise", **SHORT[name])
+    envs = gymnasium.make_vec(
+        env_id(name), 8, encoding="choices", autoreset_mode=mode, illegal="raise", **SHORT[name]
+    )
     info, rng, ended = envs.reset(seed=0)[1], np.random.default_rng(0), 0
     for step in range(120):
         if step % 40 == 3 or not step:

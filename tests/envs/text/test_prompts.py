@@ -63,7 +63,11 @@ def test_it_holds_all_of_the_basic_observation(name, players):
         seat, text = state.current_player(), prompt(state)
         parts = game.observation_layout.split(state.observation_tensor())
         order = [(seat + turns) % players for turns in range(players)]
-        latest = dict(re.findall(r"(?m)^(You|Seat \d)(?:, so far in this turn)?: (.*)", section(state, "The latest moves")))
+        latest = dict(
+            re.findall(
+                r"(?m)^(You|Seat \d)(?:, so far in this turn)?: (.*)", section(state, "The latest moves")
+            )
+        )
         turns = [latest["You" if other == seat else f"Seat {other}"] for other in order]
         (check_animouv if name == "animouv" else check_goats)(game, text, parts, order, turns)
 
@@ -74,7 +78,10 @@ def check_animouv(game, text, parts, order, turns):
     assert [board[row][column] for _, row, column in zip(*parts["animals"].nonzero(), strict=True)] == names
     mine = {names.index(name) for name in re.findall(r"(\w+) \(on ", text)}
     assert [card == mine for card in deck] == parts["my_card"].tolist()
-    won = [set(map(names.index, card.split("+"))) for card in re.findall(r"\w+\+\w+\+\w+", line(text, "Cards won so far"))]
+    won = [
+        set(map(names.index, card.split("+")))
+        for card in re.findall(r"\w+\+\w+\+\w+", line(text, "Cards won so far"))
+    ]
     assert [card in won for card in deck] == parts["won"].tolist()
     assert int(line(text, "Cards left in the pile")) == round(24 * parts["pile"][0])
     assert f"won: {round(100 * parts['stall'][0])} of 100" in text
@@ -94,22 +101,36 @@ def check_goats(game, text, parts, order, turns):
         return re.findall(r"[RGB]\d", words)
 
     assert cards(line(text, "Row")) == goats_in(parts["row"])
-    spent = [goat for count, goat in re.findall(r"(\d+) ([RGB]\d)", line(text, "Spent goats")) for _ in range(int(count))]
+    spent = [
+        goat
+        for count, goat in re.findall(r"(\d+) ([RGB]\d)", line(text, "Spent goats"))
+        for _ in range(int(count))
+    ]
     assert spent == goats_in(parts["discards"])
-    assert cards(line(text, "Mountains on offer")) == [f"{'RGB'[c]}{v + 3}" for c, v in zip(*parts["mountains"].nonzero(), strict=True)]
+    assert cards(line(text, "Mountains on offer")) == [
+        f"{'RGB'[c]}{v + 3}" for c, v in zip(*parts["mountains"].nonzero(), strict=True)
+    ]
     deck = line(text, "Goats in the deck")
-    assert (int(deck.split(",")[0]), "second" in deck) == (round(84 * parts["deck_size"][0]), parts["passes_left"][0] == 1)
+    assert (int(deck.split(",")[0]), "second" in deck) == (
+        round(84 * parts["deck_size"][0]),
+        parts["passes_left"][0] == 1,
+    )
     assert f"is to {['play', 'take', 'discard', 'claim'][parts['step'].argmax()]}" in text
     assert not parts["takes_left"][0] or f"still to take: {round(5 * parts['takes_left'][0])}" in text
     for place, (seat, turn) in enumerate(zip(order, turns, strict=True)):
         pattern = rf"Seat {seat}.*mountains (\d+) and penalty cards (\d+)\n- Hand: (.*)\n.*top: (.*)"
         claimed, penalties, hand, flocks = re.search(pattern, text).groups()
-        assert (int(claimed), int(penalties)) == (round(126 * parts["claimed"][place]), round(84 * parts["penalties"][place]))
+        assert (int(claimed), int(penalties)) == (
+            round(126 * parts["claimed"][place]),
+            round(84 * parts["penalties"][place]),
+        )
         if place:
             assert hand == f"{round(12 * parts['hand_sizes'][place])} goats"
         else:
             assert cards(hand) == goats_in(parts["hand"])
-        stacked = [f"{flock[0].upper()}{value}" for flock in flocks.split("; ") for value in re.findall(r"\d", flock)]
+        stacked = [
+            f"{flock[0].upper()}{value}" for flock in flocks.split("; ") for value in re.findall(r"\d", flock)
+        ]
         assert stacked == goats_in(parts["flocks"][place])
         assert cards(turn.split(",")[0]) == goats_in(parts["last_play"][place])
         assert sorted(re.findall(r"take (\w+)", turn)) == sorted(goats_in(parts["last_takes"][place]))
@@ -142,5 +163,7 @@ def test_a_user_s_game_gets_a_plain_prompt_at_every_node():
         text = prompt(state, 0)
         assert state.observation_string(0) in text and "## Rules" not in text
         if state.current_player() == 0:
-            assert section(state, "Your legal moves").split() == list(map(state.action_to_string, state.legal_actions()))
+            assert section(state, "Your legal moves").split() == list(
+                map(state.action_to_string, state.legal_actions())
+            )
     assert text.endswith("The game is over.")

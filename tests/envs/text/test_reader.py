@@ -119,7 +119,22 @@ def test_a_doubtful_reply_gets_a_reason(position, reply, reason):
 @pytest.mark.parametrize("position", [animals, goats])
 def test_any_text_gives_a_legal_move_or_a_short_reason(position):
     state = position()
-    pieces = ["play ", "R2 ", "b2", "-", "b1", "move:", "<think>", "</think>", "{", "\n", "_", "'", " ", "not "]
+    pieces = [
+        "play ",
+        "R2 ",
+        "b2",
+        "-",
+        "b1",
+        "move:",
+        "<think>",
+        "</think>",
+        "{",
+        "\n",
+        "_",
+        "'",
+        " ",
+        "not ",
+    ]
 
     @settings(max_examples=200)
     @given(st.lists(st.sampled_from(pieces) | st.text(max_size=3), max_size=12).map("".join))

@@ -107,9 +107,16 @@ def test_training_begins_its_share_of_games_there_with_other_hidden_cards(share)
         looks.append([model.env.batch.state(row) for row in range(model.env.num_envs)])
 
     keys = {"starts": "starts.jsonl", "start_share": share, "ppo.num_envs": 400, "total_steps": 50_000}
-    keys |= {"opponents": "self", "ppo.batch_size": 20_000, "checkpoint_every": 10**6, "evaluation.opponents": []}
+    keys |= {
+        "opponents": "self",
+        "ppo.batch_size": 20_000,
+        "checkpoint_every": 10**6,
+        "evaluation.opponents": [],
+    }
     train_tiny("run", keys, callback=[AtRollout(0, look), AtRollout(3, look)])
-    first, later = ([s for s in states if s.information_state_string(seat).startswith(public)] for states in looks)
+    first, later = (
+        [s for s in states if s.information_state_string(seat).startswith(public)] for states in looks
+    )
     assert len(first) / 400 == pytest.approx(share, abs=0.06)
     assert all(view(state, seat) == view(start, seat) for state in first)
     assert not share or len({tuple(state.history()) for state in first}) > 10
