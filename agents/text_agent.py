@@ -96,11 +96,10 @@ class TextAgent(Agent):
         return [actions[row] for row in range(len(states))]
 
     def _ask(self, prompts: list[str]) -> Sequence[str]:
-        if self.reply_batch is None or not prompts:
-            replies = [self.reply(each) for each in prompts]  # type: ignore[misc]
-        elif not isinstance(replies := self.reply_batch(prompts), list | tuple) or len(replies) != len(
-            prompts
-        ):
+        if not prompts:
+            return []
+        replies = self.reply_batch(prompts) if self.reply_batch else list(map(self.reply, prompts))  # type: ignore
+        if not isinstance(replies, list | tuple) or len(replies) != len(prompts):
             raise ValueError(
                 f"the agent {self.name} must give a list of {len(prompts)} replies, not {brief(replies)}"
             )

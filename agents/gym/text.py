@@ -25,7 +25,7 @@ class TextBatch(LearnerBatch):
         if not isinstance(actions, list | tuple | np.ndarray) or len(actions) != self.num_envs:
             raise ValueError(f"actions must be {self.num_envs} replies, one a game, not {brief(actions)}")
         moves, legal = np.zeros(self.num_envs, np.int64), active.copy()
-        for row in np.flatnonzero(active):
+        for row in np.flatnonzero(active).tolist():
             try:
                 moves[row] = read_move(self.state(row), actions[row])
             except ReplyError as refusal:

@@ -199,7 +199,7 @@ class SB3Agent(IndependentCopies, Agent):
     def __getstate__(self) -> dict[str, Any]:
         policy = copy.copy(self.policy)
         if hasattr(policy, "action_dist"):  # It keeps the latest update's graph, which torch cannot copy.
-            policy.action_dist = type(policy.action_dist)(int(policy.action_space.n))  # type: ignore[call-arg]
+            policy.action_dist = type(policy.action_dist)(int(policy.action_space.n))  # type: ignore
         return {**vars(self), "policy": policy}
 
 

@@ -65,7 +65,7 @@ def _latest_moves(state: State, seat: int) -> str:
     for index, (mover, own) in enumerate(turns[first:], first):
         moves = ", ".join(state.game.action_text(action) for _, action, _ in own)
         gains = np.sum([gain for _, _, gain in own], axis=0)
-        points = ", ".join(f"{gains[other]:+} for {name(other)}" for other in np.flatnonzero(gains))
+        points = ", ".join(f"{gains[other]:+} for {name(other)}" for other in np.flatnonzero(gains).tolist())
         so_far = ", so far in this turn" if index == len(whole) else ""
         lines.append(f"{name(mover).capitalize()}{so_far}: {moves}" + (f" ({points})" if points else ""))
     return "\n".join(lines)

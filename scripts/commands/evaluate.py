@@ -45,7 +45,8 @@ def evaluate(
     from cabriola.training.records.starts import game_of_starts, load_starts
 
     listed = parse_agents(agents, game, labels or [])
-    if (positions := starts and load_starts(starts)) is None:
+    positions = load_starts(starts) if starts else None
+    if positions is None:
         loaded: Game | str = game_from(game, options, len(agents), listed)
     else:
         loaded = game_of_starts(game, positions, **game_options(options, None))

@@ -63,7 +63,7 @@ def tournament(
         list_entrants(parse_agents(agents, game, labels or []), checkpoints),
         game_options(options, players),
     )
-    positions = starts and load_starts(starts)
+    positions = load_starts(starts) if starts else None
     with stoppable(resumable=out is not None):
         result = training.tournament(
             tournament_game(

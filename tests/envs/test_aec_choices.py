@@ -1,4 +1,5 @@
 import copy
+import hashlib
 import pickle
 import warnings
 
@@ -200,3 +201,10 @@ def test_what_has_no_choices_is_refused():
         aec_env(KuhnPoker(), encoding="choices")
     with pytest.raises(ValueError, match="encoding must be one of"):
         parallel_env("animouv", encoding="choice")
+
+
+@pytest.mark.parametrize(("name", "digest"), [("animouv", "4953ffe9"), ("goat_n_goat", "4d868904")])
+def test_the_pages_that_users_models_read_never_change(name, digest):
+    game = load_game(name, players=3)
+    seen = [at(mid_game(game, seed)).last()[0]["observation"] for seed in range(4)]
+    assert hashlib.sha256(np.round(seen, 2).tobytes()).hexdigest()[:8] == digest

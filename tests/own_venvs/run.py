@@ -63,7 +63,7 @@ ENVIRONMENTS = {
     "torchrl": Environment(["torchrl==0.15.0", *TORCH_AND_NUMBA], ["own_venvs/test_torchrl.py"]),
     "jax": Environment(["jax==0.10.2", *tested("numba")], ["own_venvs/test_jax.py"]),
     "language_models": Environment(
-        ["trl", "transformers", *TORCH_AND_NUMBA], ["own_venvs/test_language_models.py"]
+        ["trl==1.21.0", "transformers==5.27.1", *TORCH_AND_NUMBA], ["own_venvs/test_language_models.py"]
     ),
     "oldest": Environment(
         floors("train", "openspiel", "render"),

@@ -229,4 +229,13 @@ def _describe_later_threats(
 
 FEATURES = MoveFeatures.named(POSITION, MOVE, read_observation, describe)
 
-CHOICES = Choices(slots=8, order=("wins", "threatens", "progress"))
+# A dense network learns much sooner from a few columns than from all. Users' models rely on these.
+CHOICES = Choices(
+    slots=6,
+    order=("wins", "threatens", "-next_threat", "progress"),
+    position=("lead", "stall", "next_near", "later_near", "exposure", "ready", "distance"),
+    move=(
+        *("wins", "threatens", "fork", "progress", "alarm", "undoes", "repeats"),
+        *("gift_to_next", "gift_to_later", "next_threat", "later_threat"),
+    ),
+)

@@ -244,4 +244,27 @@ def _describe_colour(s: Record, colour: int, out: Array) -> None:
 
 FEATURES = MoveFeatures.named(POSITION, MOVE_NAMES, read_observation, describe)
 
-CHOICES = Choices(slots=6, order=("points", "goats_played", "goat_fits"))
+# A dense network learns much sooner from a few columns than from all. Users' models rely on these.
+CHOICES = Choices(
+    slots=4,
+    order=("points", "-over_hand_limit", "goat_fits", "goats_played", "most_safe"),
+    position=(
+        "to_play",
+        "to_take",
+        "to_discard",
+        "to_claim",
+        "lead",
+        "goats_to_come",
+        "end_near",
+        "my_flocks",
+    ),
+    move=(
+        *("passes", *numbered("value", VALUES), "goats_played", "goat_fits", "points"),
+        *("hand_size", "over_hand_limit", "most_safe", "any_safe"),
+        *blocks(
+            "colour",
+            [0],
+            ("flock_size", "flock_top", "hand_fits", "hand_misfits", "claim", "claim_with_hand"),
+        ),
+    ),
+)
