@@ -15,7 +15,17 @@ ROOT = Path(__file__).resolve().parent
 PINS = ROOT / "constraints.txt"
 BIN = "Scripts" if os.name == "nt" else "bin"
 OLDEST_PYTHON = (3, 11)
-EXTRAS = {"quickstart": "train", "test": "test", "test-slow": "test", "lint": "lint,test", "bench": "bench"}
+EXTRAS = {
+    "quickstart": "train",
+    "test": "test",
+    "test-slow": "test",
+    "lint": "lint,test",
+    "docs": "docs",
+    "bench": "bench",
+}
+PACKAGES = ("agents", "envs", "scripts", "storage", "training")
+MANUAL = ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "CITATION.cff", "docs")
+LINKED_FROM_MANUAL = ("configs", "envs", "examples", "tests/own_games", "tests/reference")
 
 
 def run(*command: object, cwd: Path = ROOT) -> None:
@@ -56,17 +66,44 @@ def install(venv: Path, extras: str) -> None:
         stamp.write_bytes(requirements)
 
 
+def copy(names: "tuple[str, ...]", folder: Path) -> Path:
+    """Fill `folder` afresh with these files and folders of the project."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name in names:
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def installed_layout() -> Path:
+    """A folder with a copy of the package. mypy and the API's pages cannot follow pyproject.toml's mapping."""
+    return copy(PACKAGES, ROOT / "build" / "package" / "cabriola").parent
+
+
 def lint(venv: Path) -> None:
     """Run ruff, the import contracts and mypy."""
     run(venv / BIN / "ruff", "check", ".")
     run(venv / BIN / "ruff", "format", "--check", ".")
     run(venv / BIN / "lint-imports", "--no-cache")
-    # mypy cannot follow the package mapping in pyproject.toml, so it reads a copy in the installed layout.
-    package = ROOT / "build" / "typing" / "cabriola"
-    shutil.rmtree(package, ignore_errors=True)
-    for folder in ("agents", "envs", "scripts", "storage", "training"):
-        shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    run(venv / BIN / "mypy", "--config-file", ROOT / "pyproject.toml", "-p", "cabriola", cwd=package.parent)
+    run(
+        venv / BIN / "mypy",
+        "--config-file",
+        ROOT / "pyproject.toml",
+        "-p",
+        "cabriola",
+        cwd=installed_layout(),
+    )
+
+
+def docs(venv: Path) -> None:
+    """Build the manual, and fail on a broken link or an undocumented public name."""
+    installed_layout()
+    copy(MANUAL + LINKED_FROM_MANUAL, ROOT / "build" / "manual")
+    run(venv / BIN / "mkdocs", "build")
+    print("To read and search the manual, run: python -m http.server --bind 127.0.0.1 -d build/site")
 
 
 def do(task: str, venv: Path, recipe: str) -> None:
@@ -78,6 +115,8 @@ def do(task: str, venv: Path, recipe: str) -> None:
         run(cabriola, "evaluate", recipe.partition("-")[0], folder / "final.safetensors", "greedy")
     elif task == "lint":
         lint(venv)
+    elif task == "docs":
+        docs(venv)
     elif task == "bench":
         run(venv / BIN / "python", "benchmarks/run.py")
     else:

@@ -1,4 +1,4 @@
-"""How well Animouv's beliefs guess the card of a rival that `ppo` never trained with, for docs/agents.md.
+"""How well Animouv's beliefs guess the card of a rival that `ppo` never trained with, for docs/results.md.
 
 python benchmarks/belief.py
 """

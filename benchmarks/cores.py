@@ -1,4 +1,4 @@
-"""What a second thread gives a two-line config, for docs/speed.md.
+"""What a second thread gives a two-line config, for docs/results.md.
 
 python benchmarks/cores.py
 """

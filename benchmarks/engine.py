@@ -4,7 +4,6 @@ import os
 import tracemalloc
 from typing import Any
 
-import numpy as np
 from loops import OPENSPIEL_PEERS, aec_loop, batch_loop, openspiel_loop, openspiel_peer, pgx_loop, state_loop
 from tables import Row, Tables
 from timing import CASES, Work, case, comparison, race, scaled
@@ -20,32 +19,22 @@ _SCALING_ROUNDS = 24
 
 
 def batch(effort: float) -> Tables:
-    """`BatchEnv` against OpenSpiel, Pgx, and a plain fill of as many bytes."""
+    """`BatchEnv` against OpenSpiel and Pgx."""
     contenders: dict[Any, Work] = {"pgx": pgx_loop(GAMES_AT_ONCE)}
     batches = {each: _settled_batch(*each, GAMES_AT_ONCE, 1, effort) for each in CASES}
     for each, games in batches.items():
         contenders["ours", each] = batch_loop(games, 8)
         contenders["peer", each] = openspiel_loop(openspiel_peer(*each), in_place=True)
-        contenders["fill", each] = _fill_loop(games)
     rates = race(contenders, effort)
 
-    rows, fills = [], []
+    rows = []
     for each in CASES:
-        name, ours, fill = each[0], rates["ours", each], rates["fill", each]
+        name, ours = each[0], rates["ours", each]
         peer = f"OpenSpiel `{OPENSPIEL_PEERS[name]}`"
         rows.append(case(*each) | comparison(ours, peer, rates["peer", each]))
         if name == "goat_n_goat":
             rows.append(case(*each) | comparison(ours, "Pgx `connect_four`", rates["pgx"]))
-        fills.append(
-            case(*each)
-            | {
-                "Bytes a step": _bytes_a_step(batches[each]),
-                "Step, ns": 1e9 / ours,
-                "Plain fill, ns": 1e9 / fill,
-                "Step / fill": fill / ours,
-            }
-        )
-    return {"batch": rows, "fill": fills}
+    return {"batch": rows}
 
 
 def threads(effort: float) -> Tables:
@@ -132,19 +121,3 @@ def _settled_batch(name: str, players: int, size: int, threads: int, effort: flo
     games.reset()
     batch_loop(games, scaled(_SETTLING_ROUNDS, effort))()
     return games
-
-
-def _bytes_a_step(games: BatchEnv) -> int:
-    step = games.current
-    written = (step.observation, step.action_mask, step.player, step.reward, step.done)
-    return sum(array.nbytes for array in written) // games.num_envs
-
-
-def _fill_loop(games: BatchEnv) -> Work:
-    memory = np.empty(games.num_envs * _bytes_a_step(games), np.uint8)
-
-    def fill() -> int:
-        memory.fill(1)
-        return games.num_envs
-
-    return fill

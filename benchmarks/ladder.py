@@ -1,12 +1,10 @@
-"""Play the matches for docs/agents.md. Finished ones are kept in build/ladder/.
+"""Play the matches for docs/results.md. Finished ones are kept in build/ladder/.
 
 python benchmarks/ladder.py                  every table
 python benchmarks/ladder.py generations      only this one: ladder, generations or yardsticks
-python benchmarks/ladder.py --runs runs      only the checkpoints' table and curves, from their runs
 """
 
 import argparse
-import csv
 import hashlib
 import json
 from pathlib import Path
@@ -18,17 +16,16 @@ from joblib import Parallel, delayed
 from tables import Row, percent
 from timing import TITLES, usable_cores
 
-from cabriola.agents.shipped import GENERATIONS, checkpoint_of, shipped_checkpoint
+from cabriola.agents.shipped import GENERATIONS, shipped_checkpoint
 from cabriola.envs import Game, load_game
 from cabriola.storage.atomic import write_atomically
 from cabriola.training import evaluate
-from cabriola.training.config.loading import recipes
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
 SEEDS = {"animouv": 2053, "goat_n_goat": 2029}
 """No training or tuning used them."""
-GAMES, SEARCH_GAMES, ISMCTS_GAMES = 2000, 400, 200
+GAMES, SEARCH_GAMES = 1000, 120
 
 
 class Match(NamedTuple):
@@ -70,12 +67,6 @@ def title_of(name: str, lock: bool) -> str:
     return TITLES[name] + ", lock" * lock
 
 
-def from_scratch(name: str, players: int) -> str:
-    """The `-v1` recipe, or its first stage if it has several."""
-    start = f"{name}-{players}p-start-v1"
-    return start if start in recipes() else f"{name}-{players}p-v1"
-
-
 def checkpoint(name: str, players: int) -> Path:
     return shipped_checkpoint(GENERATIONS[-1], load_game(name, players=players))
 
@@ -87,9 +78,7 @@ def result_of(match: Match) -> dict[str, Any]:
     key = hashlib.sha256(repr((*match, seed)).encode() + weights).hexdigest()[:16]
     stored = ROOT / "build" / "ladder" / f"{key}.json"
     if not stored.exists():
-        games = (
-            SEARCH_GAMES if match.agent == "search" else ISMCTS_GAMES if "ismcts" in match.opponent else GAMES
-        )
+        games = SEARCH_GAMES if match.agent == "search" or "ismcts" in match.opponent else GAMES
         table = [match.agent, *[match.opponent] * (match.players - 1)]
         result = evaluate(game_of(match.game, match.players, match.lock), table, games, seed)
         stored.parent.mkdir(parents=True, exist_ok=True)
@@ -114,57 +103,11 @@ def match_row(match: Match) -> Row:
     }
 
 
-def read_progress(runs: Path, recipe: str) -> list[dict[str, str]]:
-    if (runs / recipe / "final.safetensors").read_bytes() != checkpoint_of(recipe).read_bytes():
-        raise SystemExit(f"{runs / recipe} is not the run of the shipped checkpoint")
-    with (runs / recipe / "progress.csv").open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def training_row(recipe: str, progress: list[dict[str, str]]) -> Row:
-    return {
-        "Recipe": f"[{recipe}](../{recipes()[recipe].relative_to(ROOT).as_posix()})",
-        "Steps": int(progress[-1]["time/total_timesteps"]),
-        "Minutes": f"{float(progress[-1]['time/training_seconds']) / 60:.1f}",
-        "Size, kB": checkpoint_of(recipe).stat().st_size // 1000,
-    }
-
-
-def draw_curves(path: Path, runs: dict[tuple[str, int], list[dict[str, str]]]) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(12, 5.5), layout="constrained")
-    grid: Any = figure.subplots(2, 4, sharey=True)
-    grid[0, 3].axis("off")
-    for (name, players), progress in runs.items():
-        axes = grid[list(TITLES).index(name), players - 2]
-        rows = [row for row in progress if row["eval/win_share/expert"]]
-        steps = [int(row["time/total_timesteps"]) / 1e6 for row in rows]
-        shares = [100 * float(row["eval/win_share/expert"]) for row in rows]
-        axes.plot(steps, shares, "o-", markersize=3, label="against expert")
-        axes.axhline(100 / players, color="grey", linestyle=":", label="a fair share")
-        axes.set(title=f"{TITLES[name]}, {players} players", xlim=0, ylim=(0, 102))
-        axes.spines[["top", "right"]].set_visible(False)
-    grid[0, 3].legend(*grid[0, 0].get_legend_handles_labels(), loc="center", frameon=False)
-    figure.supxlabel("Millions of steps")
-    figure.supylabel("Win share, %")
-    figure.savefig(path, dpi=100)
-
-
 def main() -> None:
     listings = {each.__name__: each for each in (ladder, generations, yardsticks)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("only", nargs="?", choices=listings)
-    parser.add_argument("--runs", type=Path, help="a folder with a run for each recipe, under its name")
     arguments = parser.parse_args()
-    if arguments.runs:
-        runs = {
-            recipe: read_progress(arguments.runs, recipe) for recipe in recipes() if recipe.endswith("-v1")
-        }
-        tables.write("checkpoints", [training_row(*each) for each in runs.items()])
-        last_stages = {each: runs[checkpoint(*each).stem] for each in SHIPPED}
-        draw_curves(ROOT / "docs" / "images" / "learning_curves.png", last_stages)
-        return
     for name in [arguments.only] if arguments.only else listings:
         tables.write(name, Parallel(usable_cores())(map(delayed(match_row), listings[name]())))
 

@@ -1,4 +1,4 @@
-"""A recurrent agent against memoryless ones that have trained for the same time, for docs/methods.md.
+"""A recurrent agent against memoryless ones that have trained for the same time, for docs/results.md.
 
 python benchmarks/memory.py
 """

@@ -1,4 +1,4 @@
-"""Exact exploitability over training time in Kuhn and Leduc poker, for docs/methods.md.
+"""Exact exploitability over training time in Kuhn and Leduc poker, for docs/results.md.
 
 python benchmarks/poker.py kuhn_poker leduc_poker
 

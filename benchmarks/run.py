@@ -1,4 +1,4 @@
-"""Time Cabriola beside its peers. docs/speed.md gives the method.
+"""Time Cabriola beside its peers. docs/results.md gives the method.
 
 python benchmarks/run.py                      every section
 python benchmarks/run.py batch aec            some of them

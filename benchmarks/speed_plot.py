@@ -1,4 +1,4 @@
-"""The plot of docs/speed.md."""
+"""The plot of docs/results.md."""
 
 from pathlib import Path
 

@@ -1,6 +1,6 @@
-"""Time a newcomer's first commands beside an earlier release. docs/speed.md gives the method.
+"""Time a newcomer's first commands beside an earlier release. docs/results.md gives the method.
 
-python benchmarks/startup.py     about 20 minutes. It measures the latest commit, not the working tree
+python benchmarks/startup.py     about 10 minutes. It measures the latest commit, not the working tree
 """
 
 import os
@@ -13,7 +13,6 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import results
 import tables
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -32,7 +31,6 @@ env.step(env.last()[0]["action_mask"].argmax())
 class Work(NamedTuple):
     title: str
     command: list[str]
-    also_warm: bool = True
 
 
 def first_step(game: str) -> Work:
@@ -49,8 +47,6 @@ WORK = [
     match("animouv ppo expert --games 20"),
     match("goat_n_goat ppo expert --games 20"),
     match("goat_n_goat search greedy --games 2"),
-    Work("`make quickstart`", ["python", "make.py", "quickstart"], also_warm=False),
-    Work("`make test`", ["python", "make.py", "test"], also_warm=False),
 ]
 
 
@@ -95,10 +91,8 @@ def main() -> None:
             for clone in clones:
                 shutil.rmtree(clone / "build" / "kernels", ignore_errors=True)
             rows.append(row(work, clones, "empty", 1))
-            if work.also_warm:
-                rows.append(row(work, clones, "filled", WARM_REPEATS))
+            rows.append(row(work, clones, "filled", WARM_REPEATS))
     tables.write("startup", rows)
-    tables.write("startup_machine", results.describe_machine())
 
 
 if __name__ == "__main__":

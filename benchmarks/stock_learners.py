@@ -1,4 +1,4 @@
-"""What other libraries' learners reach under each encoding. docs/integrations.md gives the method.
+"""What other libraries' learners reach under each encoding. docs/results.md gives the method.
 
 python benchmarks/stock_learners.py ppo      20 minutes, on two cores
 python benchmarks/stock_learners.py speed

@@ -1,4 +1,4 @@
-"""How soon a two-line config draws level with the recipes of release 0.2.0. docs/speed.md gives the method.
+"""How soon a two-line config draws level with the recipes of release 0.2.0. docs/results.md gives the method.
 
 python benchmarks/time_to_strength.py     about 50 minutes. Finished runs are kept in build/time_to_strength/
 """
@@ -12,7 +12,6 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import results
 import tables
 from startup import ROOT, installed
 from tables import Row, percent
@@ -96,7 +95,6 @@ def main() -> None:
     rows += [race(GOAT, seed, 3, goat, shipped) for seed in SEEDS]
     rows += [race(LOCKED, seed, 2, animouv, baseline(animouv, SEEDS[0])) for seed in SEEDS]
     tables.write("time_to_strength", rows)
-    tables.write("training_machine", results.describe_machine())
 
 
 if __name__ == "__main__":

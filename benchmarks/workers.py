@@ -1,17 +1,13 @@
-"""The section that runs the shipped recipes on one worker and on two, and on a busy machine."""
+"""The section that trains with the defaults on one worker and on two."""
 
-import contextlib
 import os
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from stable_baselines3.common.callbacks import BaseCallback
 from tables import Tables
-from timing import CASES, case, in_new_process, usable_cores
+from timing import CASES, case, in_new_process
 
 from cabriola.training import train
 
@@ -43,34 +39,24 @@ class Meter(BaseCallback):
 
 
 def workers(effort: float) -> Tables:
-    """Each run goes on from the shipped weights, so it has the pace of most of its recipe."""
+    """Each run goes on from the shipped weights, so it has the pace of most of a long run."""
     rows = []
     for name, players in CASES:
-        one, two = (in_new_process(_measure, f"{name}-{players}p", count, effort) for count in (1, 2))
-        with _every_core_busy():
-            busy = in_new_process(_measure, f"{name}-{players}p", 2, effort)
+        one, two = (in_new_process(_measure, name, players, count, effort) for count in (1, 2))
         rows.append(
             case(name, players)
             | {"One worker, a second": one[0], "Two, a second": two[0], "Ratio": two[0] / one[0]}
-            | {"Time on a busy machine, over idle": two[0] / busy[0]}
             | {"Memory of two at first, MB": two[1], "At the end": two[2]}
         )
     return {"workers": rows}
 
 
-def _measure(recipe: str, count: int, effort: float) -> tuple[float, ...]:
+def _measure(name: str, players: int, count: int, effort: float) -> tuple[float, ...]:
     meter = Meter(_SECONDS * effort)
     with tempfile.TemporaryDirectory() as folder:
-        train(recipe, folder, overrides={"workers": count, "init_from": "ppo-v0"}, callback=meter)
+        config = {"game": name, "players": players, "workers": count, "threads": 1, "init_from": "ppo"}
+        train(config | {"evaluation": {"opponents": []}}, folder, callback=meter)
     return meter.rate(), *meter.memory
-
-
-@contextlib.contextmanager
-def _every_core_busy() -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        for _ in range(usable_cores()):
-            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while 1: 0"])).kill)
-        yield
 
 
 def _proportional_mb(process: int) -> float:

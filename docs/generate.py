@@ -10,10 +10,15 @@ import json
 import re
 import sys
 from collections.abc import Callable
+from itertools import starmap
 from pathlib import Path
+from typing import Any
+
+import typer
 
 from cabriola.envs import load_game
 from cabriola.envs.choices import ChoiceEncoding
+from cabriola.scripts.main import app
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT / "docs"), str(ROOT / "benchmarks")]
@@ -52,6 +57,16 @@ def choices_table(page: Path) -> str:
         **{f"`{part}`": ", ".join(f"`{name}`" for name in columns[part]) for part in ("position", "slots")},
     }
     return tables.markdown([{"What": what, "Value": value} for what, value in rows.items()])
+
+
+def commands_help(page: Path) -> str:
+    """What `--help` prints for each command."""
+
+    def section(name: str, command: Any) -> str:
+        context = command.make_context(f"cabriola {name}", [], resilient_parsing=True, terminal_width=100)
+        return f"## {name}\n\n```text\n{command.get_help(context)}\n```"
+
+    return "\n\n".join(starmap(section, typer.main.get_command(app).commands.items()))
 
 
 def headline_figures(page: Path) -> str:
@@ -109,6 +124,7 @@ def headline_figures(page: Path) -> str:
 
 BLOCKS: dict[str, Callable[[Path], str]] = {
     "choices": choices_table,
+    "commands": commands_help,
     "defaults": lambda page: config_reference.defaults_table(),
     "figures": headline_figures,
     "keys": lambda page: config_reference.key_table(),
@@ -126,7 +142,7 @@ def block(name: str, page: Path) -> str:
 def current_page(page: Path) -> str:
     """The page, with each of its blocks as it should be."""
     text, count = _BLOCK.subn(
-        lambda found: f"{found['start']}{block(found['name'], page)}\n{found['end']}",
+        lambda found: f"{found['start']}\n{block(found['name'], page)}\n\n{found['end']}",
         page.read_text(encoding="utf-8"),
     )
     if count != len(re.findall(r"(?m)^<!-- generated", text)):

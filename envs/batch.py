@@ -42,11 +42,13 @@ class Step(NamedTuple):
     observation: Array
     """What the seat to move sees."""
     action_mask: Array
+    """Its legal actions, as int8."""
     player: Array
+    """The seat to move."""
     reward: Array
     """What the step paid, in seat order."""
     done: Array
-    """Where the step ended a game. The three arrays before `reward` already show the next one."""
+    """Where the step ended a game. There the observation, mask and player are of the next game."""
     returns: Array
     """The returns of the latest game to finish in each row."""
     scores: Array
@@ -134,7 +136,7 @@ class BatchEnv(IndependentCopies):
     ) -> Step:
         """Start new games: all, or those that the booleans in `where` mark.
 
-        `seed` is one number for the batch or one a game. A game with no seed carries its random streams on.
+        `seed` is one number for the batch or one a game. A game with no seed continues its random streams.
         `states` is one `State` for all to start from, or a list with one a game, or `None` for a new deal.
         """
         active = self._active(where)

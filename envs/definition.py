@@ -47,14 +47,19 @@ class GameDefinition(ABC):
     defaults: ClassVar[Options] = {"players": 2}
     """Every option but `observation`. One of them is `players`."""
     state_type: ClassVar[np.dtype]
+    """The fields of a state, from `record_type`."""
     rules: ClassVar[Rules]
+    """The kernels that play the game."""
     scripted: ClassVar[Mapping[str, MoveRater]] = {}
-    """The scripted agents, by the name that `load_agent` takes."""
+    """The scripted agents by name, each a kernel that rates the legal moves."""
     move_features: ClassVar[MoveFeatures | None] = None
+    """The feature set `v0`, for the move scorer and for `encoding="choices"`."""
     choices: ClassVar[Choices] = Choices()
+    """The slots and order of `encoding="choices"`. Networks learn far sooner with likely moves first."""
     foresight: ClassVar[SearchHeuristics | None] = None
+    """The heuristics that `ismcts` and `search` need."""
     picture: ClassVar[type[Drawing] | None] = None
-    """A subclass of `drawing.picture.Picture`."""
+    """A subclass of `drawing.picture.Picture`. Its viewer is a seat, `None` for all cards, or `ONLOOKER`."""
     wording: ClassVar[type | None] = None
     """A subclass of `text.wording.Wording`, for the rules in words and for prompts."""
     env_version: ClassVar[int] = 0
@@ -74,6 +79,7 @@ class GameDefinition(ABC):
         one_of("observation", options["observation"], ("full", "basic"))
         self._options = {**options, **self.check_options(options)}
         self.observation_layout = self.lay_out_observation(self._options)
+        """The named parts of an observation."""
         self.undealt = np.zeros(1, self.state_type)
         self.set_up(self.undealt[0], self._options)
         if not self.num_distinct_actions() <= self.rules.max_actions <= MAX_ACTIONS:
@@ -103,7 +109,7 @@ class GameDefinition(ABC):
 
     @abstractmethod
     def worst_total_reward(self, shaped: bool) -> float:
-        """A lower bound on the score reward, or the shaped one, that a seat collects from any position on."""
+        """A lower bound on a seat's total `score` or `shaped` reward, which is what a forfeit pays."""
 
     @abstractmethod
     def action_text(self, action: int) -> str:

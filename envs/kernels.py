@@ -76,7 +76,9 @@ class MoveFeatures(NamedTuple):
     """
 
     position_size: int
+    """The number of features that describe a position."""
     move_size: int
+    """The number that describe each move."""
     read_observation: Callable[[Array, Record], None]
     """`(observation, s)`: fill an undealt state with what the observer sees, seated at seat 0.
 
@@ -87,7 +89,7 @@ class MoveFeatures(NamedTuple):
     card_size: int = 0
     """A position's features end with so many for each card in turn."""
     card_sets: int = 0
-    """A move's features end with so many sets of cards, each a number with one bit a card."""
+    """A move's features end with this many sets of cards, each a number with one bit a card."""
     public_cards: bool = False
     """Whether the cards' features keep the observer's cards secret, so that it can learn what it shows."""
     suits: int = 0
@@ -98,7 +100,7 @@ class MoveFeatures(NamedTuple):
     position_names: tuple[str, ...] = ()
     """The name of each of a position's features, in order. A set that is built from plain sizes has none."""
     move_names: tuple[str, ...] = ()
-    """The same for a move's."""
+    """The name of each of a move's features."""
 
     @classmethod
     def named(cls, position: Iterable[str], move: Iterable[str], *kernels: Any, **fields: Any) -> Self:
@@ -118,7 +120,7 @@ class Choices(NamedTuple):
     position: tuple[str, ...] | None = None
     """The position's features to show. By default, all."""
     move: tuple[str, ...] | None = None
-    """The same for a move's."""
+    """The features of each move to show. By default, all."""
 
 
 class SearchHeuristics(NamedTuple):

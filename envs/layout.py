@@ -66,7 +66,9 @@ class ObservationLayout:
     def __init__(self, parts: Sequence[Part], full: bool, **sizes: int) -> None:
         self.parts = tuple(part for part in parts if full or not part.full_only)
         self.shapes: dict[str, tuple[int, ...]] = {}
+        """Each part's shape, by name."""
         self.slices: dict[str, slice] = {}
+        """Where each part lies in the flat observation."""
         self.size = 0
         for part in self.parts:
             shape = tuple(sizes[length] if isinstance(length, str) else length for length in part.shape)

@@ -20,8 +20,7 @@ def load(name: str, max_new_tokens: int = 32, retries: int = 2) -> TextAgent:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    model = AutoModelForCausalLM.from_pretrained(name, dtype="auto" if device == "cuda" else torch.float32)
-    model.to(device)
+    model = AutoModelForCausalLM.from_pretrained(name).to(device)
 
     def reply_batch(prompts: list[str]) -> list[str]:
         replies = []

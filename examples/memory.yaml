@@ -1,4 +1,4 @@
-# Does memory help when the observation has no clues? docs/methods.md has the answer.
+# Does memory help when the observation has no clues? docs/results.md has the answer.
 # cabriola sweep examples/memory.yaml --grid network.name=recurrent,move_scorer --seeds 3
 version: 1
 game: animouv

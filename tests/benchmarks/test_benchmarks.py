@@ -1,14 +1,13 @@
 import importlib
 import json
 import math
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 from cabriola.agents import load_agent
 from cabriola.envs import aec_env, load_game
-from cabriola.training import exploit, sweep, train
+from cabriola.training import exploit, train
 
 ROOT = Path(__file__).parents[2]
 
@@ -76,30 +75,22 @@ def test_cells_keep_counts_exact_and_round_measurements(harness):
 @pytest.mark.slow
 def test_the_scripts_that_train_fill_the_stored_tables_columns(harness, tmp_path, monkeypatch):
     """Each has its real calls, with a budget of one update."""
-    ablation, learning, responses, tables = map(harness, ("ablation", "learning", "best_responses", "tables"))
+    learning, responses, tables = map(harness, ("learning", "best_responses", "tables"))
     short = {"total_steps": 1, "ppo.num_envs": 4, "ppo.n_steps": 16, "evaluation.games": 2, "threads": 1}
-    monkeypatch.setattr(responses, "train", partial(train, overrides=short))
     monkeypatch.setattr(
         responses,
         "exploit",
         lambda *words, minutes=None, **keys: exploit(*words, **keys | {"overrides": short}, games=2),
     )
-    ladder, belief, parts = map(harness, ("ladder", "belief", "recipe_parts"))
-    for module in ladder, belief, parts:
+    ladder, belief, stock = map(harness, ("ladder", "belief", "stock_learners"))
+    for module in ladder, belief, stock:
         monkeypatch.setattr(module, "GAMES", 4)
     monkeypatch.setattr(ladder, "ROOT", tmp_path)
-    monkeypatch.setattr(parts, "FOLDER", tmp_path / "parts")
-    monkeypatch.setitem(parts.SHORT, "animouv", short)
-    grid = {key: values[:1] for key, values in ablation.GRID.items()}
-    swept = sweep("goat_n_goat-quick", grid, 2, overrides=short, out=tmp_path / "sweep", workers=1)
     measured = {
-        "ablation": [ablation.row(variant) for variant in swept.variants],
-        "responses_to_ppo": responses.to_ppo("goat_n_goat", tmp_path),
-        "responses_to_v0": responses.to_v0("goat_n_goat", tmp_path),
-        "responses_to_weak": responses.to_weak("goat_n_goat", tmp_path),
+        "responses_to_ppo": [responses.row("goat_n_goat", False, tmp_path)],
         "yardsticks": [ladder.match_row(ladder.yardsticks()[0])],
         "belief": [belief.row("blind", lock=True)],
-        "recipe_parts": [parts.row(parts.CHANGES[1])],
+        "encodings_ppo": [stock.ppo("goat_n_goat", "choices", minutes=0)],
     }
     for name, rows in measured.items():
         assert list(rows[0]) == list(tables.read(name)[0]), name

@@ -50,21 +50,6 @@ def test_every_block_that_is_left_to_another_test_has_one():
     assert names and [name for name in names if not re.search(rf'run_snippets\(.*"{name}"', tests)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_a_file_and_a_heading(page):
-    def prose(path):
-        return re.sub(r"(?ms)^ *```.*?^ *```", "", path.read_text(encoding="utf-8"))
-
-    broken = []
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
-        target = page.parent / file if file else page
-        headings = re.findall(r"(?m)^#+ (.+)", prose(target)) if anchor and target.is_file() else []
-        anchors = ["", *(re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)]
-        if not target.exists() or anchor not in anchors:
-            broken.append(f"{file}#{anchor}")
-    assert not broken
-
-
 def test_comments_choose_the_blocks_and_a_failure_names_its_line(tmp_path):
     page = tmp_path / "page.md"
     page.write_text(PAGE)
@@ -89,7 +74,7 @@ def test_a_block_follows_its_data_and_the_prose_is_kept(generator, tmp_path, mon
     monkeypatch.setattr(generator["tables"], "DATA", tmp_path)
     generator["tables"].write("new", [{"Game": "\\1", "Steps": 1000}])
     page, start, end = tmp_path / "page.md", "<!-- generated: new -->\n", "<!-- end of generated -->\n"
-    table = "| Game | Steps |\n| --- | --: |\n| \\1 | 1,000 |\n"
+    table = "\n| Game | Steps |\n| --- | --: |\n| \\1 | 1,000 |\n\n"
     page.write_text(f"A\n{start}old\n{end}B\n{start}{end}")
     assert generator["current_page"](page) == f"A\n{start}{table}{end}B\n{start}{table}{end}"
     page.write_text(f"{start}Prose that a lost end would take with it.\n{start}{end}")

@@ -283,4 +283,6 @@ def test_the_guide_trains_an_agent(tmp_path):
 
 
 def test_the_openspiel_page_measures_exploitability(tmp_path):
-    assert run_snippets(ROOT / "docs/openspiel.md", tmp_path, "kuhn_poker")["gap"] == pytest.approx(11 / 24)
+    assert run_snippets(ROOT / "docs/integrations.md", tmp_path, "kuhn_poker")["gap"] == pytest.approx(
+        11 / 24
+    )

@@ -100,31 +100,31 @@ class PpoConfig(Section):
     optimizer: Literal["adam", "soap"] = "adam"
     """`soap` learns more from each step than `adam`."""
     learning_rate: float = Field(default=2e-3, gt=0, le=_MAX_STEP_SIZE)
-    """The optimiser's step size at the start."""
+    """The learning rate at the start of the run."""
     final_learning_rate: float = Field(default=1e-4, ge=0, le=_MAX_STEP_SIZE)
-    """Its step size at the end of the run."""
+    """The learning rate at the end of the run."""
     learning_rate_schedule: Shape = "linear"
-    """How it gets from the one to the other. `power` falls fast at first, and slowly later."""
+    """The shape of the learning rate's decay. `power` falls fast at first, and slowly later."""
     gamma: float = Field(default=0.99, gt=0, le=1)
     """The discount from one decision of a seat to its next."""
     gae_lambda: float = Field(default=0.9, ge=0, le=1)
-    """0 trusts the value estimates, and 1 the rewards."""
+    """GAE's lambda: 0 trusts the value estimates, and 1 the rewards."""
     clip_range: float = Field(default=0.2, gt=0, le=_MAX_FACTOR)
-    """How far an update may change a move's probability, as a share of it."""
+    """PPO's clipping range for the probability ratio."""
     ent_coef: float = Field(default=0.01, ge=0, le=_MAX_FACTOR)
     """The weight of the entropy bonus."""
     final_ent_coef: float | None = Field(default=None, ge=0, le=_MAX_FACTOR)
-    """That weight at the end of the run. With null it does not change."""
+    """The entropy weight at the end of the run. With null it does not change."""
     ent_coef_schedule: Shape = "linear"
-    """How it gets from the one to the other."""
+    """The shape of the entropy weight's decay."""
     kl_coef: float = Field(default=0.0, ge=0, le=_MAX_FACTOR)
     """The weight of the KL divergence to the rollout's policy, as in magnetic mirror descent."""
     vf_coef: float = Field(default=0.5, ge=0, le=_MAX_FACTOR)
     """The weight of the value loss."""
     max_grad_norm: float = Field(default=0.5, gt=0, le=_MAX_FACTOR)
-    """Longer gradients are scaled down to this."""
+    """The norm to which gradients are clipped."""
     target_kl: float | None = Field(default=None, gt=0)
-    """Cut an update short once the policy has moved this far."""
+    """Stop an update early once its KL divergence passes this."""
     move_cutoff: float = Field(default=0.0, ge=0, le=0.01)
     """Updates leave out the unplayed moves that were less likely than this, and get faster."""
     advantage_filter: float = Field(default=0.0, ge=0, le=0.99)
@@ -134,7 +134,7 @@ class PpoConfig(Section):
     privileged_critic: bool = False
     """Estimate advantages with a critic that sees the rivals' hidden cards. It exists in training alone."""
     hidden_cards_coef: float = Field(default=0.0, ge=0, le=_MAX_FACTOR)
-    """The weight of an auxiliary loss for predicting those cards."""
+    """The weight of an auxiliary loss for predicting the rivals' hidden cards."""
 
     @field_validator("learning_rate_schedule", "ent_coef_schedule")
     @classmethod
@@ -159,9 +159,9 @@ class EvaluationConfig(Section):
     opponents: list[str] | None = Field(default=None, max_length=64)
     """Fixed agents to measure against. By default `random`, `greedy`, and `ppo` or else `expert`."""
     best_by: Literal["mean", "last"] = "mean"
-    """Whether the mean over them picks `best`, or the last one alone. It is `last` for the default ones."""
+    """Which opponents pick `best`: the `mean` of all, or the `last`, as with the default opponents."""
     games: int = Field(default=200, ge=1, le=1_000_000)
-    """Games against each of them."""
+    """Games against each evaluation opponent."""
     every: int = Field(default=250_000, ge=1)
     """Steps between evaluations. There is also one at the end."""
 
@@ -177,7 +177,7 @@ class TrainConfig(Section):
     game: str
     """`animouv`, `goat_n_goat`, or a name given to `register_game`."""
     players: int | None = None
-    """By default the game's own default, 2."""
+    """The number of seats. By default the game's own, which is 2 for ours."""
     options: dict[str, Any] = {}
     """The game's other options, such as `observation`."""
     variants: list[dict[str, Any]] = Field(default=[], max_length=8)
@@ -199,7 +199,7 @@ class TrainConfig(Section):
     workers: int = Field(default=1, ge=1, le=MAX_WORKERS)
     """Processes that each play a share of the games, and average their gradients."""
     precision: Literal["float32", "bfloat16", "auto"] = "float32"
-    """Of the products in training. `auto` takes `bfloat16` where torch does the update, if the CPU has it."""
+    """The update's number format. `bfloat16` speeds up large networks; `auto` uses it if the CPU has it."""
     init_from: str | None = None
     """A checkpoint to take the first weights from. `network` must be left out, or agree with it."""
     opponents: dict[str, Annotated[float, Field(ge=0, le=_MAX_FACTOR)]] = Field(

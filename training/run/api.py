@@ -36,7 +36,7 @@ def train(
     `config` is a file, a shipped recipe's name or a mapping. `overrides` maps dotted keys to values.
     `out` is the run's folder, by default `runs/` and the config's name. `callback` is an SB3 callback or
     a list of them; one that asks to stop ends the run after the current update. With `resume`, the run
-    in the folder carries on, or starts if there is none. Ctrl-C saves, then raises `KeyboardInterrupt`.
+    in the folder continues, or starts if there is none. Ctrl-C saves, then raises `KeyboardInterrupt`.
     `progress` shows a bar on stderr. `log_outputs` are SB3 `KVWriter`s of your own, which get every row.
 
     `opponents` and `evaluation.opponents` may hold `Agent` objects. The run stores only their names,

@@ -81,7 +81,7 @@ class Algorithm(MaskablePPO):
         self._n_updates = count
 
     def settings(self) -> list[float]:
-        """The numbers that callbacks are wont to change, as they stand now."""
+        """The numbers that callbacks often change, as they stand now."""
         now = self.progress_remaining
         scheduled = self.lr_schedule(now), self.clip_range(now)  # type: ignore[operator]
         return [now, *scheduled, *(getattr(self, name) or 0 for name in _SETTINGS)]

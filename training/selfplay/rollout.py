@@ -17,27 +17,29 @@ class Rollout:
     """The learner's decisions in order of play, as arrays with one row each."""
 
     moves: Moves
-    """The positions, and the legal moves of each."""
+    """Each `position`, and the `features` and `action` of its moves, from `starts[row]` to the next start."""
     log_probabilities: Array
     """One for each of those moves, under the policy that played."""
     chosen: Array
     """The index, among all the moves, of the one that was played."""
     game: Array
+    """The game's index in the batch."""
     seat: Array
+    """The seat that decided."""
     value: Array
-    """What the network expected."""
+    """The network's value estimate when it played."""
     reward: Array
     """What the seat was paid up to its next decision, whoever moved."""
     done: Array
-    """Whether the game ended before that decision."""
+    """Whether the game ended before the seat's next decision."""
     following: Array
-    """The row of that decision, or -1."""
+    """The row of the seat's next decision, or -1."""
     episode_start: Array
     """Whether this is the seat's first decision of its game."""
     memory: Array
     """What the seat remembered before it saw the position. It has no columns for a network without memory."""
     hidden_cards: Array | None = None
-    """By rival in turn order and by chance outcome, how many it held. Only for a learner that asks for it."""
+    """How many of each card every rival held, by rival in turn order. It needs `needs_hidden_cards`."""
     own_cards: Array | None = None
     """The same for the mover."""
 
@@ -69,15 +71,19 @@ class Minibatch(NamedTuple):
     """Some of a rollout's decisions, as tensors on the learner's device."""
 
     inputs: Inputs
-    """The positions and their legal moves."""
+    """Each `position`, and for each legal move its `features`, `action` and position, `owner`."""
     old_log_probabilities: Tensor
     """One for each of those moves, under the policy that played."""
     chosen: Tensor
     """For each position, the index of the move that was played."""
     old_values: Tensor
+    """The value estimates when the moves were played."""
     advantages: Tensor
+    """One for each position. They are not normalised."""
     returns: Tensor
+    """The targets of the value estimates."""
     hidden_cards: Tensor | None
+    """As in the rollout."""
     memory: Tensor | None
     rows: Array
     """The decisions' rows in the rollout, for its other columns."""

@@ -79,8 +79,8 @@ def test_a_runs_folder_describes_it(unbroken):
     assert losses == pytest.approx([float(row["train/loss"]) for row in rows(unbroken)])
 
 
-def test_the_glossary_lists_exactly_what_is_logged(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "training.md").read_text(encoding="utf-8")
+def test_the_manual_lists_exactly_what_is_logged(tmp_path):
+    page = (Path(__file__).parents[3] / "docs" / "configuration.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| `((?:time|run|train|rollout|eval)/\S+)` \|", page, re.MULTILINE)
     train_tiny(tmp_path, {"ppo": METHODS, "total_steps": 800, "opponents.ppo": 1})
     assert {name.replace("OPPONENT", "random") for name in listed} == {*rows(tmp_path)[0], *CLOCKS}
