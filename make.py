@@ -79,7 +79,7 @@ def copy(names: "tuple[str, ...]", folder: Path) -> Path:
 
 
 def installed_layout() -> Path:
-    """A folder with a copy of the package. mypy and the API's pages cannot follow pyproject.toml's mapping."""
+    """A folder with a copy of the package, since mypy and MkDocs cannot follow pyproject.toml's mapping."""
     return copy(PACKAGES, ROOT / "build" / "package" / "cabriola").parent
 
 
@@ -88,14 +88,8 @@ def lint(venv: Path) -> None:
     run(venv / BIN / "ruff", "check", ".")
     run(venv / BIN / "ruff", "format", "--check", ".")
     run(venv / BIN / "lint-imports", "--no-cache")
-    run(
-        venv / BIN / "mypy",
-        "--config-file",
-        ROOT / "pyproject.toml",
-        "-p",
-        "cabriola",
-        cwd=installed_layout(),
-    )
+    settings = ROOT / "pyproject.toml"
+    run(venv / BIN / "mypy", "--config-file", settings, "-p", "cabriola", cwd=installed_layout())
 
 
 def docs(venv: Path) -> None:

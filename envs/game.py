@@ -10,8 +10,6 @@ from cabriola.envs.kernels import CHANCE, MAX_CHANCE_RUN
 from cabriola.envs.saved_state import read_history
 from cabriola.envs.state import State
 
-__all__ = ["Game", "Options"]
-
 
 class Game(GameDefinition):
     """A game with its options fixed. The methods that users call have OpenSpiel's names and meanings.

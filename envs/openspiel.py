@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from cabriola.envs.checks import require_extra
-from cabriola.envs.game import Game, Options
+from cabriola.envs.definition import Options
+from cabriola.envs.game import Game
 from cabriola.envs.openspiel_types import Observer, to_options, to_parameters
 from cabriola.envs.registry import for_every_game, game_class
 

@@ -1,5 +1,3 @@
 """Information-set Monte Carlo tree search."""
 
-from cabriola.agents.search.agents import GuidedSearchAgent, IsmctsAgent
-
-__all__ = ["GuidedSearchAgent", "IsmctsAgent"]
+from cabriola.agents.search.agents import GuidedSearchAgent, IsmctsAgent  # noqa: F401

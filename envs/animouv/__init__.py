@@ -21,7 +21,8 @@ from cabriola.envs.animouv.rewards import SHAPING_PER_STEP
 from cabriola.envs.animouv.state import MAX_PLAYERS, NO_CARD, NO_MOVE, PARTS, STATE
 from cabriola.envs.animouv.wording import AnimouvWording
 from cabriola.envs.checks import boolean, brief, whole_number
-from cabriola.envs.game import Game, Options
+from cabriola.envs.definition import Options
+from cabriola.envs.game import Game
 from cabriola.envs.jit import Array, Record
 from cabriola.envs.jit.bits import bit, bit_at
 from cabriola.envs.kernels import CHANCE, FIRST_FEATURES, MoveFeatures, Rules, SearchHeuristics

@@ -7,13 +7,19 @@ from collections.abc import Iterator
 from cabriola.envs.animouv.geometry import ALL_CARDS, ANIMALS, CARDS, MAX_SIDE
 from cabriola.envs.animouv.notation import cell_name, locked_animal
 from cabriola.envs.animouv.state import NO_CARD
+from cabriola.envs.jit import Record
 from cabriola.envs.jit.bits import bit_at, count_bits, set_bits
 from cabriola.envs.state import State
 from cabriola.envs.text.wording import Mention, Wording
 
 _SQUARE = r"[a-z]\d{1,2}"
-_LINK = r"(?:[ ]{0,3}(?:-{1,2}>?|=?>|\u2192)[ ]{0,3}|[\s,:]{1,12}(?:(?:and )?then |jumps? )?to[\s:]{1,12})"
-_PATH = re.compile(rf"(?<!\w){_SQUARE}(?:{_LINK}?{_SQUARE})+(?!\w)")
+_PLACE = r"[a-zA-Z]\d{1,2}"
+"""A square, or in capitals the square of an animal that the reply names."""
+_FILLER = r"(?:and|then|go(?:es)?|(?:move|jump|hop|step|slide)s?|back|up|down|left|right)"
+_TO = rf"[\s,:)]{{1,80}}(?:{_FILLER}[\s,]{{1,80}}){{0,4}}to[\s:]{{1,12}}"
+_ARROW = r"[ ]{0,3}(?:-{1,2}>?|=?>|\u2192)[ ]{0,3}"
+_PATH = re.compile(rf"(?<!\w){_PLACE}(?:(?:{_ARROW}|(?P<in_words>{_TO}))?{_SQUARE})+(?!\w)")
+_JUMPED = re.compile(rf"\bover(?:[ ,]{{1,40}}(?:the|and|on|{_PLACE})\b){{1,12}}")
 
 
 class AnimouvWording(Wording):
@@ -21,7 +27,8 @@ class AnimouvWording(Wording):
 
     def rules(self) -> dict[str, str]:
         options = self.game.get_parameters()
-        lock = " The animal that has just moved is locked: it cannot move in the very next turn."
+        lock = "The animal that has just moved is locked: it cannot move in the very next turn."
+        no_lock = "You may take the last move straight back."
         return {
             "Aim": "Your secret card shows three animals. Get them onto three squares in an unbroken line, "
             "across, down or diagonally, in any order. Whoever wins the most cards wins the game.",
@@ -29,10 +36,11 @@ class AnimouvWording(Wording):
             "diagonally. It either steps to a free square beside it, or jumps. A jump starts beside another "
             "animal, clears the whole unbroken run of animals in that direction, and lands on the free "
             "square right behind it. After a jump it may turn and jump again, but it may not also step. "
-            "Nothing is captured, and you cannot pass." + (lock if options["lock_last_moved"] else ""),
+            f"Nothing is captured, and you cannot pass. {lock if options['lock_last_moved'] else no_lock}",
             "Winning a card": "After every move, whoever made it, each player whose animals are in line "
             "wins that card, scores a point, and draws another while the pile lasts. A card that is in line "
-            "when drawn must wait for the next move. So watch what the others are building.",
+            "when drawn must wait for the next move. So watch what the others are building. Once the pile "
+            "is empty, a player without a card keeps moving, and can only block.",
             "The end": f"The game ends when all {CARDS} cards are won, or after {options['stall_limit']} "
             "moves in a row that win none. Ties share the win.",
         }
@@ -40,9 +48,6 @@ class AnimouvWording(Wording):
     def view(self, state: State, seat: int) -> str:
         s, names = state.record[0], self._names
         placed = {int(s.cell[a]): names[a] for a in range(ANIMALS) if not bit_at(s.unplaced, a)}
-
-        def cards(some: int) -> str:
-            return "; ".join("+".join(names[a] for a in sorted(s.deck[card])) for card in set_bits(some))
 
         def holding(other: int) -> str:
             if other != seat or s.card[seat] == NO_CARD:
@@ -63,8 +68,8 @@ class AnimouvWording(Wording):
                 f"score {s.score[other]}, holds {holding(other)}"
                 for other in range(s.players)
             ),
-            f"Cards won so far: {cards(s.won) or 'none'}",
-            f"Cards in the pile or held by others: {cards(ALL_CARDS & ~s.won & ~mine) or 'none'}",
+            f"Cards won so far: {self._cards(s, s.won) or 'none'}",
+            f"Cards in the pile or held by others: {self._cards(s, ALL_CARDS & ~s.won & ~mine) or 'none'}",
             f"Cards left in the pile: {count_bits(s.pile)}",
             f"Moves in a row without a card won: {s.stall} of {s.stall_limit}",
         ]
@@ -88,16 +93,32 @@ class AnimouvWording(Wording):
             ]
         )
 
+    def move_made(self, state: State, action: int) -> str:
+        move, s = self.game.action_text(action), state.record[0]
+        (animal,) = (name for name, square in self._squares(state).items() if move.startswith(square))
+        won = self._cards(s, state.child(action).record[0].won & ~s.won)
+        return f"{move} with the {animal}" + (f", completing {won}" if won else "")
+
     def mentions(self, state: State, text: str) -> Iterator[Mention]:
-        for name, square in self._squares(state).items():
+        # Replacements are padded, so that the rest of the text keeps its place.
+        for name, square in sorted(self._squares(state).items(), key=lambda each: -len(each[0])):
             text = re.sub(
-                rf"(?<!\w){re.escape(name.casefold())}(?={_LINK}{_SQUARE}(?!\w)(?!-))",
-                lambda found, square=square: square.rjust(len(found[0])),  # type: ignore[misc]
-                text,
+                rf"(?<!\w){re.escape(name.casefold())}(?!\w)", square.upper().rjust(len(name)), text
             )
+        text, previous_end = _JUMPED.sub(lambda found: " " * len(found[0]), text), 0
         for found in _PATH.finditer(text):
-            squares = re.findall(_SQUARE, found[0])
-            yield Mention(found.start(), f"{squares[0]}-{squares[-1]}")
+            origin, *_, target = re.findall(_PLACE, found[0])
+            origins = [origin]
+            if found["in_words"]:  # In "the dog passes the fox to f3", either may be the one that moves.
+                origins += re.findall(
+                    rf"\b{_PLACE}\b", re.split(r"[.!?\n]", text[previous_end : found.start()])[-1]
+                )
+            yield from (Mention(found.start(), f"{each.lower()}-{target}") for each in origins)
+            previous_end = found.end()
+
+    def _cards(self, s: Record, some: int) -> str:
+        names = self._names
+        return "; ".join("+".join(names[a] for a in sorted(s.deck[card])) for card in set_bits(some))
 
     @property
     def _names(self) -> list[str]:

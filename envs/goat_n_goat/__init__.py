@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cabriola.envs.checks import boolean, brief, whole_number
-from cabriola.envs.game import Game, Options
+from cabriola.envs.definition import Options
+from cabriola.envs.game import Game
 from cabriola.envs.goat_n_goat import knowledge, notation, observation, rewards, rules, training
 from cabriola.envs.goat_n_goat.cards import (
     ACTIONS,

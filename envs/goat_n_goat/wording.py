@@ -14,14 +14,19 @@ from cabriola.envs.text.wording import Mention, Wording
 _COLOURS = ("red", "green", "blue")
 _COUNTS = {"a": 1, "one": 1, "both": 2, "two": 2, "three": 3, "four": 4} | {str(n): n for n in range(1, 9)}
 _CARD = (
-    rf"(?:(?:the|my) +)?(?:({'|'.join(_COUNTS)})(?: *x *| +))?(?:(?:goat|mountain) +)?"
-    r"(?:([rgb])|(red|green|blue) +(?:goat +|mountain +)?)(\d)s?(?: *x *([1-8]))?(?!\w)"
+    rf"(?:(?:the|my) +)?(?:({'|'.join(_COUNTS)})(?: *x *| +of +(?:the|my) +| +))?"
+    r"(?:(?:goat|mountain) +)?(?:([rgb])|(red|green|blue) +(?:goat +|mountain +)?(?:worth +)?)"
+    r"(\d)s?(?: *x *([1-8]))?(?!\w)"
 )
 _GAP = r"[ ,+&]{1,9}(?:and +)?"
 _CARDS = rf"{_CARD}(?:{_GAP}{_CARD})*"
 # Words after the last card that add more of them, in a way that is not read.
-_MORE = rf"(?P<more> +twice| *\(? *x *\d|(?:{_GAP})(?:an)?other|{_GAP}all\b| +(?:or|with|plus) +{_CARD})?"
-_MOVE = re.compile(rf"\b(?P<verb>play|tak|discard|claim)(?:e?s?|ing)[ :\[]{{1,9}}(?P<cards>{_CARDS}){_MORE}")
+_ALSO = r"(?:or|plus|as well as|(?:along |together )?with|followed by|(?:and )?(?:then|also))"
+_MORE = rf"(?P<more> +twice| *\(? *x *\d|{_GAP}(?:an)?other|{_GAP}all\b|[ ,]{{1,9}}{_ALSO} +{_CARD})?"
+_VERB = (
+    r"\b(?P<verb>play|tak|discard|claim)(?:e?s?|ing)(?:[\s,]{1,20}(?:card|goat|mountain)s? *:)?[ :\[]{1,9}"
+)
+_MOVE = re.compile(rf"{_VERB}(?P<cards>{_CARDS}){_MORE}")
 _BARE = re.compile(rf"\W*(?P<cards>{_CARDS})\W*")
 _PASS = re.compile(r"\bpass(?:ing)?\b(?! +(?:through|of)\b)")
 
@@ -32,7 +37,7 @@ class GoatWording(Wording):
     def rules(self) -> dict[str, str]:
         options = self.game.get_parameters()
         needed = "more goats than" if options["claim_margin"] else "at least as many goats as"
-        runs_out = "is drawn" if options["players"] == 2 else "of the second deck is drawn"
+        deck = "deck" if options["players"] == 2 else "second deck"
         second = (
             "" if options["players"] == 2 else "When the deck runs out, the spent goats become a second one. "
         )
@@ -55,9 +60,11 @@ class GoatWording(Wording):
             "3. Discard": f"Discard down to {HAND_LIMIT} goats in hand, one at a time. "
             "Each is a penalty card.",
             "4. Claim": f"Claim one mountain, or pass. Your flock of its colour needs {needed} the "
-            "mountain's value, whatever the goats' own values. That spends the whole flock, and the mountain "
-            f"is gone for the others. Last, the row is refilled to {ROW_SIZE} from the deck.",
-            "The end": f"{second}As soon as the last goat {runs_out}, {ending}. "
+            "mountain's value, whatever the goats' own values: a mountain of 3 needs "
+            f"{3 + options['claim_margin']} goats. That spends the whole flock, and the mountain is gone "
+            "for the others.",
+            "The end": f"After every turn, the row is refilled to {ROW_SIZE} from the deck. {second}"
+            f"When a refill takes the last goat of the {deck}, {ending}. "
             "Goats in hands and flocks then count for nothing.",
         }
 
@@ -69,21 +76,21 @@ class GoatWording(Wording):
             f"Row: {_goats(s.row)}",
             f"Goats in the deck: {s.deck_size}"
             + (", and a second deck is to come" if s.passes_left > 1 else ""),
-            f"Spent goats: {_counted(s.discards)}",
+            f"Goats spent on mountains: {_counted(s.discards)}",
         ]
         if not s.passes_left and not state.is_terminal():
             lines.append(f"Turns left in the final round, this one included: {s.final_turns}")
         for other in range(s.players):
             lines += _seat_lines(s, other, other == seat)
         if state.is_player_node():
-            takes = f" (goats still to take: {s.takes_left})" if s.step == TAKE else ""
+            takes = f" (goats still to take: {s.takes_left}; name only one now)" if s.step == TAKE else ""
             lines.append(f"Seat {s.player} is to {STEP_NAMES[s.step]}{takes}.")
         return "\n".join(lines)
 
     def moves(self, state: State) -> str:
         by_effect: dict[str, list[str]] = {}
         for action in state.legal_actions():
-            effect = ", and ".join(effects(state.record[0], action)) or "costs nothing"
+            effect = ", and ".join(effects(state.record[0], action)) or "no points change"
             by_effect.setdefault(effect, []).append(self.game.action_text(action))
         return "\n".join(f"{effect.capitalize()}: {'; '.join(moves)}" for effect, moves in by_effect.items())
 
@@ -118,10 +125,11 @@ def _seat_lines(s: Record, seat: int, is_mine: bool) -> list[str]:
     flocks = []
     for colour in range(COLOURS):
         values = [str(value + 1) for value in listed(s.flocks[seat, colour * VALUES : (colour + 1) * VALUES])]
-        flocks.append(f"{_COLOURS[colour]} {' '.join(values) or 'empty'}")
+        flocks.append(f"{_COLOURS[colour]} (size {len(values)}) {' '.join(values)}".strip())
     hand = _goats(s.hand[seat]) if is_mine else f"{s.hand_size[seat]} goats"
     if not is_mine and s.full and s.known[seat].any():
-        hand += f", known to include {_goats(s.known[seat])}"
+        all_known = s.known[seat].sum() == s.hand_size[seat]
+        hand += f", {'namely' if all_known else 'among them'} {_goats(s.known[seat])}"
     return [
         f"Seat {seat}{' (you)' if is_mine else ''}: score {s.score[seat]}, "
         f"from mountains {s.score[seat] + s.penalties[seat]} and penalty cards {s.penalties[seat]}",

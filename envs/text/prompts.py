@@ -35,7 +35,7 @@ def prompt(state: State, player: int | None = None) -> str:
     if seat == state.current_player():
         sections["Your legal moves"], last_line = wording.moves(state), ANSWER_FORM
     else:
-        last_line = "The game is over." if state.is_terminal() else "It is not your turn."
+        last_line = _outcome(state, seat) if state.is_terminal() else "It is not your turn."
     opening = (
         f"You are playing {game.title} as seat {seat}. "
         f"There are {game.num_players()} players, in seats numbered from 0."
@@ -45,14 +45,21 @@ def prompt(state: State, player: int | None = None) -> str:
     )
 
 
+def _outcome(state: State, seat: int) -> str:
+    winners = state.winners()
+    verdict = "lose" if seat not in winners else "win" if len(winners) == 1 else "share the win"
+    return f"You {verdict}. The game is over."
+
+
 def _latest_moves(state: State, seat: int) -> str:
     """A line for each turn, from the seat's last whole one on, with the points that it brought."""
     replay, decisions = state.game.new_initial_state(), []
     for action in state.history():
         mover, before = replay.current_player(), replay.scores()
+        move = wording_of(state.game).move_made(replay, action) if mover >= 0 else ""
         replay.apply_action(action)
         if mover >= 0:
-            decisions.append((mover, action, np.subtract(replay.scores(), before)))
+            decisions.append((mover, move, np.subtract(replay.scores(), before)))
     turns = [(mover, list(own)) for mover, own in itertools.groupby(decisions, key=lambda each: each[0])]
     is_under_way = bool(turns) and turns[-1][0] == state.current_player()
     whole = turns[:-1] if is_under_way else turns
@@ -63,7 +70,7 @@ def _latest_moves(state: State, seat: int) -> str:
 
     lines = []
     for index, (mover, own) in enumerate(turns[first:], first):
-        moves = ", ".join(state.game.action_text(action) for _, action, _ in own)
+        moves = ", ".join(move for _, move, _ in own)
         gains = np.sum([gain for _, _, gain in own], axis=0)
         points = ", ".join(f"{gains[other]:+} for {name(other)}" for other in np.flatnonzero(gains).tolist())
         so_far = ", so far in this turn" if index == len(whole) else ""

@@ -17,12 +17,13 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys('*`"\u201c\u201d', " ")
 )
 _MARKUP = re.compile(r"\\n|\\text(?:bf|tt)?\b|(?<!\w)[_']+|[_']+(?!\w)")
-# Where a reply says that this is its answer: after a label or a JSON key, in a tag, or in LaTeX's box.
+# Where a reply marks its answer: after a label or a JSON key, in a tag or LaTeX's box, or as its last words.
 _ANSWERS = re.compile(
     r"(?:^|[{,.!])[ \t#>-]{0,20}(?:(?:my|final|chosen|best)[ _]){0,2}(?:move|answer|action)"
     r"[ \t]{0,20}:\s{0,20}((?:(?!,\s{1,20}\w{1,30} {1,20}:).){0,200})"
     r"|<(?:answer|move|action)>((?s:.){0,200}?)</"
-    r"|\\boxed\{(.{0,200})",
+    r"|\\boxed\{(.{0,200})"
+    r"|(?:^|[.!])[ ]{0,20}(?:i choose|my move is) ([^.!?\n]{0,200})[.!\s]{0,20}\Z",
     re.MULTILINE,
 )
 _NEGATION = re.compile(r"(?:\b(?:not|never|cannot|avoid|instead of|rather than)|n't) +(?:\w+ +){0,2}$")
@@ -73,9 +74,8 @@ def _only_move(state: State, text: str, mentions: list[Mention]) -> str:
         raise ReplyError("The reply names no move. Write one just as it stands in the list of legal moves.")
     if len(names) > 1:
         quoted = ", ".join(map(brief, names[:_MOVES_QUOTED]))
-        raise ReplyError(
-            f"The reply names {len(names):,} different moves, among them {quoted}. Name only one."
-        )
+        more = " and more" if len(names) > _MOVES_QUOTED else ""
+        raise ReplyError(f"The reply names {len(names):,} different moves: {quoted}{more}. Name only one.")
     if any(_NEGATION.search(text[max(start - 60, 0) : start]) for start, _ in mentions):
         raise ReplyError(f"The reply may be ruling out {brief(names[0])}. Name only the move that you make.")
     return names[0]

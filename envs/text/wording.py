@@ -35,6 +35,10 @@ class Wording:
         """The mover's legal moves, in the game's notation."""
         return "\n".join(map(self.game.action_text, state.legal_actions()))
 
+    def move_made(self, state: State, action: int) -> str:
+        """What the table learns when the mover in `state` takes `action`."""
+        return self.game.action_text(action)
+
     def mentions(self, state: State, text: str) -> Iterator[Mention]:
         """Every move that `text` names. It is in small letters, without Markdown or quotation marks."""
         return (Mention(found.start(), found[0]) for found in self._any_move.finditer(text))

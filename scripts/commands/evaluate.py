@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def evaluate(
     game: GameName,
     agents: Annotated[
-        list[str], typer.Argument(metavar="AGENT...", help="One a seat: a name or a checkpoint.")
+        list[str], typer.Argument(metavar="AGENT...", help="A name or a checkpoint for each seat.")
     ],
     games: Annotated[
         int, typer.Option(help="Rounded up so that every deal is played from every seat.")

@@ -44,7 +44,7 @@ Settings = Annotated[
     ),
 ]
 
-Resume = Annotated[bool, typer.Option("--resume", help="Carry on the work in the folder, if there is any.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue the work in the folder, if there is any.")]
 Workers = Annotated[int | None, typer.Option(help="Processes to use.  [default: as many as fill the cores]")]
 Ray = Annotated[
     str | None,

@@ -26,7 +26,7 @@ def sweep(
         ),
     ] = None,
     settings: Settings = None,
-    out: Annotated[Path | None, typer.Option(help="Their folder.  [default: runs/sweep-NAME]")] = None,
+    out: Annotated[Path | None, typer.Option(help="The runs' folder.  [default: runs/sweep-NAME]")] = None,
     resume: Resume = False,
     workers: Workers = None,
     ray: Ray = None,

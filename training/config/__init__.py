@@ -1,5 +1,3 @@
 """Training configs: their keys, and reading them from files as people write them."""
 
-from cabriola.training.config.model import POOL, SECTIONS, SELF, TrainConfig
-
-__all__ = ["POOL", "SECTIONS", "SELF", "TrainConfig"]
+from cabriola.training.config.model import POOL, SECTIONS, SELF, TrainConfig  # noqa: F401

@@ -42,6 +42,13 @@ def test_it_marks_the_moves_that_win_a_card():
     assert marked
 
 
+def test_the_latest_moves_name_the_animal_and_the_card_won():
+    state = next(state for state in decisions(load_game("animouv")) if any(state.scores()))
+    card, last = line(prompt(state), "Cards won so far"), section(state, "The latest moves").splitlines()[-1]
+    animal, completed = re.search(r"with the (\w+), completing (\S+)", last).groups()
+    assert completed == card and animal in card
+
+
 def test_it_marks_a_lost_flock_and_tells_the_latest_turns():
     turns = ",play R2 R2,take R1,take B1,G2,G2,play G1,take R3,R1"
     state = goats(turns)
@@ -103,7 +110,7 @@ def check_goats(game, text, parts, order, turns):
     assert cards(line(text, "Row")) == goats_in(parts["row"])
     spent = [
         goat
-        for count, goat in re.findall(r"(\d+) ([RGB]\d)", line(text, "Spent goats"))
+        for count, goat in re.findall(r"(\d+) ([RGB]\d)", line(text, "Goats spent on mountains"))
         for _ in range(int(count))
     ]
     assert spent == goats_in(parts["discards"])
@@ -129,7 +136,9 @@ def check_goats(game, text, parts, order, turns):
         else:
             assert cards(hand) == goats_in(parts["hand"])
         stacked = [
-            f"{flock[0].upper()}{value}" for flock in flocks.split("; ") for value in re.findall(r"\d", flock)
+            f"{flock[0].upper()}{value}"
+            for flock in flocks.split("; ")
+            for value in re.findall(r"\d", flock.partition(")")[2])
         ]
         assert stacked == goats_in(parts["flocks"][place])
         assert cards(turn.split(",")[0]) == goats_in(parts["last_play"][place])
@@ -166,4 +175,4 @@ def test_a_user_s_game_gets_a_plain_prompt_at_every_node():
             assert section(state, "Your legal moves").split() == list(
                 map(state.action_to_string, state.legal_actions())
             )
-    assert text.endswith("The game is over.")
+    assert text.endswith(f"You {'win' if state.returns()[0] > 0 else 'lose'}. The game is over.")
