@@ -21,7 +21,7 @@ from cabriola.scripts.commands.options import (
     Workers,
     game_options,
 )
-from cabriola.scripts.commands.output import report, stoppable
+from cabriola.scripts.commands.output import print_text, report, stoppable
 
 
 def tournament(
@@ -58,6 +58,7 @@ def tournament(
     from cabriola.training.evaluation.labels import parse_agents
     from cabriola.training.evaluation.round_robin import tournament_folder, tournament_game
     from cabriola.training.records.starts import game_of_starts, load_starts
+    from cabriola.training.reports.report import PAGE
 
     listed, stated = (
         list_entrants(parse_agents(agents, game, labels or []), checkpoints),
@@ -83,3 +84,5 @@ def tournament(
             progress=sys.stderr.isatty(),
         )
     report(result, as_json)
+    if out is not None:
+        print_text(f"The report is in {out / PAGE}", sys.stderr if as_json else None)

@@ -7,7 +7,7 @@ from typing import Any
 
 from cabriola.training.evaluation.results import Pairing, Share, Standing
 from cabriola.training.evaluation.tournament_tables import TournamentTables
-from cabriola.training.reports.report import Report, Result, agents_note, from_starts
+from cabriola.training.reports.report import PAGE, Report, Result, agents_note, from_starts
 from cabriola.training.reports.saving import RESULTS
 
 REPORT_FILES = (
@@ -15,7 +15,7 @@ REPORT_FILES = (
     "ratings.csv",
     "head_to_head.csv",
     *(f"{name}.{kind}" for name in ("ratings", "head_to_head", "seats") for kind in ("svg", "pdf")),
-    "report.html",
+    PAGE,
 )
 
 _SUFFIX = re.compile(r"\.safetensors(?=$|:)")  # Settings may follow it.
@@ -64,6 +64,7 @@ class TournamentResult(Result):
                 tables.endings(list(self.endings)),
             ],
             tables.figures,
+            headline=tables.headline(),
             summary=f"{summary} The checkpoints are in {folder}." if folder else summary,
             settings=f"Options: {options}.",
         )

@@ -57,6 +57,19 @@ class TournamentTables:
             ),
         ]
 
+    def headline(self) -> str:
+        """Who is best, and whether the interval of its lead over the next agent excludes 0."""
+        top = next(side for side in self._sides if self._ranks_of(side) == (0, 1))
+        best, second = (self._names[name] for name in top.agents)
+        style, interval = self._rating_style, top.rating_difference_ci95
+        unit = "in mean return" if self._by_returns else "rating points"
+        lead = (
+            f"{top.rating_difference:{style}} {unit}, with a 95% interval of {number_range(interval, style)}"
+        )
+        if interval[0] > 0:
+            return f"{best} is best, and its lead over the next, {second}, is clear: {lead}."
+        return f"{best} is rated highest, but its lead over the next, {second}, may be chance: {lead}."
+
     def ratings(self) -> Table:
         """A row for each agent, from the best down."""
         style = self._rating_style
@@ -87,7 +100,8 @@ class TournamentTables:
             f"Ratings{' by mean return' if self._by_returns else ''}, with {self._names[self._anchor]} at 0",
             columns,
             self._ranked,
-            f"{scale} Its interval is for the gap to that agent.",
+            f"{scale} Its interval is for the gap to that agent. "
+            "Two that overlap need not mean a tie: to compare two agents, see Every pair.",
             figure="ratings",
             csv_file="ratings.csv",
             csv_order=_RATINGS_ORDER,

@@ -18,6 +18,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
 h1, h2, p { overflow-wrap: anywhere; }
 h2 { margin: 2.2rem 0 0; }
 p { color: #555; margin: 0.3rem 0 0.8rem; }
+.headline { color: inherit; font-size: 1.25rem; font-weight: 600; }
 img { max-width: 100%; margin-bottom: 0.8rem; }
 .wide { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
@@ -30,15 +31,21 @@ td.label { white-space: normal; overflow-wrap: break-word; max-width: 26rem; }
 
 
 def page(
-    title: str, summary: str, sections: Iterable[tuple[Table, str | None]], conclusion: Iterable[str]
+    title: str,
+    headline: str,
+    summary: str,
+    sections: Iterable[tuple[Table, str | None]],
+    conclusion: Iterable[str],
 ) -> str:
     """An HTML page. Each of its `sections` is a table, and its SVG plot or `None`."""
     parts = [
         _HEAD,
         f"<title>{escape(title)}</title>",
         f"<h1>{escape(title)}</h1>",
-        f"<p>{escape(summary)}</p>",
     ]
+    if headline:
+        parts.append(f'<p class="headline">{escape(headline)}</p>')
+    parts.append(f"<p>{escape(summary)}</p>")
     for table, svg in sections:
         parts += [f"<h2>{escape(table.title)}</h2>", f"<p>{escape(table.note)}</p>"]
         if svg is not None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from cabriola.training.reports.plots import Plot
 
 JSON_VERSION = 1
+PAGE = "report.html"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,11 +39,14 @@ class Report:
     """It follows the summary, on the page alone."""
     conclusion: Sequence[str] = ()
     """The lines below the tables."""
+    headline: str = ""
+    """The main finding, in one sentence. It comes first."""
 
     def text(self) -> str:
         """The report for a terminal."""
         tables = (table.text() for table in self.tables if table.shown)
-        parts = [printable(self.summary), *tables, "\n".join(map(printable, self.conclusion))]
+        opening = map(printable, (self.headline, self.summary))
+        parts = [*opening, *tables, "\n".join(map(printable, self.conclusion))]
         return "\n\n".join(filter(None, parts))
 
     def files(self) -> dict[str, bytes | str]:
@@ -59,7 +63,7 @@ class Report:
             if table.shown
         ]
         summary = f"{self.summary} {self.settings}".strip()
-        return files | {"report.html": page(self.title, summary, sections, self.conclusion)}
+        return files | {PAGE: page(self.title, self.headline, summary, sections, self.conclusion)}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -86,3 +86,17 @@ def test_a_sweep_marks_an_opponent_that_saw_the_hidden_cards(tiny, monkeypatch):
     result = sweep(tiny, seeds=1, overrides=overrides, workers=1)
     assert result.to_dict()["saw_hidden_cards"] == ["oracle"]
     assert "(oracle saw the hidden cards)" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("agents", "opening"),
+    [
+        (["random", "expert"], "expert is best, and its lead over the next, random, is clear: "),
+        (["random", "greedy", "greedy"], "is rated highest, but its lead over the next, greedy"),
+    ],
+)
+def test_a_tournament_opens_with_who_is_best_and_ends_with_its_page(cabriola, agents, opening):
+    _, out, _ = cabriola("tournament", "goat_n_goat", *agents, "--games", 20, "--workers", 1, "--out", "t")
+    first, *_, last = out.splitlines()
+    assert opening in first and last == f"The report is in {Path('t', 'report.html')}"
+    assert f'</h1>\n<p class="headline">{first}</p>' in Path("t/report.html").read_text()
