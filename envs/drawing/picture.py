@@ -101,8 +101,12 @@ class Picture(ABC):
         """What a legal action, which led to `after`, won or cost. With none, the log tells the scores."""
         return []
 
+    def stakes(self, action: int) -> list[str]:
+        """What the mover can tell that a legal action will win or cost them. Advice shows it."""
+        return []
+
     def warning(self) -> str:
-        """A sentence that says that the end is near, and what that means, or nothing."""
+        """A sentence that says that the end is near, or nothing. It comes before anybody's last turn."""
         return ""
 
     def ending(self) -> str:

@@ -151,7 +151,7 @@ class BrowserGame:
         learned = agent.learned_belief(state) if isinstance(agent, NetworkAgent | GuidedSearchAgent) else None
         return {
             "version": self.version,
-            **advice_view(opinion, agent, state.game, "you"),
+            **advice_view(opinion, agent, state, "you"),
             "belief": picture.belief(learned),
         }
 

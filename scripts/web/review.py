@@ -66,7 +66,7 @@ class Review:
             raise ValueError("analysing that move would show cards that this game never showed")
         agent = self._load(spec)
         (opinion,) = analyse(self.record, agent, move=move, reveal=True).opinions
-        return advice_view(opinion, agent, state.game, f"seat {opinion.seat}")
+        return advice_view(opinion, agent, state, f"seat {opinion.seat}")
 
     def disputed(self, spec: AgentSpec) -> dict[str, Any]:
         """The moves that the agent `spec` disagrees with most."""

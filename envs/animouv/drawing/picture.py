@@ -66,8 +66,12 @@ class AnimouvPicture(Picture):
         gains = np.flatnonzero(after.record[0].score - self.s.score)
         return [f"seat {seat} wins the card {self._card_words(self.s.card[seat])}" for seat in gains]
 
+    def stakes(self, action: int) -> list[str]:
+        mover = self.s.player  # Whether the move lines up another seat's card is that seat's secret.
+        return ["wins a card"] if self.state.child(action).scores()[mover] > self.s.score[mover] else []
+
     def warning(self) -> str:
-        return words.stall_warning(self.s)
+        return f"{words.last_cards_warning(self.s)} {words.stall_warning(self.s)}".strip()
 
     def ending(self) -> str:
         if self.state.game.ending(self.s) == "completed":
@@ -75,8 +79,7 @@ class AnimouvPicture(Picture):
         return f"No card was won for {counted(self.s.stall_limit, 'move')} in a row, which ends the game."
 
     def rules_summary(self) -> dict[str, str]:
-        board = "The grey squares are only where the animals start. In play they are like any other."
-        return super().rules_summary() | {"The board": board}
+        return super().rules_summary() | words.BOARD_RULES
 
     def belief(self, learned: Array | None = None) -> tuple[str, str] | None:
         holders = [seat for seat in self.seats() if not self.sees(seat) and self.s.card[seat] != NO_CARD]
@@ -221,7 +224,7 @@ class AnimouvPicture(Picture):
         height = min((PANEL_WIDTH - _COUNTERS) / len(seats) - _GAP, 132)
         boxes = [svg.at(0, i * (height + _GAP), self._seat(seat, height)) for i, seat in enumerate(seats)]
         top = len(seats) * (height + _GAP)
-        colour = svg.ALARM if self.warning() else svg.SLATE
+        colour = svg.ALARM if words.stall_warning(self.s) else svg.SLATE
         counters = svg.at(
             0,
             top,

@@ -1,9 +1,10 @@
-"""What a player at the table is told about Animouv's options, opponents and stall limit."""
+"""What a player at the table is told about Animouv's options, opponents, board and end."""
 
 import math
 
 import numpy as np
 
+from cabriola.envs.animouv.geometry import CARDS
 from cabriola.envs.drawing.picture import Setting, counted, joined
 from cabriola.envs.engine.returns import win_shares
 from cabriola.envs.jit import Record
@@ -18,17 +19,24 @@ SETTINGS = (
     Setting("stall_limit", "If no card is won, stop after", {f"{n} moves": n for n in (20, 50, 100, 200)}),
 )
 
-# The strengths are those measured in docs/agents.md.
+# A test compares each "X wins N% against Y" with the two-player rows in benchmarks/data/.
 OPPONENTS = {
     "random": "Easiest. Makes any legal move.",
     "greedy": "Easy. Chases its own card, and ignores yours.",
-    "expert": "Medium. Guesses your card and blocks it. Nearly always beats greedy one against one.",
+    "expert": "Medium. Guesses your card and blocks it. In two-player games it wins 98% against greedy.",
     "undoer": "A spoiler that takes your move back. One against one, expect a draw. Easy with the lock.",
     "blind": "A spoiler that guards against every card. One against one, expect a draw. Easy with the lock.",
     "ismcts": "Tries moves out before it picks one. Weaker than ppo.",
-    "ppo": "Hard. A trained network that reads your moves, and bluffs. It is best one against one.",
-    "search": "Hardest, and slower. It is ppo looking ahead. With the lock, it beats ppo 4 times in 5.",
-    "ppo-v0": "The first trained network. It beats expert, but can be bluffed.",
+    "ppo": "Hard. A trained network that bluffs. In two-player games it wins 83% against expert.",
+    "search": "Hardest, and slower: ppo looking ahead. With two and the lock, it wins 72% against ppo.",
+    "ppo-v0": "The first trained network. With two and the lock, ppo wins 91% against it.",
+}
+
+BOARD_RULES = {
+    "The board": "Two squares are adjacent, or beside each other, if they share a side. A corner is not "
+    "enough. The grey squares are only where the animals start. In play they are like any other.",
+    "Making a move": "Click an animal, and every square that it can reach lights up. Then click one. For a "
+    "chain of jumps, click only the square where the chain ends.",
 }
 
 _WARNED_SHARE, _MOST_WARNINGS = 0.3, 30
@@ -37,7 +45,7 @@ _WARNED_SHARE, _MOST_WARNINGS = 0.3, 30
 def stall_warning(s: Record) -> str:
     """A sentence about the stall limit once it is near, and otherwise nothing."""
     left = int(s.stall_limit - s.stall)
-    if left > min(math.ceil(_WARNED_SHARE * s.stall_limit), _MOST_WARNINGS):
+    if left > max(min(math.ceil(_WARNED_SHARE * s.stall_limit), _MOST_WARNINGS), s.players):
         return ""
     leaders = np.flatnonzero(win_shares(s.score[: s.players])).tolist()
     if len(leaders) == 1:
@@ -46,6 +54,14 @@ def stall_warning(s: Record) -> str:
         outcome = "in a draw" if len(leaders) == s.players else f"and seats {joined(leaders)} share the win"
     moves = "move" if left == 1 else counted(left, "move")
     return f"Unless somebody wins a card in the next {moves}, the game ends {outcome}."
+
+
+def last_cards_warning(s: Record) -> str:
+    """A sentence about the last cards, from two a seat on, since one round may win that many."""
+    left = CARDS - int(s.won).bit_count()
+    if left > 2 * s.players:
+        return ""
+    return f"The game ends when {'the last card is' if left == 1 else f'the last {left} cards are'} won."
 
 
 FIXED_BELIEF = (

@@ -71,11 +71,14 @@ class GoatPicture(Picture):
         return f"Seat {self._last_mover} {', '.join(deeds)}" if deeds else ""
 
     def instruction(self) -> str:
+        passing = (
+            ". You may not get another turn" if words.may_be_last_turn(self.s) else " and let the flock grow"
+        )
         return {
             PLAY: "Click one or more goats of one value in your hand, then play them.",
             TAKE: f"Click a goat in the row to take it ({self.s.takes_left} to go).",
             DISCARD: f"You may keep {HAND_LIMIT} goats. Click one to discard it for a penalty.",
-            CLAIM: "Click a mountain to claim it, or pass and let the flock grow.",
+            CLAIM: f"Click a mountain to claim it, or pass{passing}.",
         }[self.s.step]
 
     def gesture(self, action: int) -> Gesture:
@@ -90,6 +93,9 @@ class GoatPicture(Picture):
         return words.move_words(action)
 
     def effects(self, action: int, after: State) -> list[str]:
+        return words.effects(self.s, action)
+
+    def stakes(self, action: int) -> list[str]:
         return words.effects(self.s, action)
 
     def warning(self) -> str:

@@ -29,15 +29,15 @@ SETTINGS = (
     ),
 )
 
-# The strengths are those of the ladder in docs/agents.md.
+# A test compares each "X wins N% against Y" with the two-player rows in benchmarks/data/.
 OPPONENTS = {
     "random": "Easiest. Makes any legal move.",
     "greedy": "Easy. Takes what looks best right now.",
-    "expert": "Medium. Plans its whole turn, and nearly always beats greedy one against one.",
+    "expert": "Medium. Plans its whole turn. In two-player games it wins 96% against greedy.",
     "ismcts": "Tries moves out before it picks one. Much weaker than ppo.",
-    "ppo": "Hard. A trained network that nearly always beats expert one against one.",
-    "search": "Hardest, and slower. It is ppo looking ahead, and beats ppo 2 times in 3, one against one.",
-    "ppo-v0": "The first trained network. One against one, it loses to ppo 3 times in 4.",
+    "ppo": "Hard. A trained network. In two-player games it wins 98% against expert.",
+    "search": "Hardest, and slower: ppo looking ahead. In two-player games it wins 65% against ppo.",
+    "ppo-v0": "The first trained network. In two-player games, ppo wins 76% against it.",
 }
 
 _COLOURS = ("red", "green", "blue")
@@ -96,14 +96,29 @@ def effects(s: Record, action: int) -> list[str]:
     return [f"wins {LOWEST_MOUNTAIN + height} points for a flock of {s.flock_size[s.mover, colour]}"]
 
 
+def may_be_last_turn(s: Record) -> bool:
+    """Whether the game can end before the mover's next turn. A turn draws up to `VALUES` goats."""
+    if not s.passes_left:
+        return True
+    return not s.final_round and int(s.deck_size) + _second_deck(s) <= VALUES * int(s.players)
+
+
 def deck_warning(s: Record) -> str:
-    """A sentence about the deck once it is nearly used up, and otherwise nothing."""
+    """A sentence about the deck once it is nearly used up, or could be within a round. Otherwise nothing."""
     if not s.passes_left:
         return "The deck is used up, so this is the last round. Only claimed mountains score."
+    left, spent = f"The deck is down to {counted(s.deck_size, 'goat')}", _second_deck(s)
+    if may_be_last_turn(s):
+        more = f", with {spent} more to come" if spent else ""
+        return f"{left}{more}, so this may be the last round. Only claimed mountains score."
     if s.deck_size > _LOW_DECK:
         return ""
-    left = f"The deck is down to {counted(s.deck_size, 'goat')}."
-    if s.passes_left > 1 and s.discards.any():
-        return f"{left} Then the {s.discards.sum()} goats spent on mountains make the last deck."
+    if spent:
+        return f"{left}. Then the {spent} goats spent on mountains make the last deck."
     end = "everybody has one more turn" if s.final_round else "the game ends"
-    return f"{left} When it runs out {end}, and only claimed mountains score."
+    return f"{left}. When it runs out {end}, and only claimed mountains score."
+
+
+def _second_deck(s: Record) -> int:
+    """How many spent goats are to be drawn again. Later claims can only add to them."""
+    return int(s.discards.sum()) if s.passes_left > 1 else 0

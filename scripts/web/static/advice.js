@@ -55,8 +55,9 @@ export async function showAdvice() {
   }
 }
 
-function* describe({ agent, ranking, others, played, outlook }, { view, play }) {
-  const moves = ranking.map(([text, share]) => ({ ...view.moves.find((move) => move.text === text), share }));
+function* describe({ agent, ranking, stakes, others, played, outlook }, { view, play }) {
+  const legal = (text) => view.moves.find((move) => move.text === text);
+  const moves = ranking.map(([text, share]) => ({ ...legal(text), share, stakes: stakes[text] }));
   const [best] = moves;
   const verb = best.share === moves[1]?.share ? "might" : "would";
   yield element("p", { id: "advised" }, `${agent} ${verb} `, element("b", {}, best.words), ".");
@@ -71,9 +72,10 @@ function* describe({ agent, ranking, others, played, outlook }, { view, play }) 
 }
 
 /** Pointing at a move outlines it on the table. A finger cannot point, so it gets a button for that. */
-function suggestion({ text, words, clicks, share }, wasPlayed, play) {
+function suggestion({ text, words, clicks, share, stakes }, wasPlayed, play) {
   const show = () => outline(clicks);
   const name = element("span", {}, capital(words), wasPlayed ? element("mark", {}, "played") : "");
+  name.append(...stakes.map((stake) => element("small", {}, capital(stake))));
   const bar = element("progress", { value: share, ariaHidden: true });
   const handlers = { onclick: play ? () => play(text) : show, onpointerenter: show, onfocus: show };
   const row = element("button", { className: "suggestion", value: text, ...handlers }, name, percent(share), bar);

@@ -1,10 +1,13 @@
 """What the table tells people: opponents, warnings, results, advice and the log."""
 
+import json
 import re
+from itertools import islice
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from browsing import Visitor, play_until
+from browsing import Visitor, is_to, play_until
 from own_games.pokers import KuhnPoker
 from reference.playing import positions
 
@@ -37,6 +40,28 @@ def test_every_built_in_opponent_has_a_line_and_every_choice_can_be_dealt():
                 assert visitor.state.game == load_game(game.name, **options)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_the_menus_figures_are_the_measured_ones(name):
+    game, data = load_game(name), Path(__file__).parents[3] / "benchmarks" / "data"
+    measured = {
+        (row["Game"], row["Agent"].strip("`"), row["Against"].strip("`")): float(
+            row["Win share, %"].split()[0]
+        )
+        for table in ("ladder", "generations")
+        for row in json.loads((data / f"{table}.json").read_text(encoding="utf-8"))
+        if row["Players"] == 2
+    }
+    with_figures = {agent: line for agent, line in game.picture.opponents.items() if re.search(r" \d", line)}
+    assert "search" in with_figures
+    for agent, line in with_figures.items():
+        winner, share, loser = re.fullmatch(r".* (\S+) wins (\d+)% against (\S+)\.", line).groups()
+        rules = f"{game.title}, lock" if "the lock" in line else game.title
+        pair = (agent if each == "it" else each for each in (winner, loser))
+        assert int(share) == pytest.approx(measured[rules, *pair], abs=0.5), (
+            f"update drawing/words.py: {line}"
+        )
+
+
 def test_the_stall_warning_counts_down_and_names_who_would_win():
     game, warnings = load_game("animouv"), {}
     for state in positions(game, 0, load_agent("undoer", game)):
@@ -48,12 +73,37 @@ def test_the_stall_warning_counts_down_and_names_who_would_win():
     assert "100 moves" in picture_of(state, 0).ending()
 
 
-@pytest.mark.parametrize("options", [{}, {"players": 3}, {"final_round": True}], ids=str)
-def test_goats_never_end_without_a_warning(options):
+def last_turns(game, seed, agent):
+    """The pictures of each seat's decisions in its last turn."""
+    turns, mover = {}, None
+    for state in positions(game, seed, load_agent(agent, game, seed)):
+        if state.is_player_node():
+            if state.current_player() != mover:
+                turns[mover := state.current_player()] = []
+            turns[mover].append(picture_of(state.clone(), mover))
+    return [picture for turn in turns.values() for picture in turn]
+
+
+@pytest.mark.parametrize("options", [{}, {"players": 3}, {"players": 5}, {"final_round": True}], ids=str)
+def test_no_last_turn_of_goats_comes_unwarned_or_counts_on_another(options):
     game = load_game("goat_n_goat", **options)
-    states = positions(game, 0, load_agent("greedy", game))
-    warnings = [picture_of(state, 0).warning() for state in states if state.is_player_node()]
-    assert not warnings[0] and all("only claimed mountains" in text.lower() for text in warnings[-3:])
+    pictures = [picture for seed in range(10) for picture in last_turns(game, seed, "expert")]
+    assert all("the last round. Only claimed mountains score" in picture.warning() for picture in pictures)
+    claims = {picture.instruction() for picture in pictures if "claim" in picture.task()}
+    assert claims == {"Click a mountain to claim it, or pass. You may not get another turn."}
+
+
+@pytest.mark.parametrize(("options", "agent"), [({}, "greedy"), ({"stall_limit": 8}, "random")], ids=str)
+def test_no_last_turn_of_animouv_comes_unwarned(options, agent):
+    game = load_game("animouv", players=4, **options)
+    warnings = [picture.warning() for seed in range(3) for picture in last_turns(game, seed, agent)]
+    assert len(warnings) == 12 and all("game ends" in warning for warning in warnings)
+
+
+def test_an_early_turn_has_no_warning_and_may_let_a_flock_grow():
+    visitor = Visitor("goat_n_goat", ["human", "greedy"])
+    play_until(visitor.lobby, is_to("claim"))
+    assert not visitor.view["warning"] and visitor.view["instruction"].endswith("let the flock grow.")
 
 
 @pytest.mark.parametrize("players", [2, 5])
@@ -128,7 +178,8 @@ def test_resigning_gives_the_game_to_the_others():
     ("reward", "words"),
     [
         ("score", "expects you to lose about 0.5 cards to the other player"),
-        ("lead", "expects you to lose ground to the strongest rival"),
+        ("lead", "\N{MINUS SIGN}0.53 for you. Higher is better, but that is no count of cards"),
+        ("shaped", "on a scale of its own"),
         ("outcome", "\N{MINUS SIGN}0.53 for you, where +1 is a sure win"),
         (None, "on a scale of its own"),
     ],
@@ -137,6 +188,26 @@ def test_a_value_is_told_in_the_terms_of_its_reward(reward, words, valuer):
     adviser = valuer()
     adviser.model, adviser.value = SimpleNamespace(reward=reward), lambda state: -0.53
     assert words in Visitor("animouv", hint=adviser).post("advice").json["outlook"]
+
+
+@pytest.mark.parametrize("value", [-0.11, 0.04])
+@pytest.mark.parametrize("reward", ["score", "lead"])
+def test_a_small_value_does_not_call_a_wide_lead_level_or_lost(reward, value, valuer):
+    adviser = valuer()
+    adviser.model, adviser.value = SimpleNamespace(reward=reward), lambda state: value
+    outlook = Visitor("animouv", hint=adviser).post("advice").json["outlook"]
+    assert "coming moves" in outlook and not re.search("level|ground", outlook)
+
+
+def test_the_stakes_of_a_move_tell_of_the_movers_card_alone():
+    game, seen = load_game("animouv"), set()
+    for state in islice(positions(game, 0, load_agent("greedy", game)), 40):
+        for action in state.legal_actions() if state.is_player_node() else ():
+            mover, after = state.current_player(), state.child(action)
+            mine, theirs = (after.scores()[seat] > state.scores()[seat] for seat in (mover, 1 - mover))
+            assert picture_of(state, mover).stakes(action) == (["wins a card"] if mine else [])
+            seen.add((mine, theirs))
+    assert {(True, False), (False, True)} <= seen
 
 
 @pytest.mark.parametrize("name", NAMES)
