@@ -1,7 +1,6 @@
 """Starting a game, or carrying on a saved one, for the terminal and the browser alike."""
 
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +9,11 @@ from cabriola.agents.refs import AgentRef, AgentSpec, agent_names
 from cabriola.agents.shipped import known_generation
 from cabriola.envs import Game
 from cabriola.envs.registry import as_game
-from cabriola.scripts.save_file import SaveFile
+from cabriola.scripts.save_file import SaveFile, only_game_in
 from cabriola.scripts.session import PERSON, GameSession, is_over, parse_seats
 from cabriola.storage.folders import FilePath, as_path
 from cabriola.training.analysis import default_agent
-from cabriola.training.records import GameRecord, read_records
+from cabriola.training.records import GameRecord
 
 
 class OpenGame(NamedTuple):
@@ -57,11 +56,3 @@ def saved_seats(saved: GameRecord, path: Path) -> list[AgentRef]:
     game, generation = saved.state.game, known_generation(path, saved.ppo)
     specs = [AgentRef(name) if name in agent_names(game) else name for name in saved.agents]
     return [ref.under(generation) for ref in parse_seats(specs, game)]
-
-
-def only_game_in(path: FilePath) -> GameRecord:
-    """The game in a file that holds just one. Saving it there again can then lose no other."""
-    records = list(islice(read_records(path), 2))
-    if len(records) != 1:
-        raise ValueError(f"{path} must hold one game to continue; copy that game's line to a file of its own")
-    return records[0]

@@ -84,6 +84,13 @@ class GameSession:
         """End the game with the mover's resignation."""
         self.record = GameRecord(self.state, self._names, self.state.current_player(), self._shipped)
 
+    def follow(self, record: GameRecord) -> None:
+        """Go on from `record`, which is this game as another table has continued it."""
+        self._live = record.state.clone()
+        self._deal_and_record()
+        self.record = GameRecord(self.state, self._names, record.resigned, self._shipped)
+        _, *self.log = (line for line, _ in narrate(self.record))
+
     def undo(self) -> bool:
         """Go back to the mover's previous decision. Return whether the hidden cards were dealt afresh.
 

@@ -14,6 +14,7 @@ from cabriola.agents import Agent, load_agent
 from cabriola.agents.refs import AgentSpec
 from cabriola.envs import Game
 from cabriola.envs.checks import brief, nearest
+from cabriola.envs.drawing.picture import picture_of
 from cabriola.scripts.opening import open_game
 from cabriola.scripts.save_file import SaveFile
 from cabriola.scripts.session import REDEAL_NOTICE, GameSession
@@ -92,8 +93,7 @@ class _Terminal:
         session = self.session
         _reset_line_editing()
         print(f"{session.title}. Type `help` for the commands." if session.people else session.title)
-        if session.opening_notice:
-            print(session.opening_notice)
+        _say(session.opening_notice)
         try:
             while not session.over:
                 if session.state.current_player() in session.people:
@@ -104,13 +104,15 @@ class _Terminal:
         except (_Quit, EOFError, KeyboardInterrupt):
             pass
         finally:
-            self._save()
+            self._catch_up()
+            notice = self._write()
             self._hide_cards()
+            _say(notice)
             self._print_result()
 
     def _take_turn(self) -> None:
         session, seat = self.session, self.session.state.current_player()
-        self._save()
+        _say(self._write())
         if self.shared and self.viewer != seat:
             self._wait_for(seat)
         self.viewer, before = seat, session.record
@@ -118,12 +120,14 @@ class _Terminal:
         while session.record is before:
             line = self._read(f"seat {seat}> ")
             try:
+                if self._catch_up():
+                    raise ValueError("the game has moved on at another table, and this one has caught up")
                 self._run_command(line)
             except (ValueError, OSError) as error:
                 print(printable(f"Not done: {error}."))
         if session.state.current_player() != seat:
             self._hide_cards()
-        self._save()  # The window may be closed while an agent thinks.
+        _say(self._write())  # The window may be closed while an agent thinks.
 
     def _wait_for(self, seat: int) -> None:
         """Enter alone would not do: the last person may press it twice, hold it down or type ahead."""
@@ -183,7 +187,9 @@ class _Terminal:
             print(self.session.title, *recent, sep="\n", flush=True)
 
     def _show_table(self) -> None:
-        print(f"\n{self.session.state.observation_string(self.viewer)}")
+        state = self.session.state
+        print(f"\n{state.observation_string(self.viewer)}")
+        _say(picture_of(state, self.viewer).warning() if state.game.picture else "")
 
     def _help(self) -> None:
         print(HELP.format(example=self._legal_moves()[0]))
@@ -210,12 +216,19 @@ class _Terminal:
         if name:
             self.file.move_to(as_path(name), self.session.record)
         else:
-            self.file.write(self.session.record)
+            _say(self.file.write(self.session.record))
         print(printable(f"Saved in {self.file.path}."))
 
-    def _save(self) -> None:
-        if self.session.log or self.file.path:
-            self.file.write(self.session.record)
+    def _write(self) -> str:
+        """Save a game that has begun. Return what must be said about that."""
+        return self.file.write(self.session.record) if self.session.log or self.file.path else ""
+
+    def _catch_up(self) -> bool:
+        """Take over the moves that another table has saved in this game's file. Return whether it had any."""
+        later = self.file.read_continuation(self.session.record)
+        if later is not None:
+            self.session.follow(later)
+        return later is not None
 
     def _print_result(self) -> None:
         state, people = self.session.state, self.session.people
@@ -229,6 +242,11 @@ class _Terminal:
                 else "To go on: cabriola play --resume"
             )
             print(f"It is saved. {advice} {printable(shlex.quote(str(self.file.path)))}")
+
+
+def _say(notice: str) -> None:
+    if notice:
+        print(notice)
 
 
 def _reset_line_editing() -> None:

@@ -126,6 +126,24 @@ def lit(page, kind):
     return set(page.eval_on_selector_all(f"#panels .{kind}", "all => all.map(one => one.dataset.click)"))
 
 
+def secrets_drawn(page):
+    """The things of either game that only a card's owner may see."""
+    return page.locator('#panels :is([data-click^="hand"], [aria-description="on your card"])').count()
+
+
+def in_sight(page, selector):
+    """Whether there are such things, and each is on the screen with nothing over its middle."""
+    on_top = """all => all.map((one) => {
+        const box = one.getBoundingClientRect();
+        return one.contains(document.elementFromPoint(box.x + box.width / 4, box.y + box.height / 2));
+    })"""
+    return set(page.eval_on_selector_all(selector, on_top)) == {True}
+
+
+def return_to(page):
+    page.evaluate("dispatchEvent(new Event('focus'))")
+
+
 def set_pace(page, label):
     page.person.click(page.locator("[data-tab=moves]"))
     page.select_option("#pace", label=label)

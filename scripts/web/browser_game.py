@@ -41,8 +41,8 @@ class BrowserGame:
 
     @property
     def saved_as(self) -> str | None:
-        """The game's key among the saved games, once it has a file."""
-        return key_of(self.file.path) if self.file.path else None
+        """The game's key among the saved games, while a file holds it."""
+        return key_of(self.file.path) if self.file.path and self.file.holds_game else None
 
     # Changes
 
@@ -85,6 +85,14 @@ class BrowserGame:
         self._viewer = self.session.state.current_player()
         self._changed()
 
+    def catch_up(self) -> None:
+        """Take over the moves that another table, such as the terminal, has saved in this game's file."""
+        if (later := self.file.read_continuation(self.session.record)) is not None:
+            self.session.follow(later)
+            if self._shared:
+                self._viewer = ONLOOKER
+            self._changed()
+
     def _expect(self, *allowed: str) -> None:
         if self.session.over:
             raise ValueError("the game is over")
@@ -97,7 +105,7 @@ class BrowserGame:
 
     def _save(self, notice: str = "", announcement: str = "") -> None:
         self._changed(notice, announcement)
-        self.file.write(self.session.record)
+        self._notice = f"{notice} {self.file.write(self.session.record)}".strip()
 
     def _announce_move(self, before: State) -> str:
         """The move that was made in `before`, as a screen reader should say it."""

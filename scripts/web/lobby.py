@@ -76,7 +76,7 @@ class Lobby:
     def carry_on(self, key: str) -> None:
         """Make the unfinished saved game with this `key` the current one."""
         path, current = self.saved_games.path(key), self.browser_game
-        if current and current.saved_as == key and not current.file.changed_elsewhere:
+        if current and current.saved_as == key:
             return
         file, record = SaveFile(path), self.saved_games.record(path)
         if is_over(record):

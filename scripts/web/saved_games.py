@@ -7,8 +7,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from cabriola.scripts.opening import only_game_in
-from cabriola.scripts.save_file import DEFAULT_FOLDER, SaveFile, file_stamp
+from cabriola.scripts.save_file import DEFAULT_FOLDER, SaveFile, file_stamp, only_game_in
 from cabriola.scripts.session import is_over, is_person
 from cabriola.scripts.web.menu import Menu
 from cabriola.scripts.web.result import result_of
@@ -43,7 +42,7 @@ class SavedGames:
     def path(self, key: str) -> Path:
         """The file that is listed under `key`."""
         if (path := self._paths().get(key)) is None:
-            raise ValueError("there is no such saved game")
+            raise ValueError(f"there is no such saved game: its file is not in {DEFAULT_FOLDER}")
         return path
 
     def record(self, path: Path) -> GameRecord:

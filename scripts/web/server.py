@@ -125,16 +125,22 @@ def create_app(lobby: Lobby, token: str) -> Flask:
 def _add_play_routes(app: Flask, lobby: Lobby) -> None:
     lock = threading.Lock()
 
-    def refuse_if_stale(tab: _FromTab) -> None:
-        game = lobby.browser_game
-        if game and (tab.game_id, tab.version) != (game.id, game.version):
-            abort(409, "the game has moved on")
+    def latest_game() -> BrowserGame | None:
+        if lobby.browser_game:
+            lobby.browser_game.catch_up()
+        return lobby.browser_game
+
+    def refuse_if_other_game(tab: _FromTab) -> None:
+        """Replacing a game needs no latest position, which a second tab never has while agents play."""
+        if (game := latest_game()) and tab.game_id != game.id:
+            abort(409, "another game is on the table")
 
     def game_at(position: _AtPosition) -> BrowserGame:
-        refuse_if_stale(position)
-        if not lobby.browser_game:
+        if not (game := latest_game()):
             abort(409, "the table has been restarted")
-        return lobby.current_game()
+        if (position.game_id, position.version) != (game.id, game.version):
+            abort(409, "the game has moved on")
+        return game
 
     def view(covered: bool) -> dict[str, Any]:
         game = lobby.current_game()
@@ -143,13 +149,13 @@ def _add_play_routes(app: Flask, lobby: Lobby) -> None:
     @app.get("/api/table")
     def table() -> Response:
         with lock:
-            return jsonify(lobby.browser_game and view("covered" in request.args))
+            return jsonify(latest_game() and view("covered" in request.args))
 
     @app.post("/api/new")
     def new() -> dict[str, Any]:
         body = _NewGame.model_validate_json(request.data)
         with lock:
-            refuse_if_stale(body)
+            refuse_if_other_game(body)
             lobby.start(body.game, body.seats, body.options)
             return view(covered=True)
 
@@ -165,7 +171,7 @@ def _add_play_routes(app: Flask, lobby: Lobby) -> None:
     def carry_on() -> dict[str, Any]:
         body = _CarryOn.model_validate_json(request.data)
         with lock:
-            refuse_if_stale(body)
+            refuse_if_other_game(body)
             lobby.carry_on(body.saved)
             return view(covered=True)
 

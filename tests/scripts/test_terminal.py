@@ -8,6 +8,7 @@ from reference.playing import replayed, view
 from cabriola.agents import Agent, load_agent, save_checkpoint
 from cabriola.agents.networks.agent import NetworkAgent
 from cabriola.envs import load_game
+from cabriola.envs.drawing.picture import picture_of
 from cabriola.scripts import terminal
 from cabriola.scripts.session import GameSession
 from cabriola.training.records import read_record, write_records
@@ -55,7 +56,8 @@ def test_a_whole_game_shows_each_screen_one_seats_cards(name, seats, type_with, 
             assert "holds" not in screen and "hand:" not in screen
             handovers += 1
             return f" Show  {seat}"
-        assert screen.endswith(f"{state.observation_string(seat)}\n{prompt}\n")
+        table = filter(None, [state.observation_string(seat), picture_of(state, seat).warning(), prompt])
+        assert screen.endswith("\n".join(table) + "\n")
         assert set(re.findall(r"seat (\d)> ", screen)) == {str(seat)}
         assert set(re.findall(r"seat (\d): \d+ won, holds card", screen)) <= {str(seat)}
         return f"  {state.action_to_string(player.act(state)).upper().replace(' ', '   ')} "
@@ -254,7 +256,7 @@ def test_no_game_replaces_another(cabriola):
     assert first.read_bytes() == before != second.read_bytes()
 
 
-def test_two_tables_that_carry_on_one_game_keep_both_continuations(cabriola, type_with):
+def test_two_tables_that_carry_on_one_game_keep_both_continuations(cabriola, type_with, capsys):
     cabriola("play", "animouv", "human", "greedy", "--save", FILE, typed=["b2-b1"])
     lines, theirs = iter(["save", "quit"]), sit("animouv", "human", "random").record
 
@@ -266,6 +268,31 @@ def test_two_tables_that_carry_on_one_game_keep_both_continuations(cabriola, typ
     mine = terminal.play(resume=FILE)
     assert read_record(FILE).state.history() == theirs.state.history()
     assert read_record("runs/games/animouv-1.jsonl").state.history() == mine.state.history()
+    assert "there are now two games" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("line", ["b2-b6", "quit"])
+def test_the_terminal_catches_up_with_another_table(line, type_with, capsys):
+    lines = iter([line, "quit"])
+
+    def typist(prompt):
+        other = GameSession(read_record(FILE).state, ["human", "greedy"], 0)
+        play_until(other, lambda: len(other.log) == 2)
+        write_records(FILE, [other.record], force=True)
+        return next(lines)
+
+    type_with(typist)
+    mine = terminal.play("animouv", ["human", "greedy"], save=FILE, seed=0)
+    assert (mine.moves, mine.state.history()) == (2, read_record(FILE).state.history())
+    assert ("moved on at another table" in capsys.readouterr().out) == (line != "quit")
+    assert not Path("runs").exists()
+
+
+def test_a_new_name_replaces_an_automatic_one_but_no_name_that_a_person_chose(cabriola):
+    typed = ["b2-b1", "save runs/games/first.jsonl", "save animouv-1.jsonl", "save last.jsonl"]
+    cabriola("play", "animouv", "human", "greedy", typed=typed)
+    files = {path.as_posix(): read_record(path).moves for path in Path().rglob("*.jsonl")}
+    assert files == {"runs/games/first.jsonl": 2, "animouv-1.jsonl": 2, "last.jsonl": 2}
 
 
 def test_control_characters_in_a_path_stay_text(cabriola):

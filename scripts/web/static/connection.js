@@ -1,8 +1,8 @@
 // This tab's copy of the server's game. Every request says which game and position it was made for, so a
-// tab that has fallen behind changes nothing: it catches up, and says so.
+// tab that has fallen behind makes no move: it catches up.
 
 import { forgetMessages, tell } from "./message.js";
-import { closeDialogs } from "./page.js";
+import { byId, closeDialogs } from "./page.js";
 import { cancelPress } from "./repeats.js";
 import { request } from "./request.js";
 
@@ -14,11 +14,11 @@ let underWay = null;
 
 const position = () => ({ game_id: table?.game_id ?? null, version: table?.version ?? null });
 /** A shared screen shows cards only in the tab in which their owner asked for them. */
-const fetchCovered = () => request("table?covered");
+export const fetchCovered = () => request("table?covered");
 
-/** `onTable(cause)` is called with each new `table`, and `onRestart(saved)` if the server has lost its game. */
-export function connect(onTable, onRestart) {
-  listeners = { onTable, onRestart };
+/** `onTable(cause)` is called with each new `table`. `onCatchUp(old, wasRefused)` follows if this tab was behind. */
+export function connect(onTable, onCatchUp) {
+  listeners = { onTable, onCatchUp };
   addEventListener("focus", checkUpToDate);
   document.addEventListener("visibilitychange", () => document.hidden || checkUpToDate());
   return reload();
@@ -57,16 +57,15 @@ function send(name, details) {
 async function exchange(name, details) {
   try {
     const next = await request(name, { ...position(), ...details });
-    if (name !== "agent") {
-      closeDialogs();
-      tell(next.notice);
-    }
+    if (name !== "agent") closeDialogs();
+    if (name !== "agent") tell();
     accept(next, name);
+    if (next.notice) tell(next.notice);
     return true;
   } catch (error) {
     const current = error.stale ? await fetchCovered().catch(() => undefined) : undefined;
     if (current === undefined) tell(error.message);
-    else catchUp(current, name === "agent" ? "" : "Your click changed nothing.");
+    else catchUp(current, name !== "agent");
     return current !== undefined;
   }
 }
@@ -74,28 +73,24 @@ async function exchange(name, details) {
 async function checkUpToDate() {
   const asked = table;
   const current = await fetchCovered().catch(() => asked);
-  const same = current?.game_id === table?.game_id && current?.version === table?.version;
-  if (!same && table === asked && !underWay) catchUp(current, "");
+  if (table !== asked || underWay) return;
+  if (current?.game_id !== table?.game_id || current?.version !== table?.version) catchUp(current, false);
+  else if (current?.saved_as !== table?.saved_as) accept(current);
 }
 
-function catchUp(current, remark) {
+function catchUp(current, wasRefused) {
   const old = table;
-  closeDialogs();
+  if (current?.game_id === old?.game_id) byId("resigning").close(); // The other dialogs hold for any position.
+  else closeDialogs();
   cancelPress();
   accept(current);
-  if (!current) return listeners.onRestart(Boolean(old?.saved_as));
-  const sameGame = current.game_id === old?.game_id || (old?.saved_as && old.saved_as === current.saved_as);
-  const news = sameGame ? "the game had moved on" : "another game is on the table";
-  const whereabouts = !sameGame && old?.saved_as ? "The one that you saw is in Saved games." : "";
-  const opening = sameGame ? "" : current.opening_notice;
-  tell(`This tab was out of date, and has caught up: ${news}. ${remark} ${whereabouts} ${opening}`);
+  listeners.onCatchUp(old, wasRefused);
 }
 
 function accept(next, cause) {
-  if (next?.game_id !== table?.game_id) {
-    forgetMessages();
-    if (next?.opening_notice) tell(next.opening_notice);
-  }
+  const isAnotherGame = next?.game_id !== table?.game_id;
+  if (isAnotherGame) forgetMessages();
   table = next;
   listeners.onTable(cause);
+  if (isAnotherGame && next?.opening_notice) tell(next.opening_notice);
 }

@@ -20,7 +20,7 @@ export function setUpCover() {
 
 export function showCover() {
   if (table.covered || !table.shared) byId("game").classList.remove("hiding");
-  byId("hide").hidden = !table.shared || table.covered || !["agent", "cover"].includes(table.waiting_for);
+  byId("hide").hidden = !table.shared || table.covered || !["agent", "cover", "nothing"].includes(table.waiting_for);
   byId("cover-text").textContent = `Seat ${table.mover}, go on when nobody else is looking.`;
   byId("uncover").blur(); // It may have been another seat's a moment ago.
   avoidLastPress();

@@ -3,7 +3,7 @@
 import { byId } from "./page.js";
 
 /** Never "Show my cards": a second Enter would press it. From the headline, it is one Tab away. */
-const NEXT_THINGS = ["#review", "#next", "#panels [tabindex='0']", "#buttons button", "#hide", "#headline"];
+const NEXT_THINGS = ["#next", "#panels [tabindex='0']", "#buttons button", "#hide", "#review", "#headline"];
 
 const usesKeyboard = () => document.body.classList.contains("keyboard");
 const isUsable = (thing) => thing && !thing.disabled && thing.getClientRects().length > 0;

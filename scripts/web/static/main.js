@@ -4,6 +4,7 @@ import { showAdvice } from "./advice.js";
 import { connect, reload, table } from "./connection.js";
 import { focusNext, watchInput } from "./focus.js";
 import { tell } from "./message.js";
+import { newsSince } from "./news.js";
 import { byId, closeDialogs } from "./page.js";
 import { ignoreRepeats } from "./repeats.js";
 import { closeReview, isReviewing, openReview, setUpReview } from "./review.js";
@@ -13,7 +14,7 @@ import { pauseAgents, setUpTable, showTable } from "./table.js";
 import { setUpTabs } from "./tabs.js";
 
 const report = ({ message }) => tell(message);
-const review = (saved) => openReview(saved).then(pauseAgents, report);
+const review = (saved) => openReview(saved).then(() => isReviewing() && pauseAgents(), report);
 const listGames = () => openSaved(review).catch(report);
 const pickGame = () => openSetup().catch(report);
 
@@ -27,9 +28,12 @@ function onTable(cause) {
   }
 }
 
-async function onRestart(wasSaved) {
-  await (wasSaved ? listGames() : pickGame());
-  tell(`This tab was out of date: the table has been restarted. ${wasSaved ? "Your game is saved, and listed here." : ""}`);
+/** A review does not depend on the table, and a tab that watches agents expects the game to move on. */
+async function onCatchUp(old, wasRefused) {
+  const isWatching = old?.waiting_for === "agent" && old.game_id === table?.game_id;
+  if (!wasRefused && (isReviewing() || isWatching)) return;
+  if (!table) await (old.saved_as ? listGames() : pickGame());
+  tell(await newsSince(old, wasRefused));
 }
 
 /** With nothing else on the page, the reason stays. */
@@ -49,6 +53,8 @@ byId("open-saved").onclick = byId("setup-saved").onclick = listGames;
 byId("review").onclick = () => review(table.saved_as);
 byId("close-review").onclick = () => {
   closeReview();
+  tell();
+  showTable(); // At once, since the server may not answer.
   reload().then(() => table || listGames(), report);
 };
-connect(onTable, onRestart).then(() => table || pickGame(), showLockedOut);
+connect(onTable, onCatchUp).then(() => table || pickGame(), showLockedOut);

@@ -2,18 +2,15 @@
 
 import { byId, element } from "./page.js";
 
-const MESSAGE_MILLISECONDS = 10_000;
 const LINES_HEARD = 20;
+/** An open dialog covers the page, and an empty table has no prompt. */
+const PLACES = ["dialog[open] [role=alert]", "#no-game:not([hidden]) [role=alert]", "#message"];
 
-let timer;
-
-/** An open dialog covers the page, so it shows the message itself. Without `text`, the message goes. */
+/** A message takes room of its own, so it covers nothing. It stays until the next, or a call without `text`. */
 export function tell(text = "") {
-  const inDialog = document.querySelector("dialog[open] [role=alert]");
-  (inDialog ?? byId("message")).textContent = text;
-  if (inDialog) return;
-  clearTimeout(timer);
-  timer = setTimeout(() => (byId("message").textContent = ""), MESSAGE_MILLISECONDS);
+  const place = PLACES.map((selector) => document.querySelector(selector)).find(Boolean);
+  place.textContent = text;
+  if (text) place.scrollIntoView({ block: "nearest" });
 }
 
 /** Lines are added, not replaced, so that quick moves do not cut one another short. */
@@ -23,6 +20,6 @@ export function announce(text) {
 }
 
 export function forgetMessages() {
-  byId("message").textContent = "";
+  byId("message").textContent = byId("no-game-problem").textContent = "";
   byId("heard").replaceChildren();
 }

@@ -4,6 +4,7 @@
 const CLICK_MILLISECONDS = 500;
 const NEAR_PIXELS = 16;
 const EXEMPT = "input, select, [data-repeatable]";
+const FOR_ANY_POSITION = "#new, #open-saved, #setup, #saved";
 
 let lastClick = null;
 let cancelled = false;
@@ -26,7 +27,7 @@ export function ignoreRepeats() {
 /** `detail` alone will not do: it restarts when the pointer slips a few pixels, and for some touches. */
 function repeatsClick(event) {
   if (!event.detail || event.target.closest(EXEMPT)) return false;
-  if (event.detail === 2 || cancelled) return true;
+  if (event.detail === 2 || (cancelled && !event.target.closest(FOR_ANY_POSITION))) return true;
   if (!lastClick || event.timeStamp - lastClick.timeStamp > CLICK_MILLISECONDS) return false;
   return Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY) < NEAR_PIXELS;
 }

@@ -14,6 +14,9 @@ const RESIGNED = "This game was resigned, so its hidden cards stay hidden, and o
 /** The saved game, the seat that is analysed and the move, while a review is open. */
 let place = null;
 let analysed = null;
+/** The place on the screen. `place` falls back to it if the server does not answer. */
+let shown = null;
+let hasFailed = false;
 
 export const isReviewing = () => place !== null;
 
@@ -22,6 +25,7 @@ export function setUpReview() {
   byId("next").onclick = () => goTo(place.move + 1);
   byId("step").oninput = () => goTo(Number(byId("step").value));
   byId("analysed-seat").onchange = () => visit({ ...place, seat: JSON.parse(byId("analysed-seat").value) });
+  addEventListener("focus", () => place && hasFailed && visit(place)); // The server may be back.
   addEventListener("keydown", ({ key, target }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
     if (place && step && !target.closest("input, select, dialog")) goTo(place.move + step);
@@ -38,7 +42,7 @@ export async function openReview(saved) {
   closeDialogs();
   forgetMessages();
   openTab("advice");
-  analysed = null;
+  analysed = shown = null;
   await visit({ saved, seat, move: 1 });
   focusOn(byId("next"));
   bringAdviceUp();
@@ -56,9 +60,13 @@ function goTo(move) {
 async function visit(wanted) {
   place = wanted;
   byId("step").value = wanted.move;
-  const view = await request("review", wanted).catch(({ message }) => tell(message));
-  if (!view || place !== wanted) return;
+  const view = await askServer("review", wanted).catch(({ message }) => tell(message));
+  if (place !== wanted) return;
+  if (!view) return fallBack();
+  if (hasFailed) analysed = null;
+  [shown, hasFailed] = [wanted, false];
   draw(view);
+  tell();
   setText("instruction", splitLine(view.instruction).filter(Boolean).join(". "));
   byId("instruction").classList.remove("warning");
   byId("panels").classList.remove("picking");
@@ -66,10 +74,24 @@ async function visit(wanted) {
   byId("file").textContent = "";
   byId("previous").ariaDisabled = view.move === 1;
   byId("next").ariaDisabled = view.move === view.last;
-  const ask = (agent) => request("opinion", { ...wanted, agent });
+  const ask = (agent) => askServer("opinion", { ...wanted, agent });
   offerAdvice({ view, ask, excuse: view.result ? "This is the end of the game." : RESIGNED, alsoAsk: showDisputed });
   if (view.result) scrollTo(0, 0);
   recoverFocus();
+}
+
+function fallBack() {
+  place = shown;
+  if (!shown) return reopenChosenTab();
+  byId("step").value = shown.move;
+  byId("analysed-seat").value = JSON.stringify(shown.seat);
+}
+
+function askServer(name, question) {
+  return request(name, question).catch((error) => {
+    hasFailed = true;
+    throw error;
+  });
 }
 
 /** The whole game is analysed once for each seat and agent, not at every step. */
@@ -79,7 +101,7 @@ async function showDisputed(agent) {
   if (question === analysed) return;
   analysed = question;
   byId("disputed").replaceChildren(note("Going through the game…"));
-  const lines = await request("disputed", { saved, seat, agent }).then(describe, ({ message }) => [note(message)]);
+  const lines = await askServer("disputed", { saved, seat, agent }).then(describe, ({ message }) => [note(message)]);
   if (question === analysed) byId("disputed").replaceChildren(...lines);
 }
 

@@ -1,23 +1,26 @@
 // The dialog that lists the saved games.
 
-import { queue, table } from "./connection.js";
+import { fetchCovered, queue, table } from "./connection.js";
 import { tell } from "./message.js";
 import { byId, counted, element, note, openDialog, signed } from "./page.js";
 import { request } from "./request.js";
 
 const when = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
 
-/** What becomes of the game on the table, if another takes its place. */
-export function fateOfGame() {
-  if (!table) return "";
-  if (!table.saved_as) return "Nobody has moved in the game on the table, so it will not be kept.";
-  if (table.result) return "The finished game stays in Saved games.";
-  return "The game in progress stays in Saved games, where you can carry it on.";
+/** What becomes of the game on the table, if another takes its place. Its file may have gone, so it asks. */
+export async function fateOfGame() {
+  const game = await fetchCovered();
+  if (!game) return "";
+  if (game.saved_as && game.result) return "The finished game stays in Saved games.";
+  if (game.saved_as) return "The game in progress stays in Saved games, where you can carry it on.";
+  return `${game.file ? "No file holds" : "Nobody has moved in"} the game on the table, so it will not be kept.`;
 }
+
+export const isListed = (key) => request("saved").then(({ games }) => games.some((game) => game.key === key), () => false);
 
 /** `review(key)` opens a game that is over. */
 export async function openSaved(review) {
-  const first = await request("saved");
+  const [first, fate] = await Promise.all([request("saved"), fateOfGame()]);
   const unreadable = [];
 
   function add(page) {
@@ -34,7 +37,7 @@ export async function openSaved(review) {
   }
 
   byId("saved-games").replaceChildren();
-  byId("saved-fate").textContent = table && !table.result ? fateOfGame() : "";
+  byId("saved-fate").textContent = fate;
   add(first);
   openDialog("saved");
 }

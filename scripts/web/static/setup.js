@@ -12,7 +12,7 @@ const chosenOptions = () => Object.fromEntries(selectsIn("settings").map(({ name
 
 /** It starts from the game on the table, if there is one. */
 export async function openSetup() {
-  const menu = await request("menu");
+  const [menu, fate] = await Promise.all([request("menu"), fateOfGame()]);
   let game = menu.find(({ name }) => name === table?.game) ?? menu[0];
 
   function show(seats) {
@@ -35,7 +35,7 @@ export async function openSetup() {
   byId("games").replaceChildren(...menu.map(choice));
   show(table?.seats ?? [HUMAN]);
   byId("players").onchange = (event) => showSeats(game, chosenSeats(), Number(event.target.value));
-  byId("setup-fate").textContent = fateOfGame();
+  byId("setup-fate").textContent = fate;
   byId("cancel").hidden = !table;
   byId("setup-form").onsubmit = async (event) => {
     event.preventDefault();

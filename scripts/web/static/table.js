@@ -6,7 +6,7 @@ import { setUpCover, showCover } from "./cover.js";
 import { recoverFocus } from "./focus.js";
 import { Gestures } from "./gestures.js";
 import { splitLine } from "./log.js";
-import { announce } from "./message.js";
+import { announce, tell } from "./message.js";
 import { byId, capital, element, openDialog, sentence } from "./page.js";
 import { animateArrivals, draw, setText } from "./screen.js";
 
@@ -42,7 +42,8 @@ export function showTable(cause) {
   const myTurn = table.waiting_for === "move";
   const moved = cause === "move" || cause === "agent";
   byId("game").dataset.version = table.version;
-  byId("file").textContent = table.file ? `Saved in ${table.file}` : "Nobody has moved yet.";
+  byId("file").textContent = fileNote();
+  byId("review").hidden = !table.saved_as;
   showCover();
   byId("undo").disabled = Boolean(table.why_no_undo);
   byId("undo").title = table.why_no_undo ? sentence(table.why_no_undo) : "Take back your last move";
@@ -58,6 +59,11 @@ export function showTable(cause) {
 
 export function pauseAgents() {
   clearTimeout(agentTimer);
+}
+
+function fileNote() {
+  if (table.saved_as) return `Saved in ${table.file}`;
+  return table.file ? `Not saved: ${table.file} does not hold this game any more.` : "Nobody has moved yet.";
 }
 
 function play(text) {
@@ -85,6 +91,7 @@ function scheduleAgent(after) {
 }
 
 async function moveAgent() {
+  if (stalled) tell(); // The reason why they stalled.
   if (await change("agent")) return;
   stalled = true;
   showPrompt();

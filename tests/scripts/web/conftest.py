@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import threading
 
@@ -11,6 +12,7 @@ from cabriola.scripts.web.access import load_token
 from cabriola.scripts.web.server import open_server
 
 PATIENCE_MILLISECONDS = 180_000  # A first move may compile kernels.
+REFUSAL = re.compile("status of 4|ERR_CONNECTION_REFUSED")  # The page explains these itself.
 
 
 class Valuer(Agent):
@@ -84,7 +86,7 @@ class Site:
         page.person, page.posts = Mouse(page), []
         page.set_viewport_size(size)
         page.on("pageerror", lambda error: self.problems.append(error))
-        page.on("console", lambda line: "status of 4" in line.text or self.problems.append(line.text))
+        page.on("console", lambda line: REFUSAL.search(line.text) or self.problems.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(address) or self.problems.append(sent.url))
         page.on("request", lambda sent: sent.method == "POST" and page.posts.append(sent.url.split("/")[-1]))
         page.goto(address + (f"?token={self.token}" if query is None else query))

@@ -10,9 +10,12 @@ from browsing import (
     button,
     click_move,
     greedy_move,
+    in_sight,
     is_to,
     lit,
     play_until,
+    return_to,
+    secrets_drawn,
     set_pace,
     thing,
     wait_for,
@@ -27,11 +30,6 @@ from cabriola.scripts.web.lobby import Lobby
 
 SHORT = load_game("animouv", stall_limit=8)
 DOUBLE_CLICKS = [{"again_after": 0.06, "count": 2}, {"again_after": 0.25, "count": 1}]
-
-
-def secrets_drawn(page):
-    """The things of either game that only a card's owner may see."""
-    return page.locator('#panels :is([data-click^="hand"], [aria-description="on your card"])').count()
 
 
 def fits(page, size):
@@ -115,7 +113,9 @@ def test_a_token_shows_where_it_can_go_and_opponents_move_one_by_one(site):
 def test_the_panels_give_rules_advice_and_belief_with_names_as_text(site, valuer):
     lobby = site.serve(Lobby("animouv", ["human", valuer()], hint=valuer(), seed=0))
     page = site.open_tab()
-    expect(page.locator("#rules")).to_contain_text("jumps over an unbroken run")
+    expect(page.locator("#rules")).to_contain_text("unbroken run")
+    for words in ("share a side", "grey squares", "click only the square where the chain ends"):
+        assert words in page.inner_text("#rules")
     page.person.click(button(page, "Advice"))
     expect(page.locator("#belief")).to_contain_text("23 possible cards")
     expect(page.locator("#value")).to_contain_text("\N{MINUS SIGN}")
@@ -149,6 +149,25 @@ def test_a_goat_on_its_way_to_the_hand_catches_no_click(site):
         }"""
     )
     assert beneath.startswith("row")
+
+
+@pytest.mark.parametrize(
+    ("name", "mark"), [("animouv", "Wins a card"), ("goat_n_goat", "flock, which costs")]
+)
+def test_advice_marks_a_move_that_wins_a_card_or_loses_a_flock(site, name, mark):
+    def marked_moves(state):
+        picture = picture_of(state, state.current_player())
+        return [action for action in state.legal_actions() if mark.lower() in "".join(picture.stakes(action))]
+
+    class Bold(Agent):
+        def act(self, state):
+            return marked_moves(state)[0]
+
+    lobby = site.serve(Lobby(name, ["human", "random"], hint=Bold(), seed=0))
+    play_until(lobby, lambda game: game.waiting_for == "move" and marked_moves(game.session.state))
+    page = site.open_tab()
+    page.person.click(button(page, "Advice"))
+    assert mark in page.inner_text(".suggestion")
 
 
 def test_an_agent_that_fails_is_reported_and_not_asked_again(site, valuer):
@@ -191,6 +210,19 @@ def test_no_card_is_drawn_until_its_owner_asks(site, name, double):
     page.person.click(button(page, "Play again"), **double)
     wait_for(page, "uncover")
     assert not secrets_drawn(page) and page.posts.count("uncover") == 2
+
+
+def test_the_last_hand_of_a_finished_game_can_be_hidden(site):
+    lobby = site.serve(Lobby("goat_n_goat", ["human", "human"], seed=0))
+    page = site.open_tab(PHONE)
+    page.person.click(button(page, "Show my cards"))
+    wait_for(page, "move")
+    page.person.click(page.locator("#resign")), page.person.click(page.locator("#really-resign"))
+    wait_for(page, "nothing")
+    assert secrets_drawn(page) and in_sight(page, "#hide")
+    page.person.click(button(page, "Hide my cards"))
+    expect(page.locator("#hide")).to_be_hidden()
+    assert not secrets_drawn(page) and lobby.browser_game.view()["covered"] and in_sight(page, "#scores")
 
 
 def posts_sent(page):
@@ -345,7 +377,7 @@ def test_an_old_tab_never_acts_on_another_game(site):
     old.person.click(thing(old, "b2")), old.person.click(thing(old, "b1"))
     expect(old.locator("#message")).to_contain_text("the game had moved on. Your click changed nothing")
     assert old.locator("#log li").count() == len(game.session.log) == 2
-    page.evaluate("dispatchEvent(new Event('focus'))")
+    return_to(page)
     expect(page.locator("#log li")).to_have_count(2)
 
 
@@ -355,7 +387,7 @@ def test_a_press_that_began_before_a_tab_caught_up_does_nothing(site):
     page = site.open_tab()
     play_until(lobby, lambda game: len(game.session.log) == 4)
     page.hover("#undo"), page.mouse.down()
-    page.evaluate("dispatchEvent(new Event('focus'))")
+    return_to(page)
     expect(page.locator("#log li")).to_have_count(4)
     page.mouse.up()
     assert not posts_sent(page)
@@ -478,21 +510,17 @@ def test_a_key_that_is_held_down_takes_one_goat(site):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["animouv", "goat_n_goat"])
 def test_on_a_phone_an_advised_move_and_its_advice_are_in_sight_together(site, name, valuer):
-    def in_sight(selector):
-        on_top = """all => all.map((one) => {
-            const box = one.getBoundingClientRect();
-            return one.contains(document.elementFromPoint(box.x + box.width / 4, box.y + box.height / 2));
-        })"""
-        return set(page.eval_on_selector_all(selector, on_top)) == {True}
-
     site.serve(Lobby(name, ["human", "greedy"], hint=valuer(), seed=0))
     page = site.open_tab(PHONE)
     page.person.click(button(page, "Advice"))
+    page.mouse.move(0, 0)  # A phone has no pointer to rest on a move that scrolls under it.
     page.wait_for_selector("#advised")
-    assert in_sight("#advised") and in_sight("#panels .previewed")
+    assert in_sight(page, "#advised") and in_sight(page, "#panels .previewed")
     first = lit(page, "previewed")
     page.locator(".show").last.evaluate("show => (show.scrollIntoView({block: 'end'}), show.click())")
-    assert lit(page, "previewed") != first and in_sight("#panels .previewed")
+    assert lit(page, "previewed") != first and in_sight(page, "#panels .previewed")
     assert (
-        in_sight(".advised-move:last-of-type .suggestion") and fits(page, PHONE) and "move" not in page.posts
+        in_sight(page, ".advised-move:last-of-type .suggestion")
+        and fits(page, PHONE)
+        and "move" not in page.posts
     )

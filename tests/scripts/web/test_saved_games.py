@@ -43,15 +43,39 @@ def test_a_restarted_server_carries_a_game_on_in_its_own_file():
     assert len(visitor.saved["games"]) == 2
 
 
-def test_two_servers_that_carry_on_one_game_keep_both_continuations():
+def test_two_servers_that_carry_on_one_game_follow_each_other():
+    key, path = played("goat_n_goat", ["human", "human"], moves=1)
+    first, second = Visitor(), Visitor()
+    for visitor in (first, second):
+        visitor.post("carry-on", saved=key), visitor.post("uncover")
+    log = first.go_on().json["log"]
+    assert second.go_on().status_code == 409
+    assert (second.view["log"], second.view["covered"]) == (log, True)
+    second.post("uncover"), second.post("resign")
+    assert first.view["result"] and list(path.parent.iterdir()) == [path]
+
+
+def test_a_game_that_was_undone_elsewhere_becomes_two_and_the_page_is_told():
     key, _ = played("animouv", moves=2)
-    visitors = [Visitor(), Visitor()]
-    for visitor in visitors:
+    first, second = Visitor(), Visitor()
+    for visitor in (first, second):
         visitor.post("carry-on", saved=key)
-    for visitor, move in [*zip(visitors, (0, -1), strict=True)]:
-        visitor.post("move", move=visitor.view["moves"][move]["text"])
-    for visitor in visitors:
+    first.post("undo")
+    assert second.view["saved_as"] is None
+    assert "there are now two games" in second.go_on().json["notice"]
+    for visitor in (first, second):
         assert read_record(visitor.view["file"]).state.history() == visitor.state.history()
+
+
+def test_a_game_that_could_not_be_written_is_not_called_saved(monkeypatch, tmp_path):
+    def full_disk(*arguments):
+        raise OSError("the disk is full")
+
+    visitor = Visitor("animouv", ["human", "greedy"])
+    assert visitor.go_on().json["saved_as"]
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("cabriola.scripts.save_file.open_records", full_disk)
+    assert "disk is full" in refusal(visitor.go_on()) and visitor.view["saved_as"] is None
 
 
 def test_resume_takes_a_file_from_anywhere_and_keeps_it_listed():
