@@ -46,8 +46,8 @@ def _outlook(value: float, reward: str | None, game: Game, who: str) -> str:
             return f"In the coming moves it expects {who} to {change} {rivals}."
         case "lead":  # It flattens a wide lead, where not even the sign tells whether the lead will grow.
             return (
-                f"It rates the coming moves {figure} for {who}. Higher is better, but that is no count of "
-                f"{points}: it nears 0 once somebody is far ahead."
+                f"It rates the coming moves {figure} for {who}. Higher is better. It does not count "
+                f"{points}, and nears 0 once somebody is far ahead."
             )
         case "outcome" if not game.pays_own_returns:
             return f"It rates this position {figure} for {who}, where +1 is a sure win and 0 is an even game."

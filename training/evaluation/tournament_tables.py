@@ -100,8 +100,8 @@ class TournamentTables:
             f"Ratings{' by mean return' if self._by_returns else ''}, with {self._names[self._anchor]} at 0",
             columns,
             self._ranked,
-            f"{scale} Its interval is for the gap to that agent. "
-            "Two that overlap need not mean a tie: to compare two agents, see Every pair.",
+            f"{scale} Each interval is for the gap to the agent at 0, "
+            "so two that overlap need not mean a tie. To compare two agents, see Every pair.",
             figure="ratings",
             csv_file="ratings.csv",
             csv_order=_RATINGS_ORDER,

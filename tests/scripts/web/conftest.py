@@ -12,7 +12,7 @@ from cabriola.scripts.web.access import load_token
 from cabriola.scripts.web.server import open_server
 
 PATIENCE_MILLISECONDS = 180_000  # A first move may compile kernels.
-REFUSAL = re.compile("status of 4|ERR_CONNECTION_REFUSED")  # The page explains these itself.
+REFUSAL = re.compile("status of 4|net::ERR_")  # The page explains these itself.
 
 
 class Valuer(Agent):

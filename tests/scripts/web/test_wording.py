@@ -178,7 +178,7 @@ def test_resigning_gives_the_game_to_the_others():
     ("reward", "words"),
     [
         ("score", "expects you to lose about 0.5 cards to the other player"),
-        ("lead", "\N{MINUS SIGN}0.53 for you. Higher is better, but that is no count of cards"),
+        ("lead", "\N{MINUS SIGN}0.53 for you. Higher is better. It does not count cards"),
         ("shaped", "on a scale of its own"),
         ("outcome", "\N{MINUS SIGN}0.53 for you, where +1 is a sure win"),
         (None, "on a scale of its own"),
