@@ -57,8 +57,10 @@ function send(name, details) {
 async function exchange(name, details) {
   try {
     const next = await request(name, { ...position(), ...details });
-    if (name !== "agent") closeDialogs();
-    if (name !== "agent") tell();
+    if (name !== "agent") {
+      closeDialogs();
+      tell();
+    }
     accept(next, name);
     if (next.notice) tell(next.notice);
     return true;

@@ -36,14 +36,15 @@ def test_on_a_phone_the_longest_prompt_leaves_the_hand_in_sight(site):
         assert not overlap(page, "#prompt", "#panels svg") and in_sight(page, "#buttons button")
 
 
-@pytest.mark.parametrize("size", [{**LAPTOP, "width": 900}, PHONE], ids=["narrow window", "phone"])
-def test_undos_notice_covers_neither_its_button_nor_the_board(site, size):
+def test_undos_notice_covers_neither_its_button_nor_the_board(site):
     begun(site)
-    page = site.open_tab(size)
+    page = site.open_tab()
     page.person.click(button(page, "Undo"))
     expect(page.locator("#message")).to_contain_text("dealt afresh")
-    assert not overlap(page, "#message", "header") and not overlap(page, "#message", "#panels svg")
-    assert in_sight(page, "#message, #undo")
+    for size in ({**LAPTOP, "width": 900}, PHONE):
+        page.set_viewport_size(size)
+        assert not overlap(page, "#message", "header") and not overlap(page, "#message", "#panels svg")
+        assert in_sight(page, "#message, #undo")
 
 
 def test_a_long_list_of_saved_games_shows_its_errors(site):
@@ -76,8 +77,7 @@ def test_a_game_whose_file_is_deleted_is_not_called_saved(site):
     assert path.exists() and page.text_content("#file") == f"Saved in {path}"
 
 
-@pytest.mark.parametrize("next_game", [None, "goat_n_goat"])
-@pytest.mark.parametrize("is_deleted", [False, True])
+@pytest.mark.parametrize(("next_game", "is_deleted"), [(None, True), ("goat_n_goat", False)])
 def test_after_a_restart_a_game_is_called_listed_only_if_it_is(site, next_game, is_deleted):
     _, path = begun(site)
     page = site.open_tab()

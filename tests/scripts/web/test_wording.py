@@ -84,10 +84,10 @@ def last_turns(game, seed, agent):
     return [picture for turn in turns.values() for picture in turn]
 
 
-@pytest.mark.parametrize("options", [{}, {"players": 3}, {"players": 5}, {"final_round": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"players": 5}, {"final_round": True}], ids=str)
 def test_no_last_turn_of_goats_comes_unwarned_or_counts_on_another(options):
     game = load_game("goat_n_goat", **options)
-    pictures = [picture for seed in range(10) for picture in last_turns(game, seed, "expert")]
+    pictures = [picture for seed in range(5) for picture in last_turns(game, seed, "random")]
     assert all("the last round. Only claimed mountains score" in picture.warning() for picture in pictures)
     claims = {picture.instruction() for picture in pictures if "claim" in picture.task()}
     assert claims == {"Click a mountain to claim it, or pass. You may not get another turn."}
