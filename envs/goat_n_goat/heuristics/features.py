@@ -247,24 +247,15 @@ FEATURES = MoveFeatures.named(POSITION, MOVE_NAMES, read_observation, describe)
 # A dense network learns much sooner from a few columns than from all. Users' models rely on these.
 CHOICES = Choices(
     slots=4,
-    order=("points", "-over_hand_limit", "goat_fits", "goats_played", "most_safe"),
+    order=("points", "goat_fits", "-takes_left", "goats_played", "value_1", "value_2", "value_3"),
     position=(
-        "to_play",
-        "to_take",
-        "to_discard",
-        "to_claim",
-        "lead",
-        "goats_to_come",
-        "end_near",
-        "my_flocks",
+        *("to_play", "to_take", "to_discard", "to_claim", "goats_to_come", "end_near", "progress", "lead"),
+        *("my_flocks", "rivals_flocks", "rivals_claims", "next_flocks_at_risk", "next_hand_size"),
     ),
     move=(
         *("passes", *numbered("value", VALUES), "goats_played", "goat_fits", "points"),
         *("hand_size", "over_hand_limit", "most_safe", "any_safe"),
-        *blocks(
-            "colour",
-            [0],
-            ("flock_size", "flock_top", "hand_fits", "hand_misfits", "claim", "claim_with_hand"),
-        ),
+        *blocks("colour", [0], ("flock_size", "flock_top", "hand_fits", "hand_misfits")),
+        *blocks("colour", [0, 1], ("claim", "claim_with_hand")),
     ),
 )
