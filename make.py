@@ -79,7 +79,7 @@ def copy(names: "tuple[str, ...]", folder: Path) -> Path:
 
 
 def installed_layout() -> Path:
-    """A folder with a copy of the package, since mypy and MkDocs cannot follow pyproject.toml's mapping."""
+    """A folder with a copy of the package, since mypy and griffe cannot follow pyproject.toml's mapping."""
     return copy(PACKAGES, ROOT / "build" / "package" / "cabriola").parent
 
 
@@ -94,9 +94,9 @@ def lint(venv: Path) -> None:
 
 def docs(venv: Path) -> None:
     """Build the manual, and fail on a broken link or an undocumented public name."""
-    installed_layout()
+    run(venv / BIN / "python", "docs/check_api.py", installed_layout())
     copy(MANUAL + LINKED_FROM_MANUAL, ROOT / "build" / "manual")
-    run(venv / BIN / "mkdocs", "build")
+    run(venv / BIN / "zensical", "build", "--clean", "--strict")
     print("To read and search the manual, run: python -m http.server --bind 127.0.0.1 -d build/site")
 
 

@@ -3,8 +3,6 @@ site_name: Cabriola
 docs_dir: build/manual
 site_dir: build/site
 use_directory_urls: false
-strict: true
-validation: {omitted_files: warn, unrecognized_links: warn, absolute_links: warn, anchors: warn}
 
 nav:
   - Home: README.md
@@ -36,22 +34,18 @@ nav:
       - docs/architecture.md
 
 theme:
-  name: material
   font: false
   features: [navigation.sections, navigation.footer, content.code.copy]
 markdown_extensions:
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 
-extra:
-  package: &package build/package
-hooks: [docs/check_api.py]
 plugins:
   - search
   - mkdocstrings:
       handlers:
         python:
-          paths: [*package]
+          paths: [build/package]
           options:
             heading_level: 3
             members: false

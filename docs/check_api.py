@@ -1,9 +1,12 @@
-"""A hook for MkDocs: a public name that lacks a docstring, or a place in api.md, fails the build."""
+"""Fail if a public name lacks a docstring, or a place in api.md. `make docs` runs it.
 
-import logging
+python docs/check_api.py FOLDER      where the folder holds the package `cabriola`
+"""
+
 import re
+import sys
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
 
 import griffe
 
@@ -24,13 +27,16 @@ def exported_names(module: griffe.Module) -> Iterator[str]:
             yield from exported_names(child)
 
 
-def on_page_markdown(markdown: str, page: Any, config: Any, **_: Any) -> None:
-    if page.file.name != "api":
-        return
-    package = griffe.load("cabriola", search_paths=[config.extra["package"]], allow_inspection=False)
-    listed, log = set(listed_names(markdown)), logging.getLogger("mkdocs")
-    for name in sorted(set(exported_names(package)) - listed):
-        log.warning("%s is public, but api.md does not list it", name)
-    for name in sorted(listed):
-        if not package[name.removeprefix("cabriola.")].docstring:
-            log.warning("%s has no docstring", name)
+def problems(package: griffe.Module, markdown: str) -> list[str]:
+    listed = set(listed_names(markdown))
+    unlisted = set(exported_names(package)) - listed
+    undocumented = (name for name in listed if not package[name.partition(".")[2]].docstring)
+    return [
+        *(f"{name} is public, but api.md does not list it" for name in sorted(unlisted)),
+        *(f"{name} has no docstring" for name in sorted(undocumented)),
+    ]
+
+
+if __name__ == "__main__":
+    source = griffe.load("cabriola", search_paths=[sys.argv[1]], allow_inspection=False)
+    sys.exit("\n".join(problems(source, Path(__file__).with_name("api.md").read_text("utf-8"))) or 0)

@@ -134,6 +134,7 @@ class LearnerBatch:
 
     def step_one(self, action: Any) -> tuple[Array, Array, Array]:
         """`step` in a batch of one game."""
+        self._in_progress(None)
         return self.step([whole_number("an action", action, 0, self.action_masks().shape[1] - 1)])
 
     def observations(self) -> Array:

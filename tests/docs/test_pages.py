@@ -50,6 +50,13 @@ def test_every_block_that_is_left_to_another_test_has_one():
     assert names and [name for name in names if not re.search(rf'run_snippets\(.*"{name}"', tests)] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_source_files_lead_somewhere(page):
+    """`make docs` checks only the links to pages, headings and pictures."""
+    files = re.findall(r"\]\((?!https?:)([^)#\s]+)\)", page.read_text(encoding="utf-8"))
+    assert [file for file in files if not (page.parent / file).exists()] == []
+
+
 def test_comments_choose_the_blocks_and_a_failure_names_its_line(tmp_path):
     page = tmp_path / "page.md"
     page.write_text(PAGE)

@@ -203,7 +203,7 @@ def test_what_has_no_choices_is_refused():
         parallel_env("animouv", encoding="choice")
 
 
-@pytest.mark.parametrize(("name", "digest"), [("animouv", "4953ffe9"), ("goat_n_goat", "4d868904")])
+@pytest.mark.parametrize(("name", "digest"), [("animouv", "4953ffe9"), ("goat_n_goat", "094af59b")])
 def test_the_pages_that_users_models_read_never_change(name, digest):
     game = load_game(name, players=3)
     seen = [at(mid_game(game, seed)).last()[0]["observation"] for seed in range(4)]

@@ -202,7 +202,7 @@ def test_the_policy_takes_what_its_error_advises():
 
 def test_the_policy_refuses_another_shape():
     env = VecFrameStack(LearnerVecEnv("animouv", 2), 2)
-    with pytest.raises(ValueError, match="same options for the game, and use no wrapper that reshapes"):
+    with pytest.raises(ValueError, match="and the same encoding, and use no wrapper that reshapes"):
         MaskablePPO(LegalMovePolicy, env, policy_kwargs={"game": "animouv"})
 
 
