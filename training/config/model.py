@@ -199,7 +199,7 @@ class TrainConfig(Section):
     workers: int = Field(default=1, ge=1, le=MAX_WORKERS)
     """Processes that each play a share of the games, and average their gradients."""
     precision: Literal["float32", "bfloat16", "auto"] = "float32"
-    """The update's number format. `bfloat16` speeds up large networks; `auto` uses it if the CPU has it."""
+    """The update's number format. `auto` takes `bfloat16` if the CPU has it and torch does the update."""
     init_from: str | None = None
     """A checkpoint to take the first weights from. `network` must be left out, or agree with it."""
     opponents: dict[str, Annotated[float, Field(ge=0, le=_MAX_FACTOR)]] = Field(
