@@ -75,7 +75,7 @@ def race(config: dict[str, Any], seed: int, divisor: int, recipe: str, theirs: R
         "Against": f"`{recipe}`",
         "Million steps": f"{ours.steps / 1e6:.1f} : {theirs.steps / 1e6:.1f}",
         "Seconds of training": f"{ours.seconds:.0f} : {theirs.seconds:,.0f}",
-        "Of the whole command": f"{ours.command_seconds:.0f} : "
+        "Seconds with start-up and evaluations": f"{ours.command_seconds:.0f} : "
         + ("not run" if theirs.command_seconds is None else f"{theirs.command_seconds:.0f}"),
         "Win share, %": percent(own.win_share, own.ci95),
     }

@@ -99,7 +99,7 @@ def headline_figures(page: Path) -> str:
         ppo("`expert`, the best scripted player", "expert"),
         ppo("tree search, which it never met in training", "ismcts"),
         line(
-            "`ppo` against `ppo-v0`, in Animouv with the lock", "generations", "Win share, %", Agent="`ppo`"
+            "`ppo` against `ppo-v0` (Animouv has the lock here)", "generations", "Win share, %", Agent="`ppo`"
         ),
         line(
             "`BatchEnv(copy=False)` steps a second on one core",
@@ -109,7 +109,7 @@ def headline_figures(page: Path) -> str:
             Peer="OpenSpiel",
         ),
         line(
-            "The same, over an OpenSpiel game of similar size",
+            "That speed, relative to an OpenSpiel game of similar size",
             "batch",
             "Ratio",
             "{:.1f}\N{MULTIPLICATION SIGN}",

@@ -10,19 +10,12 @@ from cabriola.envs import State
 
 
 class Lookahead(Agent):
-    """Plays the move that scores most at once, in one guess at the hidden cards."""
+    """Plays the move that scores most at once. The hidden cards in `state` are only a guess."""
 
     def act(self, state: State) -> int:
         seat, actions = state.current_player(), state.legal_actions()
-        guess = state.resample_from_infostate(seat, self.rng.random)  # `state` knows every card.
-        scores = np.array([score_after(guess, action, seat) for action in actions])
+        scores = np.array([state.child(action).scores()[seat] for action in actions])
         return actions[self.rng.choice(np.flatnonzero(scores == scores.max()))]
-
-
-def score_after(state: State, action: int, seat: int) -> float:
-    after = state.clone()
-    after.apply_action(action)
-    return after.scores()[seat]
 
 
 register_agent("lookahead", Lookahead)

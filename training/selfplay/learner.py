@@ -114,7 +114,7 @@ class Learner(Algorithm):
         return loss, metrics
 
     def policy_term(self, batch: Minibatch, outputs: Outputs) -> Tensor:
-        """The policy's part of `loss`: PPO's clipped objective, negated."""
+        """The policy's part of `loss`: PPO's clipped objective on standardised advantages, negated."""
         ratio, advantages, clip_range = _log_ratio(batch, outputs).exp(), batch.advantages, self._clip_range()
         if self.normalize_advantage:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)

@@ -19,7 +19,7 @@ class Rollout:
     moves: Moves
     """Each `position`, and the `features` and `action` of its moves, from `starts[row]` to the next start."""
     log_probabilities: Array
-    """One for each of those moves, under the policy that played."""
+    """One for each legal move, under the policy that played."""
     chosen: Array
     """The index, among all the moves, of the one that was played."""
     game: Array
@@ -71,9 +71,9 @@ class Minibatch(NamedTuple):
     """Some of a rollout's decisions, as tensors on the learner's device."""
 
     inputs: Inputs
-    """Each `position`, and for each legal move its `features`, `action` and position, `owner`."""
+    """`position` has a row a position. `features`, `action` and `owner`, its position, have one a move."""
     old_log_probabilities: Tensor
-    """One for each of those moves, under the policy that played."""
+    """One for each legal move, under the policy that played."""
     chosen: Tensor
     """For each position, the index of the move that was played."""
     old_values: Tensor
