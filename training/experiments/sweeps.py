@@ -47,7 +47,7 @@ def sweep(
     ray: str | None = None,
     progress: bool = False,
 ) -> SweepResult:
-    """Train every variant in `grid`, which maps dotted keys to values, with `seeds` seeds from the config's up.
+    """Train every variant in `grid`, which maps dotted keys to values, `seeds` times with rising seeds.
 
     `labels` name the variants in order, where the grid's last key changes fastest. An empty one skips one.
     Each run has one thread, unless `overrides` or `grid` say otherwise. `out` gets a folder for each run,
