@@ -25,7 +25,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = [("animouv", n) for n in (2, 3, 4)] + [("goat_n_goat", n) for n in (2, 3, 4, 5)]
 SEEDS = {"animouv": 2053, "goat_n_goat": 2029}
 """No training or tuning used them."""
-GAMES, SEARCH_GAMES = 1000, 120
+GAMES, SEARCH_GAMES = 2000, 200
 
 
 class Match(NamedTuple):
