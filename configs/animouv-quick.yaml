@@ -1,4 +1,4 @@
-# A two-player Animouv agent in under a minute.
+# A two-player Animouv agent in about a minute.
 game: animouv
 total_steps: 600_000
 evaluation:

@@ -1,4 +1,4 @@
-# A two-player Goat 'n' Goat agent in under a minute.
+# A two-player Goat 'n' Goat agent in about a minute.
 game: goat_n_goat
 total_steps: 2_500_000
 evaluation:

@@ -28,8 +28,8 @@ OPPONENTS = {
     "blind": "A spoiler that guards against every card. One against one, expect a draw. Easy with the lock.",
     "ismcts": "Tries moves out before it picks one. Weaker than ppo.",
     "ppo": "Hard. A trained network that bluffs. In two-player games it wins 83% against expert.",
-    "search": "Hardest: ppo looking ahead. With two players and the lock, it wins 72% against ppo.",
-    "ppo-v0": "The first trained network. With two players and the lock, ppo wins 91% against it.",
+    "search": "Hardest: ppo looking ahead. With two players and the lock, it wins 76% against ppo.",
+    "ppo-v0": "The first trained network. With two players and the lock, ppo wins 92% against it.",
 }
 
 BOARD_RULES = {

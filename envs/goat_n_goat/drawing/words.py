@@ -33,11 +33,11 @@ SETTINGS = (
 OPPONENTS = {
     "random": "Easiest. Makes any legal move.",
     "greedy": "Easy. Takes what looks best right now.",
-    "expert": "Medium. Plans its whole turn. In two-player games it wins 96% against greedy.",
+    "expert": "Medium. Plans its whole turn. In two-player games it wins 95% against greedy.",
     "ismcts": "Tries moves out before it picks one. Much weaker than ppo.",
     "ppo": "Hard. A trained network. In two-player games it wins 98% against expert.",
-    "search": "Hardest, and slower: ppo looking ahead. In two-player games it wins 65% against ppo.",
-    "ppo-v0": "The first trained network. In two-player games, ppo wins 76% against it.",
+    "search": "Hardest, and slower: ppo looking ahead. In two-player games it wins 60% against ppo.",
+    "ppo-v0": "The first trained network. In two-player games, ppo wins 77% against it.",
 }
 
 _COLOURS = ("red", "green", "blue")
