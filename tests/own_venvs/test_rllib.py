@@ -15,12 +15,12 @@ def rllib():
 
 def test_masked_ppo_trains_with_remote_runners(name, rllib):
     assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
-    (result,) = rllib["train"](
-        name, iterations=1, steps_each=800
-    )  # An unmasked move would raise in a runner.
+    steps = 3000  # For each runner to finish a game: random choices take up to about 1,000 steps in Animouv.
+    (result,) = rllib["train"](name, iterations=1, steps_each=steps)  # An unmasked move would raise.
     assert result["fault_tolerance"]["num_healthy_workers"] == 2
     assert result["fault_tolerance"]["num_remote_worker_restarts"] == 0
-    assert result["env_runners"]["num_env_steps_sampled"] >= 800 and result["env_runners"]["num_episodes"] > 0
+    assert result["env_runners"]["num_env_steps_sampled"] >= steps
+    assert result["env_runners"]["num_episodes"] > 0
     assert math.isfinite(result["learners"]["shared"]["total_loss"])
 
 
