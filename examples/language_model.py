@@ -1,6 +1,8 @@
 """Rank a local Hugging Face chat model against the ladder. It needs `pip install transformers torch`.
 
-python examples/language_model.py HuggingFaceTB/SmolLM2-135M-Instruct goat_n_goat --games 20
+python examples/language_model.py HuggingFaceTB/SmolLM2-135M-Instruct goat_n_goat --games 2 --retries 0
+
+Even that small model needs a few seconds for each move on a CPU.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-# Magnetic mirror descent with a critic that sees the other card, in about five minutes.
+# Magnetic mirror descent with a critic that sees the other card, in about three minutes.
 # cabriola train examples/leduc_poker.yaml --import examples/leduc_poker.py
 version: 1
 game: leduc_poker
