@@ -49,7 +49,7 @@ class TournamentResult(Result):
         options = ", ".join(f"{key}={value}" for key, value in self.options.items())
         summary = (
             f"{self.games:,} games of {self.game}{from_starts(self.starts)} for {len(self.seats)} players, "
-            f"on {self.deals:,} deals from seed {self.seed}: "
+            f"on {self.deals:,} {'deal' if self.deals == 1 else 'deals'} from seed {self.seed}: "
             f"{endings}{agents_note(self.shipped, self.saw_hidden_cards)}."
         )
         return Report(

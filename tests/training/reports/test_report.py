@@ -100,3 +100,9 @@ def test_a_tournament_opens_with_who_is_best_and_ends_with_its_page(cabriola, ag
     first, *_, last = out.splitlines()
     assert opening in first and last == f"The report is in {Path('t', 'report.html')}"
     assert f'</h1>\n<p class="headline">{first}</p>' in Path("t/report.html").read_text()
+
+
+@pytest.mark.parametrize(("games", "deals"), [(2, "on 1 deal from"), (4, "on 2 deals from")])
+def test_a_tournament_counts_its_deals(cabriola, games, deals):
+    _, out, _ = cabriola("tournament", "goat_n_goat", "random", "greedy", "--games", games, "--workers", 1)
+    assert deals in out
