@@ -1,6 +1,6 @@
 """Time a newcomer's first commands beside an earlier release. docs/results.md gives the method.
 
-python benchmarks/startup.py     about 10 minutes. It measures the latest commit, not the working tree
+python benchmarks/startup.py     about 5 minutes. It measures the latest commit, not the working tree
 """
 
 import os
